@@ -1,0 +1,64 @@
+version: "2"
+run:
+  tests: true
+  allow-parallel-runners: true
+linters:
+  default: standard
+  enable: [depguard, errorlint, forbidigo, funlen, misspell, nolintlint, unconvert]
+  settings:
+    funlen: {lines: 70, statements: -1, ignore-comments: true}
+    errcheck:
+      exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    forbidigo:
+      forbid:
+        - pattern: ^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)$
+          msg: time reaches the pure packages as a message
+    depguard:
+      rules:
+        pure:
+          files: ["**/actors/**", "**/messages/*.go", "**/catalog/spec/**", "!$test"]
+          deny:
+            - {pkg: os, desc: the pure packages touch no file or process}
+            - {pkg: syscall, desc: the pure packages touch no file or process}
+            - {pkg: golang.org/x/sys, desc: the pure packages touch no file or process}
+            - {pkg: net$, desc: the pure packages open no socket}
+            - {pkg: math/rand, desc: the pure packages have no random source}
+            - {pkg: crypto/rand, desc: the pure packages have no random source}
+            - {pkg: github.com/st2/st2/internal, desc: imports point towards the pure packages}
+            - {pkg: github.com/st2/st2/ptyd, desc: imports point towards the pure packages}
+            - {pkg: github.com/st2/st2/sim, desc: imports point towards the pure packages}
+            - {pkg: github.com/st2/st2/catalog$, desc: imports point towards the pure packages}
+            - {pkg: github.com/st2/st2/messages/bus, desc: imports point towards the pure packages}
+        below-actors:
+          files: ["**/messages/**", "**/catalog/**", "!$test"]
+          deny:
+            - {pkg: github.com/st2/st2/actors, desc: actors import these packages}
+            - {pkg: github.com/st2/st2/internal/machine, desc: the machine imports these packages}
+        catalog:
+          files: ["**/catalog/**", "!**/e2e/**", "!$test"]
+          deny:
+            - {pkg: github.com/st2/st2/messages, desc: catalog and bus are joined above both}
+        sim:
+          files: ["**/sim/**", "!$test"]
+          deny:
+            - {pkg: github.com/st2/st2/internal/machine, desc: the simulator touches nothing real}
+            - {pkg: os/exec, desc: the simulator touches nothing real}
+        terminals:
+          files: ["**/ptyd/**", "**/cmd/pty/**", "!$test"]
+          deny:
+            - {pkg: github.com/asynkron/protoactor-go, desc: the holder stays lean}
+            - {pkg: github.com/st2/st2/catalog, desc: terminals know no catalog}
+            - {pkg: github.com/st2/st2/actors, desc: terminals know no catalog}
+            - {pkg: github.com/st2/st2/messages, desc: terminals know no catalog}
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      - linters: [forbidigo]
+        path-except: ^(actors/|messages/[^/]+$|catalog/spec/)
+      - linters: [funlen]
+        path: _test\.go$
+formatters:
+  enable: [gofmt]
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,4 @@
+// Command pty runs programs in terminals that outlive their launcher.
+package main
+
+func main() {}

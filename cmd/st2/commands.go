@@ -1,0 +1,39 @@
+package main
+
+// command is one top-level word of the command line.
+type command struct {
+	name, help string
+	group      group
+	// flags points to the command's kong struct.
+	flags  any
+	alias  string
+	hidden bool
+}
+
+// group is a heading in the help.
+type group string
+
+const (
+	runGroup     group = "Run the fleet"
+	inspectGroup group = "See what it does"
+	busGroup     group = "Mail and agent state"
+	editGroup    group = "Write the catalog"
+	setupGroup   group = "Set up"
+)
+
+func (c command) tags() []string {
+	var tags []string
+	if c.alias != "" {
+		tags = append(tags, `aliases:"`+c.alias+`"`)
+	}
+	if c.hidden {
+		tags = append(tags, `hidden:""`)
+	}
+	return tags
+}
+
+func commands() []command {
+	return []command{
+		{name: "env", help: "Print the catalog's variables for a shell.", group: setupGroup, flags: &envCmd{}},
+	}
+}

@@ -1,0 +1,37 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/place"
+)
+
+// globals are the flags that every command takes.
+type globals struct {
+	Catalog string `help:"The catalog folder. Default: $CATALOG, else st2/default/catalog in the state folder." placeholder:"PATH"`
+}
+
+// catalog resolves the selected catalog. other is a command's second way of
+// naming it, a positional or --root, and may be empty.
+func (g *globals) catalog(other string) (string, error) {
+	if other != "" && g.Catalog != "" {
+		return "", usageError("the catalog is named twice: drop --catalog or the other path")
+	}
+	return place.Catalog(g.Catalog + other)
+}
+
+// hostFlag is embedded by commands that act for one host.
+type hostFlag struct {
+	Host spec.Host `help:"The logical host. Default: this machine's short name." placeholder:"HOST"`
+}
+
+func (f hostFlag) host() spec.Host { return place.Host(f.Host) }
+
+// printJSON writes v as one line.
+func printJSON[T any](v T) error {
+	out := json.NewEncoder(os.Stdout)
+	out.SetEscapeHTML(false)
+	return out.Encode(v)
+}

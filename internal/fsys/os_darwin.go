@@ -1,0 +1,11 @@
+package fsys
+
+import "golang.org/x/sys/unix"
+
+func renameNew(from, to string) error { return unix.RenamexNp(from, to, unix.RENAME_EXCL) }
+
+// flush asks for F_FULLFSYNC, because fsync here stops at the drive's cache.
+func flush(fd int) error {
+	_, err := unix.FcntlInt(uintptr(fd), unix.F_FULLFSYNC, 0)
+	return err
+}

@@ -1,0 +1,9 @@
+package fsys
+
+import "golang.org/x/sys/unix"
+
+func renameNew(from, to string) error {
+	return unix.Renameat2(unix.AT_FDCWD, from, unix.AT_FDCWD, to, unix.RENAME_NOREPLACE)
+}
+
+func flush(fd int) error { return unix.Fsync(fd) }
