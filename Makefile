@@ -2,10 +2,17 @@ export CGO_ENABLED = 0
 
 GOLANGCI_LINT = bin/tools/golangci-lint
 
+# Go records the source by itself unless -buildvcs is off. Packages add PACKAGED=1.
+STAMP = -X github.com/st2/st2/internal/version
+REVISION ?= $(shell git rev-parse HEAD 2>/dev/null)
+COMMIT_UNIX ?= $(shell git log -1 --format=%ct 2>/dev/null)
+DIRTY ?= $(if $(shell git status --porcelain 2>/dev/null),1)
+LDFLAGS = -s -w $(STAMP).revision=$(REVISION) $(STAMP).commitUnix=$(COMMIT_UNIX) $(STAMP).dirty=$(DIRTY) $(STAMP).packaged=$(PACKAGED)
+
 .PHONY: build test lint
 
 build:
-	go build -trimpath -ldflags='-s -w' -o bin/ ./cmd/...
+	go build -trimpath -ldflags='$(LDFLAGS)' -o bin/ ./cmd/...
 
 test:
 	go test -trimpath -count=1 ./...

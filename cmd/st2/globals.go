@@ -10,7 +10,8 @@ import (
 
 // globals are the flags that every command takes.
 type globals struct {
-	Catalog string `help:"The catalog folder. Default: $CATALOG, else st2/default/catalog in the state folder." placeholder:"PATH"`
+	Catalog string      `help:"The catalog folder. Default: $CATALOG, else st2/default/catalog in the state folder." placeholder:"PATH"`
+	Version versionFlag `short:"V" help:"Print the version."`
 }
 
 // catalog resolves the selected catalog. other is a command's second way of

@@ -30,6 +30,9 @@ func (e exitCode) Error() string { return fmt.Sprintf("exit status %d", int(e)) 
 func main() { os.Exit(report(run(os.Args[1:]))) }
 
 func run(args []string) error {
+	if len(args) == 1 && (args[0] == "--version" || args[0] == "-V") {
+		return printVersion()
+	}
 	var g globals
 	// Help is buffered so that it leaves in one write: callers pipe it into grep -q.
 	var help bytes.Buffer
