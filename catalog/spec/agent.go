@@ -2,7 +2,10 @@
 // lowers to, the supervisor graph and selection. It does no I/O.
 package spec
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 type (
 	// AgentID names an agent for life. Without a declared id it is the bus identity.
@@ -26,6 +29,7 @@ type Agent struct {
 	Host       Host
 	// Address is the declared address, else the identity.
 	Address                 Address
+	ExplicitAddress         bool
 	Name, Description, Role string
 	// Supervisor is the reference as written; the graph resolves it.
 	Supervisor string
@@ -34,9 +38,38 @@ type Agent struct {
 	Desired   Desired
 	Restart   Restart
 	// Tasks holds authored and derived tasks in name order.
-	Tasks  []Task
-	Source Source
+	Tasks []Task
+	// Keep is the agent's own keep, which its tasks already carry.
+	Keep bool
+	// Resources are in name order.
+	Resources []Resource
+	// Render is the plan for the workspace, in the order written.
+	Render []RenderOp
+	// Driver is the effective session driver: declared, or implied by Harness.
+	Driver    Driver
+	Harness   *Harness
+	Readiness *Readiness
+	Deliver   Transport
+	// ManagedBy holds every ownership marker, in the order written.
+	ManagedBy []string
+	Source    Source
 }
+
+// Task returns the task with that name, or nil.
+func (a *Agent) Task(name string) *Task {
+	if i := slices.IndexFunc(a.Tasks, func(t Task) bool { return t.Name == name }); i >= 0 {
+		return &a.Tasks[i]
+	}
+	return nil
+}
+
+// Runnable reports whether some authored task has a launch.
+func (a *Agent) Runnable() bool {
+	return slices.ContainsFunc(a.Tasks, func(t Task) bool { return !t.Derived && t.HasLaunch() })
+}
+
+// IsRoot reports whether the agent counts as a root of its host.
+func (a *Agent) IsRoot() bool { return a.Supervisor == "" && a.Desired.State != Retired }
 
 // BusIdentity is "<host>.<identity>".
 func (a *Agent) BusIdentity() string { return string(a.Host) + "." + string(a.Identity) }
@@ -53,7 +86,32 @@ func (a *Agent) BusAddress() string {
 type Source struct {
 	// Path is the absolute file; Dir, its folder, anchors the agent's state.
 	Path, Dir string
+	Format    Format
+	// Line is where the declaration starts, and Index its place among the
+	// file's agent nodes.
+	Line, Index            int
+	IdentityFrom, HostFrom Provenance
 }
+
+// Format is a declaration's syntax, named by its file extension.
+type Format string
+
+// The formats.
+const (
+	KDL  Format = "kdl"
+	TOML Format = "toml"
+	JSON Format = "json"
+)
+
+// Provenance says where an identity or a host came from.
+type Provenance string
+
+// A value is written in the file, implied by its path, or the selected host.
+const (
+	FromDeclaration Provenance = "declaration"
+	FromPath        Provenance = "path"
+	FromRuntime     Provenance = "runtimeDefault"
+)
 
 // DesiredState is what the operator wants of a whole agent.
 type DesiredState string

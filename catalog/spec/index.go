@@ -1,0 +1,104 @@
+package spec
+
+import "slices"
+
+// indexKey says by which of its names an agent is filed.
+type indexKey uint8
+
+const (
+	byID indexKey = iota
+	byIdentity
+	byAddress
+	byTask
+	byPath
+)
+
+const fanout = 64
+
+// index is a two-level hash table whose versions share all that an edit does
+// not touch, so that changing one agent costs the same in any fleet.
+type index [fanout]*[fanout][]indexEntry
+
+type indexEntry struct {
+	key   indexKey
+	name  string
+	agent *Agent
+}
+
+// slot hashes with FNV-1a: a seeded hash would make simulated runs differ.
+func slot(key indexKey, name string) (top, low uint32) {
+	h := 2166136261 + uint32(key)
+	for i := range len(name) {
+		h = (h ^ uint32(name[i])) * 16777619
+	}
+	h ^= h >> 16
+	return h % fanout, h / fanout % fanout
+}
+
+// find returns the agents filed under name, in declaration order.
+func (x *index) find(key indexKey, name string) []*Agent {
+	top, low := slot(key, name)
+	if x[top] == nil {
+		return nil
+	}
+	var found []*Agent
+	for _, e := range x[top][low] {
+		if e.key == key && e.name == name {
+			found = append(found, e.agent)
+		}
+	}
+	return inOrder(found)
+}
+
+// indexEdit builds a new version, copying each shared part on its first change.
+type indexEdit struct {
+	index
+	ownsNode   [fanout]bool
+	ownsBucket [fanout][fanout]bool
+}
+
+func (e *indexEdit) bucket(key indexKey, name string) *[]indexEntry {
+	top, low := slot(key, name)
+	if !e.ownsNode[top] {
+		node := new([fanout][]indexEntry)
+		if e.index[top] != nil {
+			*node = *e.index[top]
+		}
+		e.index[top], e.ownsNode[top] = node, true
+	}
+	b := &e.index[top][low]
+	if !e.ownsBucket[top][low] {
+		*b, e.ownsBucket[top][low] = slices.Clone(*b), true
+	}
+	return b
+}
+
+func (e *indexEdit) add(a *Agent) {
+	eachName(a, func(key indexKey, name string) {
+		b := e.bucket(key, name)
+		*b = append(*b, indexEntry{key, name, a})
+	})
+}
+
+func (e *indexEdit) remove(a *Agent) {
+	eachName(a, func(key indexKey, name string) {
+		b := e.bucket(key, name)
+		*b = slices.DeleteFunc(*b, func(entry indexEntry) bool { return entry.agent == a })
+	})
+}
+
+// eachName leaves out an address or task ID that a lookup can reach through
+// the identity or the agent ID, which is the usual case.
+func eachName(a *Agent, visit func(key indexKey, name string)) {
+	visit(byID, string(a.ID))
+	visit(byIdentity, string(a.Identity))
+	visit(byPath, a.Source.Path)
+	if string(a.Address) != string(a.Identity) {
+		visit(byAddress, string(a.Address))
+	}
+	for i := range a.Tasks {
+		if id := string(a.Tasks[i].RuntimeID); id != string(a.ID) {
+			visit(byTask, id)
+		}
+	}
+}

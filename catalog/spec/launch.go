@@ -1,0 +1,251 @@
+package spec
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// The variables that st2 gives to tasks.
+const (
+	EnvCatalog     = "CATALOG"
+	EnvBusRoot     = "ST_ROOT"
+	EnvPTYRoot     = "PTY_ROOT"
+	EnvHooks       = "ST_HOOKS"
+	EnvAgent       = "ST_AGENT"
+	EnvSupervisor  = "ST_SUPERVISOR"
+	EnvDeclaration = "ST_DECLARATION"
+)
+
+// Context is everything outside a declaration that a launch depends on.
+type Context struct {
+	Catalog string
+	// BusRoot defaults to Catalog.
+	BusRoot string
+	// PTYRoot is the effective root.
+	PTYRoot string
+	// HooksRoot is a task's $ST_HOOKS. HookSet, this binary's own folder under
+	// it, is the $ST_HOOKS of render operands.
+	HooksRoot, HookSet string
+	// Self is the path of the running st2.
+	Self    string
+	Ambient Lookup
+}
+
+func (c Context) busRoot() string { return cmp.Or(c.BusRoot, c.Catalog) }
+
+// Vars holds the variables of env and tag values, workspace and cwd.
+func (c Context) Vars() Lookup { return withCatalog(c.Catalog, c.Ambient) }
+
+// RenderVars holds the variables of the agent's render operands.
+func (c Context) RenderVars(a *Agent) Lookup {
+	var vars Pairs
+	vars.Set(EnvCatalog, c.Catalog)
+	vars.Set(EnvBusRoot, c.busRoot())
+	vars.Set(EnvPTYRoot, c.PTYRoot)
+	vars.Set(EnvHooks, c.HookSet)
+	vars.Set(EnvAgent, string(a.ID))
+	if main := a.Task(MainTask); main != nil {
+		for _, p := range main.Env {
+			if p.Key != EnvPTYRoot {
+				vars.Set(p.Key, Expand(p.Value, vars.Over(c.Ambient)))
+			}
+		}
+	}
+	return vars.Over(c.Ambient)
+}
+
+// Path expands a path that the agent declares, and takes a relative one from
+// the declaration's folder.
+func (c Context) Path(a *Agent, written string) string {
+	return anchor(a.Source.Dir, Expand(written, c.Vars()))
+}
+
+// Workspace is the agent's absolute workspace, or "" if it declares none.
+func (c Context) Workspace(a *Agent) string {
+	if a.Workspace == "" {
+		return ""
+	}
+	return c.Path(a, a.Workspace)
+}
+
+// CheckActor refuses an agent that would have a task act as someone else.
+func (c Context) CheckActor(a *Agent) error {
+	for _, t := range a.Tasks {
+		if value, ok := t.Env.Get(EnvAgent); ok && Expand(value, c.Vars()) != string(a.ID) {
+			return fmt.Errorf("agent '%s' task '%s' declares conflicting ST_AGENT '%s': remove it, or set it to '%s'",
+				a.ID, t.Name, value, a.ID)
+		}
+	}
+	return nil
+}
+
+// Launch is a task with everything decided: what is handed to the process.
+type Launch struct {
+	Agent     AgentID
+	Task      string
+	RuntimeID RuntimeID
+	Kind      TaskKind
+	// Argv is final: a command is already wrapped in sh -c.
+	Argv []string
+	// Generated marks an Argv that runs st2 itself.
+	Generated bool
+	Dir       string
+	// The process gets the launcher's environment without Unset, then the
+	// variables in EnvFiles (absolute paths, read at each launch), then Env.
+	Unset    []string
+	EnvFiles []string
+	Env      Pairs
+	// Tags are the declared ones. SessionTags adds those that st2 owns.
+	Tags Pairs
+	// DisplayName is a PTY's label at launch, or "" for none.
+	DisplayName  string
+	Presentation Presentation
+}
+
+// Lower works out how to launch one of the agent's tasks.
+func Lower(a *Agent, t *Task, c Context) (Launch, error) {
+	if !t.HasLaunch() {
+		return Launch{}, fmt.Errorf("task '%s' has nothing to launch: give it a command or argv", t.RuntimeID)
+	}
+	if err := cmp.Or(t.RuntimeID.Check(), c.CheckActor(a)); err != nil {
+		return Launch{}, err
+	}
+	l := Launch{
+		Agent: a.ID, Task: t.Name, RuntimeID: t.RuntimeID, Kind: t.Kind,
+		Generated: t.Derived || t.Harness != nil, Dir: c.Path(a, cmp.Or(t.Cwd, a.Workspace)),
+	}
+	l.Env, l.Unset = c.overlay(a, t)
+	l.Argv = c.argv(a, t, l.Env.Over(func(name string) (string, bool) {
+		if slices.Contains(l.Unset, name) {
+			return "", false
+		}
+		return c.Ambient.get(name)
+	}))
+	if l.Argv[0] == "" {
+		return Launch{}, fmt.Errorf("the program of task '%s' expands to nothing", t.RuntimeID)
+	}
+	for _, file := range t.EnvFiles {
+		l.EnvFiles = append(l.EnvFiles, c.Path(a, file))
+	}
+	for _, tag := range t.Tags {
+		l.Tags = append(l.Tags, Pair{tag.Key, Expand(tag.Value, c.Vars())})
+	}
+	if t.Kind == PTY {
+		l.Presentation = a.Presentation(t)
+		l.DisplayName = l.Presentation.Name
+		if !l.Presentation.Main && a.BusIdentity() != string(t.RuntimeID) {
+			l.DisplayName = a.BusIdentity()
+		}
+	}
+	return l, nil
+}
+
+func (c Context) overlay(a *Agent, t *Task) (env Pairs, unset []string) {
+	const ownVariables = 8
+	env = make(Pairs, 0, ownVariables+len(t.Env))
+	env.Set(EnvCatalog, c.Catalog)
+	env.Set(EnvBusRoot, c.busRoot())
+	env.Set(EnvHooks, c.HooksRoot)
+	if t.Kind == PTY {
+		env.Set("TERM", "xterm-256color")
+	}
+	for _, p := range t.Env {
+		env.Set(p.Key, Expand(p.Value, c.Vars()))
+	}
+	env.Set(EnvPTYRoot, c.PTYRoot)
+	env.Set(EnvAgent, string(a.ID))
+	env.Set(EnvDeclaration, a.Source.Path)
+	if _, declared := env.Get("NO_COLOR"); !declared && t.Kind == PTY && t.Name == MainTask {
+		unset = append(unset, "NO_COLOR")
+	}
+	if a.Supervisor != "" {
+		env.Set(EnvSupervisor, a.Supervisor)
+	} else {
+		env.Delete(EnvSupervisor)
+		unset = append(unset, EnvSupervisor)
+	}
+	return env, unset
+}
+
+func (c Context) argv(a *Agent, t *Task, vars Lookup) []string {
+	switch {
+	case t.Derived:
+		argv := []string{c.Self, "ding", "--identity", a.BusIdentity(), "--root", c.busRoot()}
+		if a.ExplicitID || a.ExplicitAddress { // The bus identity is then no longer a sure route.
+			argv[2], argv[3] = "--agent-id", string(a.ID)
+		}
+		if a.Source.HostFrom == FromRuntime {
+			argv = append(argv, "--host", string(a.Host))
+		}
+		return argv
+	case t.Harness != nil:
+		return append([]string{
+			c.Self, "--catalog", c.Catalog, "driver", t.Harness.Driver.Verb(),
+			"--agent-id", string(a.ID), "--runtime-id", string(t.RuntimeID), "--",
+		}, t.Harness.provider(vars)...)
+	case t.Command != "":
+		return []string{"sh", "-c", t.Command}
+	}
+	return expandAll(t.Argv, vars)
+}
+
+// SessionTags returns every tag that a PTY starts with.
+func (l Launch) SessionTags() Pairs {
+	tags := slices.Clone(l.Tags)
+	set, remove := l.Presentation.Tags()
+	for _, key := range remove {
+		tags.Delete(key)
+	}
+	for _, p := range set {
+		tags.Set(p.Key, p.Value)
+	}
+	if l.Task == MainTask || l.Task == DingTask {
+		tags.Set("keep", "true") // Their exit record must survive.
+	}
+	return tags
+}
+
+// Presentation is the metadata that st2 keeps up to date on a live PTY. It is
+// comparable, and no part of the fingerprint.
+type Presentation struct {
+	Agent                   AgentID
+	BusAddress, Description string
+	// Main marks the agent's canonical terminal, the only one whose display
+	// name st2 owns. There, an empty Name clears it.
+	Main bool
+	Name string
+}
+
+// Presentation returns the owned metadata of one of the agent's terminals.
+func (a *Agent) Presentation(t *Task) Presentation {
+	p := Presentation{Agent: a.ID, BusAddress: a.BusAddress(), Description: a.Description}
+	p.Main = t.Name == MainTask && string(t.RuntimeID) == string(a.ID)
+	if p.Main && a.Name != string(a.ID) {
+		p.Name = a.Name
+	}
+	return p
+}
+
+// Tags returns the owned tags that must be present, and those that must not.
+func (p Presentation) Tags() (set Pairs, remove []string) {
+	role := ""
+	if p.Main {
+		role = "agent"
+	}
+	for _, tag := range (Pairs{
+		{"agent.actor.address", p.BusAddress},
+		{"agent.actor.id", string(p.Agent)},
+		{"agent.actor.path", ""},
+		{"agent.presentation.description", p.Description},
+		{"agent.presentation.schema", "2"},
+		{"role", role},
+	}) {
+		if tag.Value == "" {
+			remove = append(remove, tag.Key)
+		} else {
+			set = append(set, tag)
+		}
+	}
+	return set, remove
+}
