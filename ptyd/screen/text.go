@@ -1,0 +1,72 @@
+package screen
+
+import (
+	"bytes"
+	"iter"
+	"strings"
+)
+
+// TextOptions choose what Text returns.
+type TextOptions struct {
+	Styled     bool // With SGR codes; each row starts and ends with the default pen.
+	Scrollback bool
+}
+
+// Text returns the rows on show, without trailing spaces, trailing empty rows
+// or a final newline.
+func (s *Screen) Text(options TextOptions) string {
+	above := 0
+	if options.Scrollback {
+		above = ScrollbackLines
+	}
+	return s.text(above, options.Styled)
+}
+
+// LastLines returns the last n rows of the plain text, scrollback included.
+func (s *Screen) LastLines(n int) []string {
+	above := n
+	if s.text(0, false) == "" {
+		above = ScrollbackLines // Any number of empty rows may have to be passed.
+	}
+	text := s.text(above, false)
+	if text == "" {
+		return nil
+	}
+	lines := strings.Split(text, "\n")
+	return lines[clamp(len(lines)-n, 0, len(lines)):]
+}
+
+// CursorRow returns the plain text of the cursor's row, without trailing spaces.
+func (s *Screen) CursorRow() string {
+	l := s.line()
+	return string(l.appendText(nil, 0, l.textEnd()))
+}
+
+func (s *Screen) text(above int, styled bool) string {
+	var b []byte
+	for l := range s.withHistory(above, s.page.lines) {
+		if styled {
+			b = l.appendStyled(b, l.inkEnd())
+		} else {
+			b = l.appendText(b, 0, l.textEnd())
+		}
+		b = append(b, '\n')
+	}
+	return string(bytes.TrimRight(b, "\n"))
+}
+
+// withHistory yields the last n lines of the scrollback and then the given ones.
+func (s *Screen) withHistory(n int, lines []*line) iter.Seq[*line] {
+	return func(yield func(*line) bool) {
+		for l := range s.history.last(n) {
+			if !yield(l) {
+				return
+			}
+		}
+		for _, l := range lines {
+			if !yield(l) {
+				return
+			}
+		}
+	}
+}
