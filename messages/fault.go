@@ -1,6 +1,11 @@
 package messages
 
-import "github.com/st2/st2/catalog/spec"
+import (
+	"slices"
+	"time"
+
+	"github.com/st2/st2/catalog/spec"
+)
 
 // FaultClass says which part of the system failed.
 type FaultClass string
@@ -38,4 +43,67 @@ type Fault struct {
 	Output string `json:"output,omitempty"`
 	// Recovery is the argv of the command that would help.
 	Recovery []string `json:"recovery,omitempty"`
+}
+
+// Operator stands for the person above the root agent, who has no agent ID.
+const Operator spec.AgentID = ""
+
+// EpisodeID is the short name by which a person acknowledges a fault.
+type EpisodeID string
+
+// Closure says why an episode needs no more attention.
+type Closure string
+
+// An episode without a closure is open.
+const (
+	// Answered: the supervisor archived the message.
+	Answered Closure = "answered"
+	// Acknowledged: somebody ran `st2 faults ack`.
+	Acknowledged Closure = "acknowledged"
+	// Resolved: the condition ended before anybody answered.
+	Resolved Closure = "resolved"
+)
+
+// Episode is a fault from its first occurrence until its condition ends.
+type Episode struct {
+	ID EpisodeID `json:"id"`
+	Fault
+	RaisedAt time.Time `json:"raisedAt"`
+	LastAt   time.Time `json:"lastAt"`
+	Count    int       `json:"count"`
+	// Hops lists who was told, in order.
+	Hops    []Hop   `json:"hops"`
+	Closure Closure `json:"closure,omitempty"`
+	// Ended means that the condition is over.
+	Ended bool `json:"ended,omitempty"`
+	// Waited is the age of the last hop when the episode was read.
+	Waited time.Duration `json:"-"`
+}
+
+// Hop is one telling of a fault. The message's name is stored before the
+// message is written, so whoever finishes an interrupted hop cannot repeat it.
+type Hop struct {
+	To      spec.AgentID `json:"to"`
+	Message string       `json:"message,omitempty"`
+	At      time.Time    `json:"at"`
+	Filed   bool         `json:"filed"`
+}
+
+// LastHop returns the latest hop, if there is one.
+func (e Episode) LastHop() (Hop, bool) {
+	if len(e.Hops) == 0 {
+		return Hop{}, false
+	}
+	return e.Hops[len(e.Hops)-1], true
+}
+
+// Told reports whether anybody has been handed the fault.
+func (e Episode) Told() bool {
+	return slices.ContainsFunc(e.Hops, func(h Hop) bool { return h.Filed })
+}
+
+// Settled reports that the episode has nowhere further to go. A fault that
+// resolved by itself is still told once.
+func (e Episode) Settled() bool {
+	return e.Closure != "" && (e.Closure != Resolved || e.Told())
 }
