@@ -55,8 +55,10 @@ type (
 		Repeat  bool
 		Err     string
 	}
-	// EpisodesUpdated lists what could not be stored and, with Read, what lasts.
+	// EpisodesUpdated lists what was stored, what could not be, and the episodes
+	// that are new or, with Read, all that last.
 	EpisodesUpdated struct {
+		Saved   []FaultKey
 		Unsaved []Episode
 		Read    bool
 		Lasting []Episode
@@ -69,9 +71,10 @@ type (
 		Released []EpisodeID
 	}
 	// EpisodesFiled returns the episodes that are now held, with their new hop,
-	// and those that could not be filed.
+	// those that could not be filed, and those that are settled or held elsewhere.
 	EpisodesFiled struct {
 		Filed, Failed []Episode
+		Released      []EpisodeID
 		Err           string
 	}
 )

@@ -38,6 +38,8 @@ type FS interface {
 	Remove(path string) error
 	// Sync makes a file's bytes, or a folder's names, survive a power cut.
 	Sync(path string) error
+	// SyncVolume is Sync of everything on the filesystem that holds path.
+	SyncVolume(path string) error
 
 	// Lock takes a BSD lock on path, creating it with mode 0600. It waits
 	// until ctx ends and then fails with ErrLocked; one attempt is always made.

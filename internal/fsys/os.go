@@ -158,6 +158,11 @@ func (OS) Remove(path string) error { return os.Remove(path) }
 // Sync implements FS.
 func (OS) Sync(path string) error { return withFile("sync", path, unix.O_RDONLY, 0, flush) }
 
+// SyncVolume implements FS.
+func (OS) SyncVolume(path string) error {
+	return withFile("sync", path, unix.O_RDONLY, 0, flushVolume)
+}
+
 // Lock implements FS.
 func (OS) Lock(ctx context.Context, path string, mode LockMode) (Unlock, error) {
 	lock := flock.New(path)

@@ -9,3 +9,10 @@ func flush(fd int) error {
 	_, err := unix.FcntlInt(uintptr(fd), unix.F_FULLFSYNC, 0)
 	return err
 }
+
+func flushVolume(fd int) error {
+	if err := unix.Sync(); err != nil {
+		return err
+	}
+	return flush(fd)
+}

@@ -7,3 +7,5 @@ func renameNew(from, to string) error {
 }
 
 func flush(fd int) error { return unix.Fsync(fd) }
+
+func flushVolume(fd int) error { return unix.Syncfs(fd) }

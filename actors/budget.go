@@ -1,0 +1,71 @@
+package actors
+
+import (
+	"slices"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/messages"
+)
+
+// budget is a task's restart accounting. Only a successful launch spends it.
+type budget struct {
+	// recent holds the launches inside the last interval, oldest first.
+	recent []messages.Instant
+	last   moment
+	// unrecovered counts the launches since the task last stayed up for an interval.
+	unrecovered int
+	// upSince starts the present unbroken run of sightings.
+	upSince moment
+	parked  bool
+}
+
+func (b *budget) spend(now messages.Instant, policy spec.Restart) {
+	b.recent = append(slices.Delete(b.recent, 0, len(b.recent)-len(b.window(now, policy))), now)
+	b.last, b.upSince = at(now), at(now)
+	b.unrecovered++
+}
+
+func (b *budget) window(now messages.Instant, policy spec.Restart) []messages.Instant {
+	first, _ := slices.BinarySearch(b.recent, now.Add(-policy.Interval)+1)
+	return b.recent[first:]
+}
+
+// sight counts a moment at which the task was alive, and reports whether it
+// has now stayed up for a whole interval.
+func (b *budget) sight(now messages.Instant, policy spec.Restart) (recovered bool) {
+	if !b.upSince.set {
+		b.upSince = at(now)
+	}
+	if recovered = b.upSince.lasted(now, policy.Interval); recovered {
+		b.unrecovered = 0
+	}
+	return recovered
+}
+
+// loseSight breaks the uptime: silence forgives nothing.
+func (b *budget) loseSight() { b.upSince = moment{} }
+
+func (b *budget) left(now messages.Instant, policy spec.Restart) int {
+	spent := b.unrecovered
+	if policy.Mode == spec.Delay {
+		spent = len(b.window(now, policy))
+	}
+	return max(max(policy.Attempts, 1)-spent, 0)
+}
+
+// earliest returns when the next launch is allowed. It is false when the task
+// must be parked instead.
+func (b *budget) earliest(now messages.Instant, policy spec.Restart) (messages.Instant, bool) {
+	spaced := now
+	if b.last.set {
+		spaced = max(now, b.last.at.Add(policy.Delay))
+	}
+	switch {
+	case b.left(now, policy) > 0:
+		return spaced, true
+	case policy.Mode == spec.Fail:
+		return 0, false
+	}
+	oldest := b.recent[len(b.recent)-max(policy.Attempts, 1)]
+	return max(spaced, oldest.Add(policy.Interval)), true
+}

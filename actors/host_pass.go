@@ -1,0 +1,304 @@
+package actors
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/messages"
+)
+
+// panicMemory is how long after the last panic its fault ends.
+const panicMemory = 10 * time.Minute
+
+// pass is the pass in progress.
+type pass struct {
+	request
+	// targets holds the covered tasks, those of one agent side by side.
+	targets []messages.Target
+	// taskless holds the covered agents that have no task to observe.
+	taskless []*spec.Agent
+	strays   bool
+	refusals map[spec.AgentID]messages.Refusal
+	// running and stale hold the targets seen alive, and those with old metadata.
+	running, stale []messages.Target
+}
+
+func (h *host) openPass() effects {
+	h.pass, h.next, h.stage = pass{request: h.next}, newRequest(), opening
+	h.starts.beginPass()
+	if h.pass.full {
+		return effects{messages.OpenPass{Full: true, Unparks: h.plan.resident()}}
+	}
+	// Never launch from a stale snapshot: each covered declaration is checked.
+	for id := range h.pass.tasks {
+		if t := h.tree.tasks[id]; t.Agent != nil {
+			h.pass.paths[t.Agent.Source.Path] = struct{}{}
+		}
+	}
+	return effects{messages.OpenPass{Paths: sortedKeys(h.pass.paths), Unparks: h.plan.resident()}}
+}
+
+func (h *host) stepPass(now messages.Instant, m messages.Message) effects {
+	switch m := m.(type) {
+	case messages.PassOpened:
+		if h.stage == opening {
+			return h.opened(now, m)
+		}
+	case messages.Prepared:
+		if h.stage == preparing {
+			h.journal.report.Add(m.Diagnostics)
+			h.pass.refusals = m.Refusals
+			return h.observe()
+		}
+	case messages.Observed:
+		if h.stage == observing {
+			return h.observed(now, m)
+		}
+	case messages.Projected:
+		h.journal.report.Add(m.Diagnostics)
+	}
+	return nil
+}
+
+func (h *host) opened(now messages.Instant, m messages.PassOpened) effects {
+	h.journal.report.Add(m.Diagnostics)
+	switch {
+	case m.Blocked != "":
+		return h.skipPass(now, m.Blocked)
+	case h.plan.Undeclared && len(m.Errors) > 0:
+		return h.skipPass(now, "cannot tell which tasks are undeclared until every declaration loads")
+	}
+	h.fleet, h.settings = m.Fleet, m.Settings
+	for _, id := range m.Unparks {
+		h.unpark(now, id)
+	}
+	// A clash can end through a change to the other party, so it widens the pass.
+	h.pass.full = h.pass.full || (h.tree.clashed && len(m.Changed) > 0)
+	changed := m.Changed
+	if h.pass.full {
+		changed = h.tree.everyone(h.fleet)
+		h.journal.survey(h.fleet)
+	}
+	growth := h.tree.update(h.fleet, changed, h.pass.full)
+	h.journal.report.Errors = append(h.journal.report.Errors, growth.clashes...)
+	for _, id := range growth.dismissed {
+		delete(h.stopping, id)
+	}
+	h.cover(growth)
+	if agents := h.toPrepare(); len(agents) > 0 {
+		h.stage = preparing
+		return append(growth.effects, messages.Prepare{Agents: agents})
+	}
+	return append(growth.effects, h.observe()...)
+}
+
+func (h *host) unpark(now messages.Instant, id spec.RuntimeID) {
+	a := h.ledger.accounts[id]
+	if a == nil || !a.parked {
+		h.journal.notParked(id)
+		return
+	}
+	a.budget = budget{}
+	a.note(now, "was unparked")
+	h.journal.unparked(id)
+	h.pass.tasks[id] = struct{}{}
+}
+
+// cover decides which tasks the pass accounts for.
+func (h *host) cover(g growth) {
+	p := &h.pass
+	p.strays = len(h.plan.Only) == 0 && (p.full || g.lostTasks)
+	if h.plan.Undeclared {
+		return
+	}
+	named, whole := sortedKeys(p.tasks), g.agents
+	if len(h.plan.Only) > 0 && p.full {
+		named, whole = h.plan.Only, nil
+	}
+	covered := make(map[spec.AgentID][]spec.RuntimeID, len(whole)+len(named))
+	for _, a := range whole {
+		covered[a.ID] = nil
+		if p.targets = append(p.targets, h.tree.targets(a, nil)...); len(a.Tasks) == 0 {
+			p.taskless = append(p.taskless, a)
+		}
+	}
+	var partial []*spec.Agent
+	for _, id := range named {
+		t, known := h.tree.tasks[id]
+		if t.Agent == nil {
+			p.strays = p.strays || known
+			continue
+		}
+		ids, seen := covered[t.Agent.ID]
+		if !seen {
+			partial = append(partial, t.Agent)
+		}
+		if !seen || ids != nil {
+			covered[t.Agent.ID] = append(ids, id)
+		}
+	}
+	for _, a := range partial {
+		p.targets = append(p.targets, h.tree.targets(a, h.withCompanions(a, covered[a.ID]))...)
+	}
+}
+
+// withCompanions widens a choice of tasks so that a main task and its
+// companions are always judged together, unless the operator chose.
+func (h *host) withCompanions(a *spec.Agent, ids []spec.RuntimeID) []spec.RuntimeID {
+	bound := func(t *spec.Task) bool { return t.Derived || t.Name == spec.MainTask }
+	if len(h.plan.Only) > 0 || !slices.ContainsFunc(ids, func(id spec.RuntimeID) bool { return bound(h.tree.tasks[id].Task) }) {
+		return ids
+	}
+	for i := range a.Tasks {
+		if bound(&a.Tasks[i]) {
+			ids = append(ids, a.Tasks[i].RuntimeID)
+		}
+	}
+	return ids
+}
+
+func (h *host) toPrepare() []*spec.Agent {
+	var agents []*spec.Agent
+	for _, t := range h.pass.targets {
+		if h.plan.Mode != Teardown && t.Agent.Desired.State == spec.Running &&
+			(len(agents) == 0 || agents[len(agents)-1] != t.Agent) {
+			agents = append(agents, t.Agent)
+		}
+	}
+	return agents
+}
+
+func (h *host) observe() effects {
+	h.stage = observing
+	if !h.pass.full && !h.pass.strays && len(h.pass.targets) == 0 {
+		return effects{tell(messages.HostActor, messages.Observed{})}
+	}
+	return effects{messages.Observe{Targets: h.pass.targets, Strays: h.pass.strays}}
+}
+
+func (h *host) observed(now messages.Instant, m messages.Observed) effects {
+	if m.Err != "" {
+		for _, t := range h.pass.targets {
+			h.ledger.open(t.ID).loseSight()
+		}
+		return h.skipPass(now, m.Err)
+	}
+	h.stage, h.pause = acting, 0
+	p := &h.pass
+	var out effects
+	var orders []messages.Order
+	for i, t := range p.targets {
+		seen := m.Targets[i]
+		orders = append(orders, messages.Order{Target: t, Seen: seen, Refusal: p.refusals[t.Agent.ID], Replace: p.replace[t.ID]})
+		if r, ok := p.replace[t.ID]; ok {
+			h.replacing[t.ID] = r
+			delete(p.replace, t.ID)
+		}
+		if seen.Life == messages.Alive && t.Agent.Desired.State == spec.Running && h.plan.Mode != Teardown {
+			if p.running = append(p.running, t); seen.StaleMetadata {
+				p.stale = append(p.stale, t)
+			}
+		}
+		if i+1 == len(p.targets) || p.targets[i+1].Agent != t.Agent {
+			out, orders = append(out, h.reconcile(t.Agent, orders)), nil
+		}
+	}
+	for _, a := range p.taskless {
+		out = append(out, h.reconcile(a, nil))
+	}
+	if p.strays {
+		out = append(out, h.orderStrays(m.Strays)...)
+	}
+	return append(out, h.refuseReplacing("it is not declared on this host")...)
+}
+
+func (h *host) reconcile(a *spec.Agent, orders []messages.Order) messages.Effect {
+	return tell(messages.AgentActor(a.ID), messages.Reconcile{Agent: a, Orders: orders, Halt: h.plan.Mode == Teardown})
+}
+
+// orderStrays deals with live tasks whose declaration is gone. They are
+// stopped only if somebody has asked.
+func (h *host) orderStrays(strays []messages.Observation) effects {
+	out := h.tree.forgetStrays(h.stopping)
+	for _, seen := range strays {
+		id := seen.Generation.Task
+		order := messages.Order{Target: messages.Target{ID: id}, Seen: seen, Want: messages.Stop, Because: "it is no longer declared"}
+		if h.plan.Undeclared || (seen.StopAsked && h.plan.resident()) {
+			out = append(out, h.tree.placeStray(id), tell(messages.TaskActor(id), order))
+		} else if h.pass.full {
+			h.journal.warn(fmt.Sprintf("task '%s' still runs but is not declared; `st2 down --undeclared` stops it", id))
+		}
+	}
+	return out
+}
+
+// refuseReplacing answers the pass's requests that no task has been handed.
+func (h *host) refuseReplacing(why string) effects {
+	var out effects
+	for _, id := range sortedKeys(h.pass.replace) {
+		out = append(out, messages.AnswerReplace{Request: h.pass.replace[id], Refusal: why})
+	}
+	clear(h.pass.replace)
+	return out
+}
+
+func (h *host) afterActing(now messages.Instant) effects {
+	if out := h.starts.admit(now, h.mostStarting()); len(out) > 0 {
+		return out
+	}
+	if len(h.pass.stale) > 0 {
+		h.stage = projecting
+		return effects{messages.Project{Targets: h.pass.stale}}
+	}
+	return h.closePass(now)
+}
+
+func (h *host) closePass(now messages.Instant) effects {
+	h.stage = idle
+	h.starts.forget(func(t messages.Target) bool { return h.tree.tasks[t.ID] != t })
+	out := append(effects{messages.ClosePass{}}, h.callQueued(now)...)
+	for _, id := range sortedKeys(h.replacing) {
+		_, stopping := h.stopping[id]
+		_, woken := h.next.tasks[id]
+		if _, queued := h.starts.queue[id]; !stopping && !woken && !queued {
+			out = append(out, h.answerReplace(id, "the replacement was interrupted"))
+		}
+	}
+	if !h.plan.resident() {
+		return out
+	}
+	if h.pass.full {
+		if !h.lastPanic.set || h.lastPanic.lasted(now, panicMemory) {
+			h.journal.end = append(h.journal.end, messages.Ending{Kinds: []messages.FaultKind{panicKind}})
+		}
+		out = append(out, h.audit.setFor(now, now.Add(h.plan.Audit))...)
+		if !h.tending {
+			h.tending = true
+			out = append(out, messages.Tend{Running: h.pass.running})
+		}
+	}
+	out = append(append(out, h.brief(h.pass.full)), h.journal.announce()...)
+	h.pass = pass{}
+	return out
+}
+
+// skipPass gives up a pass that cannot be made safely, and tries a full one later.
+func (h *host) skipPass(now messages.Instant, why string) effects {
+	h.stage = idle
+	h.journal.skipped(why)
+	h.starts.forget(func(messages.Target) bool { return true })
+	out := append(h.refuseReplacing(why), messages.ClosePass{})
+	for _, id := range sortedKeys(h.replacing) {
+		out = append(out, h.answerReplace(id, why))
+	}
+	if !h.plan.resident() {
+		return out
+	}
+	h.pause = longer(h.pause, firstRetry, h.plan.Audit)
+	// Whatever comes next must make up for what this pass did not cover.
+	h.next.full = true
+	out = append(out, h.brief(false))
+	return append(out, h.retry.setFor(now, now.Add(h.pause))...)
+}

@@ -1,0 +1,97 @@
+package actors
+
+import (
+	"slices"
+	"time"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/messages"
+)
+
+// historyLength is how many launches and exits an account keeps for `st2 why`.
+const historyLength = 10
+
+// Ledger holds each task's account for one supervisor run. It lives outside
+// the actors, so that a panic or a change of supervisor forgives nothing.
+type Ledger struct {
+	accounts map[spec.RuntimeID]*account
+}
+
+// NewLedger returns an empty ledger.
+func NewLedger() *Ledger { return &Ledger{accounts: map[spec.RuntimeID]*account{}} }
+
+func (l *Ledger) open(id spec.RuntimeID) *account {
+	a := l.accounts[id]
+	if a == nil {
+		a = &account{}
+		l.accounts[id] = a
+	}
+	return a
+}
+
+// account is what outlives a task's actor.
+type account struct {
+	budget
+	// live is the generation last seen alive; mourned, the last whose exit was counted.
+	live, mourned messages.Generation
+	// replaced is the last generation that was stopped to make way for a new one.
+	replaced messages.Generation
+	// lastUnknown is the time of the latest exit with an unknown status.
+	lastUnknown moment
+	// owed is a fault that is decided but not yet stored.
+	owed *messages.OpenEpisode
+	// troubled means that it has raised a fault and not recovered since.
+	troubled bool
+	// parkShown means that the park is published; parkTold, that it is announced.
+	parkShown, parkTold bool
+	history             []Event
+	outcome             messages.Outcome
+}
+
+// moment is an instant that may not have happened.
+type moment struct {
+	at  messages.Instant
+	set bool
+}
+
+func at(now messages.Instant) moment { return moment{at: now, set: true} }
+
+// lasted reports whether the moment lies at least d back.
+func (m moment) lasted(now messages.Instant, d time.Duration) bool {
+	return m.set && now.Sub(m.at) >= d
+}
+
+// Event is a launch, adoption, exit or park.
+type Event struct {
+	At   messages.Instant
+	What string
+}
+
+func (a *account) note(now messages.Instant, what string) {
+	if len(a.history) == historyLength {
+		a.history = slices.Delete(a.history, 0, 1)
+	}
+	a.history = append(a.history, Event{At: now, What: what})
+}
+
+// Standing is a task's account, as the operator is shown it.
+type Standing struct {
+	// Outcome is the task's latest decision.
+	Outcome messages.Outcome
+	// LaunchesLeft is the part of the restart budget that is unspent.
+	LaunchesLeft int
+	History      []Event
+}
+
+// Standing returns a task's account, if a pass has covered it.
+func (l *Ledger) Standing(now messages.Instant, id spec.RuntimeID) (Standing, bool) {
+	a := l.accounts[id]
+	if a == nil || a.outcome.Verdict == "" {
+		return Standing{}, false
+	}
+	s := Standing{Outcome: a.outcome, History: slices.Clone(a.history)}
+	if agent := a.outcome.Agent; agent != nil {
+		s.LaunchesLeft = a.left(now, agent.Restart)
+	}
+	return s, true
+}

@@ -1,0 +1,109 @@
+package actors
+
+import (
+	"time"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/messages"
+)
+
+// Mode is the kind of a supervisor run.
+type Mode int
+
+// Every mode drives the same actors.
+const (
+	// Resident runs until it is ended from outside.
+	Resident Mode = iota
+	// Once makes one pass, and waits for what that pass began.
+	Once
+	// Teardown is Once with every task wanted stopped.
+	Teardown
+)
+
+// DefaultAudit is the time between full passes.
+const DefaultAudit = 30 * time.Second
+
+// Plan is what a run has been asked to do.
+type Plan struct {
+	Mode    Mode
+	Catalog string
+	Host    spec.Host
+	Audit   time.Duration
+	// Only, if set, limits the run to these tasks.
+	Only []spec.RuntimeID
+	// Replace lists live tasks to launch afresh.
+	Replace []messages.Replace
+	// Undeclared makes a Teardown stop only the tasks whose declaration is gone.
+	Undeclared bool
+	// Cores is the default number of harnesses that may start at once.
+	Cores int
+}
+
+func (p Plan) resident() bool { return p.Mode == Resident }
+
+// command returns an st2 argv that depends on no ambient catalog or host.
+func (p Plan) command(args ...string) []string {
+	argv := append([]string{"st2", "--catalog", p.Catalog}, args...)
+	return append(argv, "--host", string(p.Host))
+}
+
+// UnparkCommand returns the argv that releases a parked task.
+func (p Plan) UnparkCommand(id spec.RuntimeID) []string { return p.command("unpark", string(id)) }
+
+func (p *Plan) newActor(id messages.ActorID, ledger *Ledger) Actor {
+	switch id.Role {
+	case messages.HostRole:
+		return newHost(p, ledger)
+	case messages.DeskRole:
+		return &desk{plan: p}
+	case messages.WatcherRole:
+		return newWatcher(id.Name)
+	case messages.AgentRole:
+		return &agent{plan: p}
+	case messages.TaskRole:
+		return &task{plan: p, id: spec.RuntimeID(id.Name), account: ledger.open(spec.RuntimeID(id.Name))}
+	case messages.InboxRole:
+		return newInbox(p, spec.AgentID(id.Name))
+	}
+	panic("no such role: " + id.Role)
+}
+
+// effects shortens the signatures of the steps.
+type effects = []messages.Effect
+
+func tell(to messages.ActorID, m messages.Message) messages.Effect {
+	return messages.Tell{To: to, Message: m}
+}
+
+// complain shows the operator a failure that happened outside a pass.
+func complain(err string) messages.Effect {
+	return tell(messages.HostActor, messages.Diagnostics{Errors: []string{err}})
+}
+
+// alarm is an actor's one pending reminder. Setting it again outdates the last.
+type alarm struct {
+	at  messages.Instant
+	set bool
+}
+
+func (a *alarm) setFor(now, at messages.Instant) effects {
+	if a.set && a.at == at {
+		return nil
+	}
+	*a = alarm{at: at, set: true}
+	return effects{messages.Remind{After: at.Sub(now), Message: messages.Due{At: at}}}
+}
+
+// rings reports whether m is the pending reminder, and spends it.
+func (a *alarm) rings(m messages.Due) bool {
+	if !a.set || a.at != m.At {
+		return false
+	}
+	a.set = false
+	return true
+}
+
+// longer returns the next pause of a doubling series.
+func longer(last, first, most time.Duration) time.Duration {
+	return min(max(2*last, first), max(most, first))
+}

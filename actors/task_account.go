@@ -1,0 +1,132 @@
+package actors
+
+import (
+	"fmt"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/messages"
+)
+
+// The kinds of fault that the supervisor raises.
+const (
+	crashKind        messages.FaultKind = "crash"
+	crashLoopKind    messages.FaultKind = "crash-loop"
+	launchFailedKind messages.FaultKind = "launch-failed"
+	refusedKind      messages.FaultKind = "launch-refused"
+	stopFailedKind   messages.FaultKind = "stop-failed"
+	unprovenKind     messages.FaultKind = "indeterminate"
+	panicKind        messages.FaultKind = "panic"
+)
+
+// adopt accounts for a live generation, whoever started it.
+func (t *task) adopt(now messages.Instant) {
+	if gen := t.order.Seen.Generation; t.account.live != gen {
+		t.account.live = gen
+		t.account.loseSight()
+		t.account.note(now, fmt.Sprintf("adopted as PID %d", gen.PID))
+	}
+	t.sight(now)
+}
+
+func (t *task) sight(now messages.Instant) {
+	if t.order.Agent != nil && t.account.sight(now, t.order.Agent.Restart) {
+		t.outcome.Recovered, t.account.troubled = true, false
+	}
+}
+
+// mourn accounts for an exit, once for each generation.
+func (t *task) mourn(now messages.Instant) {
+	a, seen := t.account, t.order.Seen
+	gen := seen.Generation
+	if !gen.Exists() {
+		gen = a.live
+	}
+	a.live = messages.Generation{}
+	a.loseSight()
+	if !gen.Exists() || gen == a.mourned {
+		return
+	}
+	a.mourned = gen
+	if seen.StopAsked {
+		a.note(now, "was stopped on request")
+		return
+	}
+	a.note(now, seen.Exit.String())
+	t.outcome.Exit = &seen.Exit
+	if t.isCrash(now, seen.Exit) {
+		t.owe(messages.TaskFault, crashKind, seen.Exit.String(), fmt.Sprintf("PID %d %s.", gen.PID, seen.Exit), gen)
+	}
+	if !seen.Exit.Known {
+		a.lastUnknown = at(now)
+	}
+}
+
+// isCrash reports whether an exit is worth a supervisor's attention.
+func (t *task) isCrash(now messages.Instant, exit messages.Exit) bool {
+	order := t.order
+	if !t.plan.resident() || order.Want != messages.Run || exit.Clean() {
+		return false
+	}
+	policy, last := order.Agent.Restart, t.account.lastUnknown
+	if !exit.Known && (!last.set || last.lasted(now, policy.Interval)) {
+		return false
+	}
+	// In fail mode only the park is mailed, unless no relaunch can lead to one.
+	return policy.Mode == spec.Delay || order.Task.Keep || order.Task.Lifecycle == spec.AdoptOnly
+}
+
+func (t *task) park(now messages.Instant) {
+	a, seen := t.account, t.order.Seen
+	a.parked, a.parkTold = true, false
+	a.note(now, "was parked")
+	policy := t.order.Agent.Restart
+	cause := fmt.Sprintf("It was launched %d times without staying up for %s, and last %s. It stays down until `st2 unpark %s`.",
+		a.unrecovered, policy.Interval, seen.Exit, t.id)
+	t.owe(messages.TaskFault, crashLoopKind, "parked", cause, seen.Generation)
+	a.owed.Fault.Recovery = t.plan.UnparkCommand(t.id)
+}
+
+func (t *task) doubt(now messages.Instant) {
+	if !t.doubtSince.set {
+		t.doubtSince = at(now)
+	}
+	if t.order.Agent != nil && t.doubtSince.lasted(now, doubtPatience) {
+		t.owe(messages.LifecycleFault, unprovenKind, "is in an unknown state", t.order.Seen.Reason, messages.Generation{})
+	}
+}
+
+// owe notes a fault. It is stored before the task does anything else, because
+// a relaunch would clear the evidence for it.
+func (t *task) owe(class messages.FaultClass, kind messages.FaultKind, what, cause string, tail messages.Generation) {
+	t.account.troubled = true
+	t.account.owed = &messages.OpenEpisode{
+		Fault: t.plan.fault(t.order.Target, class, kind, what, cause), Tail: tail, Declared: t.order.Target,
+	}
+}
+
+func (p Plan) fault(t messages.Target, class messages.FaultClass, kind messages.FaultKind, what, cause string) messages.Fault {
+	return messages.Fault{
+		FaultKey: messages.FaultKey{Agent: t.Agent.ID, Task: t.ID, Class: class, Kind: kind},
+		Summary:  fmt.Sprintf("%s: %s %s", kind, t.Agent.BusIdentity(), what),
+		Cause:    cause,
+		Recovery: p.command("why", string(t.ID)),
+	}
+}
+
+func (t *task) raised(now messages.Instant, m messages.EpisodeOpened) effects {
+	if t.phase != raising {
+		return nil
+	}
+	t.account.owed = nil
+	return append(effects{tell(messages.DeskActor, m)}, t.decide(now)...)
+}
+
+// awaitRecovery asks for the pass that will end a crash's episode, so that a
+// later crash is told as a new one.
+func (t *task) awaitRecovery(now messages.Instant) effects {
+	a := t.account
+	if !t.plan.resident() || !a.troubled || !a.upSince.set || t.order.Agent == nil {
+		return nil
+	}
+	return t.alarm.setFor(now, max(now, a.upSince.at.Add(t.order.Agent.Restart.Interval)))
+}

@@ -1,0 +1,149 @@
+package messages
+
+import "github.com/st2/st2/catalog/spec"
+
+// Wake asks the host for a pass. Requests that arrive during one merge into the next.
+type Wake struct {
+	// Full covers every file and every task.
+	Full bool
+	// Paths are files or folders to read again.
+	Paths []string
+	Tasks []spec.RuntimeID
+}
+
+// Replace asks the host to stop a live task and launch it afresh. With a
+// Generation, any other one is left alone.
+type Replace struct {
+	Task       spec.RuntimeID
+	Generation GenerationID
+	// Ticket lets the asker tell its answer from another's.
+	Ticket uint64
+}
+
+// The host's steps through a pass, in order.
+type (
+	// OpenPass takes the shared catalog lock, reads the fences and refreshes
+	// the snapshot: all of it with Full or a moved generation, else only Paths.
+	// Answer: PassOpened.
+	OpenPass struct {
+		passTask
+		Full  bool
+		Paths []string
+		// Unparks also collects the operator's unpark requests.
+		Unparks bool
+	}
+	// Prepare renders workspaces and checks hooks. Answer: Prepared.
+	Prepare struct {
+		passTask
+		Agents []*spec.Agent
+	}
+	// Observe gathers evidence about Targets, and with Strays about every other
+	// task that this scope launched. Answer: Observed.
+	Observe struct {
+		passTask
+		Targets []Target
+		Strays  bool
+	}
+	// Project brings sessions' names and tags up to date. Answer: Projected.
+	Project struct {
+		passTask
+		Targets []Target
+	}
+	// ClosePass releases the lock and abandons any gate that is still shut.
+	ClosePass struct{}
+	// Announce shows the operator what passes have done.
+	Announce struct{ Report Report }
+	// Tend does the audit's housekeeping, such as capping logs. Answer: Tended.
+	Tend struct {
+		task
+		Running []Target
+	}
+	// CheckBoot asks which harnesses have finished starting. Answer: Booted.
+	CheckBoot struct {
+		task
+		Agents []*spec.Agent
+	}
+	// AnswerReplace ends a Replace, successfully unless it has a Refusal.
+	AnswerReplace struct {
+		Request Replace
+		Refusal string
+	}
+	// Finish ends a run that is not resident.
+	Finish struct{}
+)
+
+// Their answers.
+type (
+	// PassOpened holds the snapshot, or in Blocked why there can be no pass.
+	PassOpened struct {
+		Blocked  string
+		Fleet    *spec.Fleet
+		Settings spec.Settings
+		// Changed lists the agents that appeared, changed or vanished.
+		Changed []spec.AgentID
+		Unparks []spec.RuntimeID
+		Diagnostics
+	}
+	// Prepared says which agents must not be launched, and why.
+	Prepared struct {
+		Refusals map[spec.AgentID]Refusal
+		Diagnostics
+	}
+	// Observed has one Observation for each target, in order. Err means that
+	// the runtime could not be read at all.
+	Observed struct {
+		Targets, Strays []Observation
+		Err             string
+	}
+	// Projected lists the patches that failed.
+	Projected struct{ Diagnostics }
+	// Tended lists what housekeeping did and could not do.
+	Tended struct {
+		Archived []spec.Identity
+		Diagnostics
+	}
+	// Booted lists the harnesses that have reported a state since their launch.
+	Booted struct{ Agents []spec.AgentID }
+)
+
+// Refusal is a reason not to launch an agent, with the command that lifts it.
+type Refusal struct {
+	Class    FaultClass
+	Reason   string
+	Recovery []string
+}
+
+// Diagnostics are lines for the operator.
+type Diagnostics struct{ Warnings, Errors []string }
+
+// Add appends another's lines.
+func (d *Diagnostics) Add(more Diagnostics) {
+	d.Warnings = append(d.Warnings, more.Warnings...)
+	d.Errors = append(d.Errors, more.Errors...)
+}
+
+// Report is what one pass, or a whole run that is not resident, has done.
+type Report struct {
+	Outcomes              []Outcome
+	Unparked              []spec.RuntimeID
+	OtherHost, Unrunnable []spec.Identity
+	Archived              []spec.Identity
+	// Full means that every task was covered; Skipped, that none was.
+	Full, Skipped bool
+	Diagnostics
+}
+
+func (ClosePass) effect()     {}
+func (Announce) effect()      {}
+func (AnswerReplace) effect() {}
+func (Finish) effect()        {}
+
+func (Diagnostics) message() {}
+func (Wake) message()        {}
+func (Replace) message()     {}
+func (PassOpened) message()  {}
+func (Prepared) message()    {}
+func (Observed) message()    {}
+func (Projected) message()   {}
+func (Tended) message()      {}
+func (Booted) message()      {}
