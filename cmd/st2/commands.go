@@ -35,5 +35,6 @@ func (c command) tags() []string {
 func commands() []command {
 	return []command{
 		{name: "env", help: "Print the catalog's variables for a shell.", group: setupGroup, flags: &envCmd{}},
+		{name: "hooks", help: "Install or verify the hooks that harnesses run.", group: setupGroup, flags: &hooksCmd{}},
 	}
 }

@@ -1,0 +1,61 @@
+package hooks
+
+import (
+	"encoding/json"
+	"fmt"
+)
+
+// SetVariable holds the verified set's folder in a driven harness.
+const SetVariable = "ST_HOOK_SET"
+
+// ClaudeSettingsFile is where a workspace registers hooks with Claude Code.
+const ClaudeSettingsFile = ".claude/settings.local.json"
+
+// wakeSeconds is the life of a waiting wake hook. Longer would overflow a
+// JavaScript timer.
+const wakeSeconds = 20 * 86400
+
+type (
+	claudeSettings struct {
+		Hooks map[string][]claudeMatcher `json:"hooks"`
+	}
+	claudeMatcher struct {
+		Hooks []claudeHook `json:"hooks"`
+	}
+	claudeHook struct {
+		Type        string `json:"type"`
+		Command     string `json:"command"`
+		AsyncRewake bool   `json:"asyncRewake,omitempty"`
+		Timeout     int    `json:"timeout,omitempty"`
+	}
+)
+
+// ClaudeRegistration is the JSON that a claude block merges into
+// ClaudeSettingsFile. It must not be expanded: the commands find the set when
+// they run. So an upgrade adds no second registration, and a person who starts
+// Claude Code in the workspace is left alone.
+func ClaudeRegistration() string {
+	hook := func(name Name, argument string) claudeHook {
+		return claudeHook{Type: "command", Command: fmt.Sprintf(`[ -z "$%[1]s" ] || exec "$%[1]s/%s"%s`, SetVariable, name.File(), argument)}
+	}
+	events := map[string][]claudeHook{
+		"SessionStart": {hook(ClaudeSessionStart, "")},
+		"PreCompact":   {hook(ClaudePreCompact, "")},
+		"StopFailure":  {hook(ClaudeStopFailure, "")},
+	}
+	for _, event := range []string{"UserPromptSubmit", "PreToolUse", "PostToolUse", "PermissionRequest", "Stop"} {
+		events[event] = []claudeHook{hook(ClaudeObserve, " "+event)}
+	}
+	// Esc raises no event, so the hook is armed when a turn starts too.
+	wake := hook(ClaudeWake, "")
+	wake.AsyncRewake, wake.Timeout = true, wakeSeconds
+	for _, event := range []string{"SessionStart", "UserPromptSubmit", "Stop", "StopFailure"} {
+		events[event] = append(events[event], wake)
+	}
+	settings := claudeSettings{Hooks: map[string][]claudeMatcher{}}
+	for event, list := range events {
+		settings.Hooks[event] = []claudeMatcher{{Hooks: list}}
+	}
+	data, _ := json.Marshal(settings) // Strings and numbers cannot fail.
+	return string(data)
+}
