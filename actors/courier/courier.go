@@ -132,7 +132,7 @@ func (c *Courier) handle(now messages.Instant, m messages.Message) {
 	case messages.SessionWorking:
 		c.working = true
 	case messages.SessionIdle:
-		if e := c.errand; c.working && e != nil && e.phase == awaiting {
+		if e := c.errand; c.working && e != nil && c.mail.attempts(e.notice.Name) > 0 {
 			e.due = now.Add(backOff(c.policy.Grace, e.notice.Attempt))
 		}
 		c.working = false
@@ -186,9 +186,7 @@ func (c *Courier) checked(now messages.Instant, m messages.NoticeChecked) {
 		c.received(m.Name, m.Proof)
 	case m.Hold != "" || m.Failure != "":
 		c.stopped(now, m.Hold, m.Failure)
-	case len(c.holds) > 0 || !c.mail.wants(m.Name): // Things changed during the check.
-	case e.obstacle == messages.HoldNoReceipt && c.working:
-		e.phase = awaiting
+	case !c.mail.wants(m.Name) || !c.nextTry().reached(now): // Things changed during the check.
 	default:
 		e.phase, e.notice.Attempt = sending, c.mail.attempts(m.Name)+1
 		c.ask(messages.SendNotice{Notice: e.notice})
@@ -309,8 +307,11 @@ func (c *Courier) advance(now messages.Instant) {
 
 func (c *Courier) nextTry() deadline {
 	e := c.errand
-	if e != nil && len(c.holds) == 0 && (e.phase == paused || e.phase == awaiting && !c.working) {
-		return at(e.due)
+	switch {
+	case e == nil, len(c.holds) > 0, e.phase == checking, e.phase == sending:
+		return deadline{}
+	case c.working && c.mail.attempts(e.notice.Name) > 0: // The turn may yet take the last send.
+		return deadline{}
 	}
-	return deadline{}
+	return at(e.due)
 }
