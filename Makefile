@@ -23,3 +23,12 @@ lint: $(GOLANGCI_LINT)
 
 $(GOLANGCI_LINT):
 	GOBIN=$(CURDIR)/bin/tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+# Real harnesses from npm, against a mock model. RUN picks tests, as in RUN=/codex/idle.
+HARNESS_CACHE ?= $(CURDIR)/bin/harnesses
+
+.PHONY: test-harnesses
+test-harnesses:
+	e2e/harnesses/install.sh '$(HARNESS_CACHE)'
+	go build -trimpath ./...
+	ST2_TEST_HARNESSES='$(abspath $(HARNESS_CACHE))' go test -trimpath -count=1 -timeout 60m -v -run '$(RUN)' ./e2e/harnesses

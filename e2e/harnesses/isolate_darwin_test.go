@@ -1,0 +1,5 @@
+package harnesses
+
+import "errors"
+
+func isolate() error { return errors.ErrUnsupported }
