@@ -16,8 +16,11 @@ import (
 )
 
 var harnesses = []harness{
+	claude,
 	codex,
+	pi,
 	opencode,
+	omp,
 }
 
 type scenario struct {
