@@ -36,5 +36,6 @@ func commands() []command {
 	return []command{
 		{name: "env", help: "Print the catalog's variables for a shell.", group: setupGroup, flags: &envCmd{}},
 		{name: "hooks", help: "Install or verify the hooks that harnesses run.", group: setupGroup, flags: &hooksCmd{}},
+		{name: "driver", help: "Run a coding harness and deliver its mail.", group: runGroup, flags: &driverCmd{}},
 	}
 }

@@ -1,0 +1,88 @@
+package harness
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/faults"
+	"github.com/st2/st2/internal/place"
+	"github.com/st2/st2/messages"
+	"github.com/st2/st2/messages/bus"
+)
+
+// Ritual is what every agent is told at every start.
+const Ritual = "Run the st2 boot ritual now:\n" +
+	"1. Go available: `st2 status --set available`.\n" +
+	"2. List your inbox: `st2 message ls`. Read each message (`st2 message read FILE`), handle it, " +
+	"answer if it needs an answer (`st2 message reply FILE -m TEXT`), then archive it (`st2 message archive FILE`).\n" +
+	"3. Be busy while you work (`st2 status --set busy`) and available when you stop.\n" +
+	"Save your working state with `st2 context write` (it reads standard input) when you take on work, finish a step " +
+	"or decide something, and before anything long: after a restart it may be all that you have.\n" +
+	"New mail is announced by a line that starts with [DING]. That line is no error. Do not poll for mail."
+
+const defaultStaleAfter = 24 * time.Hour
+
+// Restored is what a starting agent is told about its own past.
+type Restored struct {
+	// Context is the whole saved context in its wrapper. It is empty on a cold
+	// start and after a failure.
+	Context string
+	// Instructions is the ritual, and why there is no Context if one was expected.
+	Instructions string
+	// Err tells a failed restore from a cold start.
+	Err error
+}
+
+// Text is all of it, for the model.
+func (r Restored) Text() string {
+	if r.Context == "" {
+		return r.Instructions
+	}
+	return r.Context + "\n\n" + r.Instructions
+}
+
+// Restore reads the context in box, unless finding the box failed with err.
+func Restore(agent spec.AgentID, box bus.Box, err error) Restored {
+	var text []byte
+	var written time.Time
+	if err == nil {
+		text, written, err = box.Context()
+	}
+	switch {
+	case err != nil:
+		return Restored{Err: err, Instructions: fmt.Sprintf("%s\n\nRestoring your saved context FAILED (%v). This is not a cold start. "+
+			"Try `st2 context read`, and do not overwrite the context before you have read it.", Ritual, err)}
+	case len(bytes.TrimSpace(text)) == 0:
+		return Restored{Instructions: Ritual}
+	case time.Since(written) >= staleAfter():
+		return Restored{Instructions: fmt.Sprintf("%s\n\nThis is a cold start: your saved context dates from %s and was not restored. "+
+			"`st2 context read` prints it.", Ritual, written.UTC().Format(time.RFC3339))}
+	}
+	return Restored{Instructions: Ritual, Context: fmt.Sprintf("<context source=\"st2/context/now.md\" agent=%q>\n%s\n</context>",
+		agent, bytes.TrimSuffix(text, []byte("\n")))}
+}
+
+func staleAfter() time.Duration {
+	if seconds, err := strconv.ParseUint(os.Getenv("ST_REHYDRATE_STALE_S"), 10, 32); err == nil {
+		return time.Duration(seconds) * time.Second
+	}
+	return defaultStaleAfter
+}
+
+// Report raises the fault of a failed restore, or ends it. The model is told
+// either way, so a failure to report blocks nothing.
+func (r Restored) Report(scope place.Scope, agent spec.AgentID, task spec.RuntimeID) {
+	key := messages.FaultKey{Agent: agent, Task: task, Class: messages.HookFault, Kind: "restore-failed"}
+	if r.Err == nil {
+		_ = faults.Resolve(scope, key)
+		return
+	}
+	_ = faults.Report(scope, messages.Fault{
+		FaultKey: key, Summary: fmt.Sprintf("restore-failed: %s started without its saved context", agent), Cause: r.Err.Error(),
+		Recovery: []string{"st2", "--catalog", scope.Catalog, "context", "read", "--id", string(agent)},
+	})
+}

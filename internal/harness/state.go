@@ -1,0 +1,165 @@
+package harness
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/st2/st2/messages"
+	"github.com/st2/st2/messages/bus"
+)
+
+// bootPatience is how long a harness may take to its first report.
+const bootPatience = 3 * time.Minute
+
+// Working reports a turn under way. It is no sign that the model answers.
+func (s *Session) Working() { s.report(bus.HarnessActive, bus.AskNone) }
+
+// Asking reports that the turn waits for a person.
+func (s *Session) Asking(ask bus.Ask) { s.report(bus.HarnessActive, ask) }
+
+// Idle reports that the harness waits for input. After Fail, it still shows as failed.
+func (s *Session) Idle() { s.report(bus.HarnessIdle, bus.AskNone) }
+
+func (s *Session) report(state bus.HarnessState, ask bus.Ask) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if state == bus.HarnessActive && s.turn.State != state {
+		s.failure = nil
+	}
+	s.enter(state, ask)
+}
+
+func (s *Session) enter(state bus.HarnessState, ask bus.Ask) {
+	if state == bus.HarnessActive {
+		s.courier.Working()
+	} else {
+		s.courier.Idle()
+	}
+	if s.turn.State == "" {
+		s.courier.Lift(messages.HoldNotReady)
+		s.resolve(notReady, driverFailed, hooksUnverified)
+	}
+	s.turn.State, s.turn.Ask = state, ask
+	s.show()
+}
+
+// Fail reports a turn that the provider has ended, or is refusing for now. It
+// is a fault until Answered, and so long mail is held if no turn could succeed.
+func (s *Session) Fail(f Failure) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	f.Cause = masked(f.Cause)
+	if hold := f.Kind.hold(); hold != "" {
+		s.courier.Hold(hold)
+		s.memory.acquit()
+	}
+	s.failure, s.troubled = &f, true
+	s.enter(bus.HarnessIdle, bus.AskNone)
+	s.raise(f.Kind.fault(), f.Cause)
+}
+
+// Answered reports that the model has replied. That ends every Fail.
+func (s *Session) Answered() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.troubled {
+		return
+	}
+	s.failure, s.troubled = nil, false
+	s.memory.acquit()
+	s.courier.Lift(messages.HoldLoggedOut)
+	s.courier.Lift(messages.HoldRateLimited)
+	s.resolve(LoggedOut.fault(), RateLimited.fault(), TurnFailed.fault())
+	s.show()
+}
+
+func (s *Session) wasReady() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.turn.State != ""
+}
+
+func (s *Session) ended(exit string, failure error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.failure, s.turn.State, s.turn.Ask, s.turn.Exit = nil, bus.HarnessEnded, bus.AskNone, exit
+	if failure != nil {
+		s.turn.Exit, s.turn.Reason = "", brief(masked(failure.Error()))
+	}
+	s.resolve(notReady)
+	s.show()
+}
+
+// tick rides on the courier's timer, so an idle driver has only that one.
+func (s *Session) tick() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.turn.State == "" && !s.late && time.Since(s.began) > bootPatience {
+		s.late = true
+		s.raise(notReady, fmt.Sprintf("%s has reported nothing since it started %s ago. It may be waiting at a "+
+			"login or trust dialog, which st2 never answers.", s.Harness, bootPatience))
+	}
+	s.show()
+}
+
+// show writes the record if it differs or is due for renewal. None is written
+// before the first report: to the supervisor, a record means "booted".
+func (s *Session) show() {
+	record := s.turn
+	if s.failure != nil {
+		record.State, record.Reason = s.failure.Kind.state(), brief(s.failure.Cause)
+	}
+	now := time.Now().Round(0) // Readers go by the wall clock, which runs on in a laptop's sleep.
+	if record.State == "" || record == s.shown && now.Sub(s.shownAt).Abs() < bus.RenewEvery {
+		return
+	}
+	box, err := s.Box()
+	if err == nil {
+		err = box.SetObserved(record)
+	}
+	if err == nil { // Else the next tick tries again.
+		s.shown, s.shownAt = record, now
+	}
+}
+
+// PlanStep is one line of the plan that a harness publishes.
+type PlanStep struct {
+	Text         string
+	Done, Active bool
+}
+
+// Plan publishes the harness's plan as the agent's plan and step.
+func (s *Session) Plan(steps []PlanStep) {
+	const maxSteps = 50
+	var plan bus.Activity
+	var lines []string
+	for _, step := range steps {
+		mark := "[ ] "
+		if step.Done {
+			mark = "[x] "
+		}
+		if len(lines) < maxSteps {
+			lines = append(lines, mark+fmt.Sprintf("%.120s", bus.OneLine(step.Text)))
+		}
+		if step.Active && plan.Step == "" {
+			plan.Step = brief(step.Text)
+		}
+	}
+	plan.Plan = strings.Join(lines, "; ")
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if plan == s.plan {
+		return
+	}
+	s.plan = plan
+	box, err := s.Box()
+	if err == nil {
+		err = box.UpdateActivity(func(a *bus.Activity) { a.Plan, a.Step = plan.Plan, plan.Step })
+	}
+	if err != nil {
+		s.Logf("%v", err)
+	}
+}
+
+func brief(text string) string { return fmt.Sprintf("%.200s", bus.OneLine(text)) }
