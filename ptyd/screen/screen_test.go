@@ -113,6 +113,15 @@ func TestScrollbackKeepsTheNewestLines(t *testing.T) {
 	equal(t, s.LastLines(1), nil)
 }
 
+func TestCursorSplit(t *testing.T) {
+	for output, want := range map[string][]string{
+		"$ ": {"$ ", ""}, "$\x1b[3C": {"$   ", ""}, "東京 ok \x1b[3G": {"東", "京 ok"}, "0123456789": {"0123456789", ""},
+	} {
+		left, right := fed(2, 10, output).CursorSplit()
+		equal(t, []string{left, right}, want)
+	}
+}
+
 func TestResize(t *testing.T) {
 	s := fed(3, 10, "one\r\n012345678東京\r\n$ draft")
 	s.Resize(3, 20)

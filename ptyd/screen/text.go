@@ -37,9 +37,24 @@ func (s *Screen) LastLines(n int) []string {
 }
 
 // CursorRow returns the plain text of the cursor's row, without trailing spaces.
-func (s *Screen) CursorRow() string {
-	l := s.line()
+func (s *Screen) CursorRow() string { return s.RowText(s.y) }
+
+// RowText is CursorRow for any row, counted from 0. Off the screen it is empty.
+func (s *Screen) RowText(row int) string {
+	if row < 0 || row >= s.rows {
+		return ""
+	}
+	l := s.page.lines[row]
 	return string(l.appendText(nil, 0, l.textEnd()))
+}
+
+// CursorSplit cuts the cursor's row at the cursor. The left part keeps its
+// spaces, and is the whole row while a wrap is pending.
+func (s *Screen) CursorSplit() (left, right string) {
+	l := s.line()
+	x := min(s.x, len(l.text))
+	left = string(l.appendText(nil, 0, x)) + strings.Repeat(" ", s.x-x)
+	return left, string(l.appendText(nil, x, max(x, l.textEnd())))
 }
 
 func (s *Screen) text(above int, styled bool) string {
