@@ -91,7 +91,27 @@ type Source struct {
 	// file's agent nodes.
 	Line, Index            int
 	IdentityFrom, HostFrom Provenance
+	Written                Fields
 }
+
+// Fields is a set of the fields whose default can also be written out.
+type Fields uint16
+
+// The members of Fields.
+const (
+	TypeField Fields = 1 << iota
+	RetiredField
+	DesiredStateField
+	KeepField
+	SessionDriverField
+	AttemptsField
+	IntervalField
+	DelayField
+	ModeField
+)
+
+// Has reports whether any of the fields is in the set.
+func (f Fields) Has(fields Fields) bool { return f&fields != 0 }
 
 // Format is a declaration's syntax, named by its file extension.
 type Format string

@@ -25,7 +25,7 @@ func (l Launch) Fingerprint() Fingerprint {
 	argv := l.Argv
 	if l.Generated {
 		argv = argv[1:]
-		if l.Kind == Exec {
+		if argv[0] == DingTask {
 			argv = argv[:1] // How the companion spells its agent is st2's business.
 		}
 	}

@@ -111,9 +111,12 @@ func Lower(a *Agent, t *Task, c Context) (Launch, error) {
 	if err := cmp.Or(t.RuntimeID.Check(), c.CheckActor(a)); err != nil {
 		return Launch{}, err
 	}
+	if a.wraps(t) && t.Command != "" {
+		return Launch{}, fmt.Errorf("deliver %q needs argv, since st2 must add to the harness's arguments: replace command with argv", a.Deliver)
+	}
 	l := Launch{
 		Agent: a.ID, Task: t.Name, RuntimeID: t.RuntimeID, Kind: t.Kind,
-		Generated: t.Derived || t.Harness != nil, Dir: c.Path(a, cmp.Or(t.Cwd, a.Workspace)),
+		Generated: t.Derived || t.Harness != nil || a.wraps(t), Dir: c.Path(a, cmp.Or(t.Cwd, a.Workspace)),
 	}
 	l.Env, l.Unset = c.overlay(a, t)
 	l.Argv = c.argv(a, t, l.Env.Over(func(name string) (string, bool) {
@@ -180,15 +183,24 @@ func (c Context) argv(a *Agent, t *Task, vars Lookup) []string {
 		}
 		return argv
 	case t.Harness != nil:
-		return append([]string{
-			c.Self, "--catalog", c.Catalog, "driver", t.Harness.Driver.Verb(),
-			"--agent-id", string(a.ID), "--runtime-id", string(t.RuntimeID), "--",
-		}, t.Harness.provider(vars)...)
+		return slices.Concat(c.driver(a, t, t.Harness.Driver), []string{"--"}, t.Harness.provider(vars))
+	case a.wraps(t):
+		return slices.Concat(c.driver(a, t, a.Deliver.Driver()), []string{"--deliver", string(a.Deliver), "--"}, expandAll(t.Argv, vars))
 	case t.Command != "":
 		return []string{"sh", "-c", t.Command}
 	}
 	return expandAll(t.Argv, vars)
 }
+
+func (c Context) driver(a *Agent, t *Task, d Driver) []string {
+	return []string{
+		c.Self, "--catalog", c.Catalog, "driver", d.Verb(),
+		"--agent-id", string(a.ID), "--runtime-id", string(t.RuntimeID), "--host", string(a.Host),
+	}
+}
+
+// wraps reports an authored launch that runs under a driver, for its mail.
+func (a *Agent) wraps(t *Task) bool { return a.Deliver != "" && t.Name == MainTask }
 
 // SessionTags returns every tag that a PTY starts with.
 func (l Launch) SessionTags() Pairs {

@@ -1,0 +1,125 @@
+package catalog
+
+import (
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/st2/st2/catalog/kdl"
+	"github.com/st2/st2/catalog/spec"
+)
+
+// File is what one file says. It is never changed once it is returned.
+type File struct {
+	// Path is absolute, and Rel is relative to the catalog.
+	Path, Rel string
+	Format    spec.Format
+	// Agents is empty if the file has any error. Drafts then holds as much of
+	// each declaration as could be read: fit to show, never to launch.
+	Agents, Drafts []*spec.Agent
+	Issues         Issues
+	// settings is set for the root catalog.kdl, if its settings are sound.
+	settings *spec.Settings
+	// link marks a symlink, which is noted and never followed.
+	link bool
+}
+
+// Broken reports whether the file has an error.
+func (f *File) Broken() bool {
+	return slices.ContainsFunc(f.Issues, func(i Issue) bool { return i.Severity == Error })
+}
+
+func newFile(root, path string) *File {
+	return &File{Path: path, Rel: relative(root, path), Format: formatOf(path)}
+}
+
+func (f *File) with(severity Severity, code Code, message string) *File {
+	f.Issues = append(f.Issues, Issue{Severity: severity, Code: code, Path: f.Rel, Message: message})
+	return f
+}
+
+var parsers = sync.Pool{New: func() any { return new(kdl.Parser) }}
+
+// Decode reads data as the file at path in the catalog at root. Neither need
+// exist. host stands in where neither the text nor the path gives one.
+func Decode(root, path string, data []byte, host spec.Host) *File {
+	f := newFile(root, path)
+	d := &decoder{file: f, src: string(data), code: ParseError}
+	var nodes []kdl.Node
+	if f.Format == spec.KDL {
+		parser := parsers.Get().(*kdl.Parser)
+		defer parsers.Put(parser)
+		nodes = d.kdlAgents(parser)
+	} else {
+		nodes = d.tableAgent()
+	}
+	for i := range nodes {
+		if n := &nodes[i]; n.Name == "agent" && declares(n) {
+			source := spec.Source{Path: path, Dir: filepath.Dir(path), Format: f.Format, Line: d.line(n.Span.Start), Index: i}
+			f.Agents = append(f.Agents, d.agent(n, source, host))
+		}
+	}
+	if f.Broken() {
+		f.Agents, f.Drafts = nil, f.Agents
+	}
+	return f
+}
+
+// kdlAgents parses the file and returns its agent nodes.
+func (d *decoder) kdlAgents(parser *kdl.Parser) []kdl.Node {
+	isSettings := d.file.Rel == SettingsFile
+	doc, err := parser.Parse(d.file.Rel, d.src)
+	if syntax, ok := errors.AsType[*kdl.Error](err); ok {
+		code := ParseError
+		if isSettings {
+			code = CatalogConfig
+		}
+		d.reportAt(Error, code, syntax.Position, syntax.Message)
+		return nil
+	}
+	isAgent := func(n kdl.Node) bool { return n.Name == "agent" }
+	if isSettings {
+		d.settings(doc.Nodes)
+	} else if isAgentFile(filepath.Base(d.file.Path)) || slices.ContainsFunc(doc.Nodes, isAgent) {
+		for _, n := range doc.Nodes {
+			if !isAgent(n) {
+				d.report(Error, UnexpectedTopLevelNode, n.Span.Start, "unexpected top-level node %q: move it inside agent { … }, or remove it", n.Name)
+			}
+		}
+	}
+	return slices.DeleteFunc(doc.Nodes, func(n kdl.Node) bool { return !isAgent(n) })
+}
+
+// declares tells a declaration from a file that only shares its extension.
+func declares(agent *kdl.Node) bool {
+	return len(agent.Entries) > 0 || slices.ContainsFunc(agent.Children, func(n kdl.Node) bool {
+		switch n.Name {
+		case "identity", "retired", "desired-state", "command", "argv", "ding", "deliver", "session-driver", "delivery-readiness",
+			"claude", "codex", "pi", "opencode", "omp", "resource", "pty", "exec", "stream":
+			return true
+		case "type":
+			v, _ := sole(&n)
+			return v.Text == "service"
+		}
+		return false
+	})
+}
+
+// pathDefaults returns the identity and host that a file's place implies.
+func pathDefaults(rel string) (spec.Identity, spec.Host) {
+	if rel == SettingsFile {
+		return "", ""
+	}
+	stem := strings.TrimSuffix(rel, filepath.Ext(rel))
+	dir, identity := split(stem)
+	if identity == "agent" {
+		dir, identity = split(dir)
+	}
+	if dir == AgentsDir {
+		return spec.Identity(identity), ""
+	}
+	_, host := split(dir)
+	return spec.Identity(identity), spec.Host(host)
+}

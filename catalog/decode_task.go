@@ -1,0 +1,197 @@
+package catalog
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/st2/st2/catalog/kdl"
+	"github.com/st2/st2/catalog/spec"
+)
+
+var taskFields = []string{"id", "command", "argv", "cwd", "keep", "lifecycle", "tags", "env", "env-file"}
+
+// taskDraft is a task before it inherits from its agent. Its Env and Tags are
+// in the order written.
+type taskDraft struct {
+	spec.Task
+	node *kdl.Node
+}
+
+func (d *agentDecoder) work(n *kdl.Node) bool {
+	switch n.Name {
+	case "workspace":
+		d.a.Workspace = d.nonEmpty(n)
+	case "pty", "exec":
+		d.task(n)
+	case "ding":
+		if d.ding = nil; len(n.Entries) == 0 || d.flag(n) {
+			d.ding = n
+		}
+	case "resource":
+		d.resource(n)
+	case "render":
+		for i := range d.block(n) {
+			d.a.Render = append(d.a.Render, d.renderOps(&n.Children[i])...)
+		}
+	default:
+		return d.launchField(&d.main.Task, n)
+	}
+	return true
+}
+
+// launchField reads the fields that an agent and a task have in common.
+func (d *decoder) launchField(t *spec.Task, n *kdl.Node) bool {
+	switch n.Name {
+	case "command":
+		t.Command = d.nonEmpty(n)
+	case "argv":
+		before := d.errors
+		if t.Argv = d.texts(n); d.errors == before && (len(t.Argv) == 0 || t.Argv[0] == "") {
+			d.fail(n, "argv needs a program as its first string")
+		}
+	case "lifecycle":
+		t.Lifecycle = choice(d, n, spec.Service, spec.AdoptOnly)
+	case "env":
+		for i := range d.block(n) {
+			v, _ := sole(&n.Children[i])
+			t.Env = d.pair(t.Env, "env", n.Children[i].Span.Start, n.Children[i].Name, v)
+		}
+	case "env-file":
+		before := d.errors
+		paths := d.texts(n)
+		if d.errors == before && (len(paths) == 0 || slices.Contains(paths, "")) {
+			d.fail(n, "env-file needs the path of a file")
+		}
+		t.EnvFiles = append(t.EnvFiles, paths...)
+	default:
+		return false
+	}
+	if t.Command != "" && len(t.Argv) > 0 {
+		d.fail(n, "command and argv cannot both be declared: keep one")
+		t.Argv = nil
+	}
+	return true
+}
+
+func (d *decoder) pair(pairs spec.Pairs, field string, at int, key string, v kdl.Value) spec.Pairs {
+	value, ok := plain(v)
+	switch {
+	case key == "" || strings.ContainsAny(key, "=\x00"):
+		d.report(Error, d.code, at, "%s name %q cannot be empty or hold '='", field, key)
+	case !ok:
+		d.report(Error, d.code, at, "%s %q takes exactly one string, in quotes", field, key)
+	}
+	return append(pairs, spec.Pair{Key: key, Value: value})
+}
+
+func (d *agentDecoder) task(block *kdl.Node) {
+	t := taskDraft{node: block, Task: spec.Task{Kind: spec.PTY}}
+	if block.Name == "exec" {
+		t.Kind = spec.Exec
+	}
+	if t.Name, _ = d.label(block); t.Name == "" {
+		d.report(Error, UnknownTaskKind, block.Span.Start, `this %s task has no name: write %[1]s "name" { … }`, block.Name)
+		return
+	}
+	d.check(block, spec.CheckClean("a task's name", t.Name))
+	for i := range block.Children {
+		switch n := &block.Children[i]; n.Name {
+		case "id":
+			t.RuntimeID = spec.RuntimeID(d.checked(n, func(s string) error { return spec.RuntimeID(s).Check() }))
+		case "cwd":
+			t.Cwd = d.nonEmpty(n)
+		case "keep":
+			t.Keep = d.flag(n)
+		case "tags":
+			if len(n.Args()) > 0 || len(n.Children) > 0 {
+				d.fail(n, `tags takes only pairs, such as key="value"`)
+				continue
+			}
+			for _, e := range n.Entries {
+				t.Tags = d.pair(t.Tags, "tag", e.Span.Start, e.Name, e.Value)
+			}
+		default:
+			if !d.launchField(&t.Task, n) {
+				d.ignore(n, taskFields)
+			}
+		}
+	}
+	d.tasks = append(d.tasks, t)
+}
+
+// lowerTasks turns every way of declaring a process into the agent's tasks.
+func (d *agentDecoder) lowerTasks() {
+	a, main := d.a, d.main
+	shared, sharedFiles := settled(main.Env), slices.Clip(main.EnvFiles)
+	drafts := make([]taskDraft, 0, 2)
+	if a.Harness != nil && main.HasLaunch() {
+		d.fail(d.harness, "a %s block launches the agent: remove command or argv, or use session-driver instead", d.harness.Name)
+	}
+	if main.Harness = a.Harness; main.HasLaunch() {
+		main.RuntimeID, main.Env, main.EnvFiles = spec.RuntimeID(a.ID), nil, nil
+		drafts = append(drafts, main)
+	}
+	if d.ding != nil {
+		drafts = append(drafts, taskDraft{node: d.ding, Task: spec.Task{Name: spec.DingTask, Kind: spec.Exec, Derived: true}})
+	}
+	drafts = append(drafts, d.tasks...)
+	slices.SortStableFunc(drafts, func(x, y taskDraft) int { return strings.Compare(x.Name, y.Name) })
+	a.Tasks = make([]spec.Task, len(drafts))
+	for i, t := range drafts {
+		if i > 0 && drafts[i-1].Name == t.Name {
+			d.fail(t.node, "the agent already has a task named %q, from line %d: rename or remove one", t.Name, d.line(drafts[i-1].node.Span.Start))
+		}
+		if t.RuntimeID == "" {
+			t.RuntimeID = spec.RuntimeID(string(a.ID) + "." + t.Name)
+		}
+		if d.errors == 0 { // A fault in one of its parts has been reported already.
+			d.check(t.node, t.RuntimeID.Check())
+		}
+		if len(t.Env) == 0 {
+			t.Env = shared
+		} else {
+			t.Env = settled(slices.Concat(shared, t.Env))
+		}
+		t.EnvFiles, t.Tags = append(sharedFiles, t.EnvFiles...), settled(t.Tags)
+		t.Keep, t.Lifecycle = t.Keep || a.Keep, cmp.Or(t.Lifecycle, spec.Service)
+		a.Tasks[i] = t.Task
+	}
+}
+
+// settled puts pairs in key order, in place. The last value of a key wins.
+func settled(pairs spec.Pairs) spec.Pairs {
+	slices.Reverse(pairs)
+	slices.SortStableFunc(pairs, func(x, y spec.Pair) int { return strings.Compare(x.Key, y.Key) })
+	return slices.Clip(slices.CompactFunc(pairs, func(x, y spec.Pair) bool { return x.Key == y.Key }))
+}
+
+func (d *agentDecoder) resource(n *kdl.Node) {
+	before := d.errors
+	props := d.properties(n, "uri", "_tag", "reason", "inactive-reason", "selector")
+	args := n.Args()
+	if len(args) != 1 || !isText(args[0].Value) || len(n.Children) > 0 {
+		d.fail(n, `a resource takes one name and no children: write resource "name" uri="…"`)
+		return
+	}
+	get := func(name string) string { value, _ := props.Get(name); return value }
+	r := spec.Resource{Name: args[0].Text, URI: get("uri"), Tag: get("_tag"), Reason: get("reason"), InactiveReason: get("inactive-reason")}
+	if r.URI != "" || d.errors == before {
+		d.check(n, r.Check())
+	} else if uri := n.Prop("uri"); uri != nil {
+		d.fail(n, "resource '%s' uri must be an exact absolute URI", r.Name)
+	}
+	if selector := get("selector"); selector != "" {
+		if r.Selector = json.RawMessage(selector); !json.Valid(r.Selector) {
+			d.fail(n, "the selector of resource '%s' must hold JSON", r.Name)
+		}
+	}
+	if d.resourceNames[r.Name] {
+		d.fail(n, "duplicate resource binding '%s': rename or remove one", r.Name)
+	} else if d.resourceNames == nil {
+		d.resourceNames = map[string]bool{}
+	}
+	d.resourceNames[r.Name] = true
+	d.a.Resources = append(d.a.Resources, r)
+}

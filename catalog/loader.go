@@ -1,0 +1,224 @@
+package catalog
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/fsys"
+)
+
+// Loader keeps a snapshot up to date, reading only what has changed. It takes
+// no catalog lock. Its methods are safe for concurrent use.
+type Loader struct {
+	// Parallel spreads reading over the CPUs. Without it the filesystem is
+	// called from one goroutine, in an order that repeats.
+	Parallel bool
+
+	fs   fsys.FS
+	root string
+	// once marks a loader that will not be asked again, and so stats nothing.
+	once bool
+
+	mu       sync.Mutex
+	snapshot *Snapshot
+	// folders and files hold everything that was listed or read, by path.
+	folders map[string]*folder
+	files   map[string]loaded
+	// claims counts, by folder, the files that set it aside.
+	claims map[string]int
+	// pending holds the files that the snapshot has yet to take in.
+	pending map[string]*File
+	// recheck holds folders for which the rules may have changed.
+	recheck []string
+}
+
+type folder struct {
+	// children holds the paths in files and folders that lie directly inside.
+	children map[string]struct{}
+	// declarations counts the files that make this a declaration's folder.
+	declarations int
+}
+
+// loaded is what the loader remembers of a file.
+type loaded struct {
+	// stamp was taken before reading. It is zero if the file must be read again.
+	stamp    fsys.Info
+	declares bool
+	claims   []string
+}
+
+// NewLoader returns a loader that has read nothing yet.
+func NewLoader(f fsys.FS, root string, host spec.Host) *Loader {
+	return &Loader{
+		fs: f, root: root, snapshot: emptySnapshot(root, host),
+		folders: map[string]*folder{}, files: map[string]loaded{}, claims: map[string]int{}, pending: map[string]*File{},
+	}
+}
+
+// Snapshot returns the result of the last refresh.
+func (l *Loader) Snapshot() *Snapshot {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.snapshot
+}
+
+// RefreshAll walks the catalog, and reads the files whose stat has changed.
+func (l *Loader) RefreshAll() (*Snapshot, Change, error) { return l.Refresh([]string{l.root}) }
+
+// Refresh looks only at some absolute paths, at a cost that does not depend on
+// the rest. A file is read again, a folder is walked, a path that is gone is
+// forgotten, and any other is ignored. The first refresh walks everything.
+func (l *Loader) Refresh(paths []string) (*Snapshot, Change, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	templates := slices.ContainsFunc(paths, func(path string) bool { return IsTemplate(l.root, path) })
+	if l.folders[l.root] == nil || slices.Contains(paths, l.root) {
+		if err := l.walk(l.root); errors.Is(err, fs.ErrNotExist) {
+			return nil, Change{}, missing(l.root)
+		} else if err != nil {
+			return nil, Change{}, fmt.Errorf("cannot list the catalog: %w", err)
+		}
+	}
+	// Workspaces that hold each other's declarations would never settle.
+	const maxRounds = 8
+	for range maxRounds {
+		for _, path := range paths {
+			l.refreshPath(filepath.Clean(path))
+		}
+		slices.Sort(l.recheck)
+		paths, l.recheck = slices.Compact(l.recheck), nil
+	}
+	before := l.snapshot
+	next, change := before.with(l.pending)
+	if !l.once {
+		change.classify(before.Fleet, next.Fleet)
+	}
+	change.Templates = templates
+	l.snapshot, l.pending = next, map[string]*File{}
+	return next, change, nil
+}
+
+// Unchanged reports, with one stat, whether a file is still as it was read.
+func (l *Loader) Unchanged(path string) bool {
+	l.mu.Lock()
+	stamp := l.files[path].stamp
+	l.mu.Unlock()
+	info, err := l.stat(path)
+	return err == nil && info == stamp
+}
+
+// Folders lists the folders that were walked, which are those worth watching.
+func (l *Loader) Folders() []string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Sorted(maps.Keys(l.folders))
+}
+
+// Concerns reports whether a change at path can matter to Refresh. For a
+// folder it says whether that one would be walked.
+func (l *Loader) Concerns(path string, isDir bool) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case l.folders[path] != nil:
+		return true
+	case l.folders[filepath.Dir(path)] == nil:
+		return false
+	case isDir:
+		return l.admits(path)
+	}
+	return IsTemplate(l.root, path) || IsCandidate(filepath.Base(path))
+}
+
+func (l *Loader) refreshPath(path string) {
+	if !Inside(l.root, path) {
+		return
+	}
+	for l.folders[filepath.Dir(path)] == nil {
+		path = filepath.Dir(path)
+	}
+	dir := filepath.Dir(path)
+	declared := l.folders[dir].declarations > 0
+	switch info, err := l.fs.Lstat(path); {
+	case errors.Is(err, fs.ErrNotExist):
+		l.forget(path)
+	case info.Mode.IsDir() || err != nil && l.folders[path] != nil:
+		_ = l.walk(path) // Only the root's failure is returned; others become issues.
+	case l.examines(path, info.Mode.Type()):
+		l.put(l.read(path, info.Mode.Type(), fsys.Info{}))
+	default:
+		l.forget(path)
+	}
+	if declared != (l.folders[dir].declarations > 0) {
+		for _, name := range stateDirs {
+			l.recheck = append(l.recheck, filepath.Join(dir, name))
+		}
+	}
+}
+
+// stat follows no link but catalog.kdl, which is read by name.
+func (l *Loader) stat(path string) (fsys.Info, error) {
+	if relative(l.root, path) == SettingsFile {
+		return l.fs.Stat(path)
+	}
+	return l.fs.Lstat(path)
+}
+
+// put takes in the result of reading a file.
+func (l *Loader) put(r reading) {
+	if r.unchanged {
+		return
+	}
+	old, known := l.files[r.path]
+	if r.file == nil || !known {
+		l.forget(r.path)
+	}
+	if r.file != nil {
+		if len(r.file.Agents) == 0 && r.file.settings == nil && len(old.claims) > 0 {
+			r.claims = old.claims // A half-saved file must not open its workspace to the search.
+		}
+		l.files[r.path], l.pending[r.path] = r.loaded, r.file
+		l.folders[filepath.Dir(r.path)].children[r.path] = struct{}{}
+		l.count(r.path, r.loaded, 1)
+		l.count(r.path, old, -1)
+	}
+}
+
+// forget drops a file, or a folder with everything in it.
+func (l *Loader) forget(path string) {
+	if file, ok := l.files[path]; ok {
+		l.count(path, file, -1)
+		delete(l.files, path)
+		l.pending[path] = nil
+	} else if dir := l.folders[path]; dir != nil {
+		for child := range dir.children {
+			l.forget(child)
+		}
+		delete(l.folders, path)
+	} else {
+		return
+	}
+	delete(l.folders[filepath.Dir(path)].children, path)
+}
+
+// count adds a file to the facts that steer the walk, or takes it out.
+func (l *Loader) count(path string, file loaded, delta int) {
+	if file.declares {
+		l.folders[filepath.Dir(path)].declarations += delta
+	}
+	for _, dir := range file.claims {
+		l.claims[dir] += delta
+		if l.claims[dir] == 0 {
+			delete(l.claims, dir)
+		}
+		if l.claims[dir] == 0 || delta > 0 && l.claims[dir] == 1 && l.folders[dir] != nil {
+			l.recheck = append(l.recheck, dir)
+		}
+	}
+}

@@ -1,0 +1,114 @@
+package catalog
+
+import (
+	"path/filepath"
+	"strings"
+
+	"github.com/st2/st2/catalog/spec"
+)
+
+// Places in a catalog, relative to its root.
+const (
+	SettingsFile = "catalog.kdl"
+	AgentsDir    = "agents"
+	TemplatesDir = "_templates"
+	PTYDir       = "pty"
+	LogsDir      = "logs"
+)
+
+// bundleDepth is the depth of agents/<host>/<identity>.
+const bundleDepth = 3
+
+const conflictMark = ".sync-conflict-"
+
+// stateDirs hold an agent's mail and notes, beside its declaration.
+var stateDirs = []string{"resources", "archive", "inbox"}
+
+// Inside reports whether a clean, absolute path lies strictly inside dir.
+func Inside(dir, path string) bool {
+	dir = strings.TrimSuffix(dir, "/")
+	return len(path) > len(dir)+1 && path[len(dir)] == '/' && strings.HasPrefix(path, dir)
+}
+
+// relative leaves a path outside the catalog as it is.
+func relative(root, path string) string {
+	switch {
+	case path == root:
+		return "."
+	case Inside(root, path):
+		return strings.TrimPrefix(path[len(root):], "/")
+	}
+	return path
+}
+
+// split cuts a relative path at its last slash.
+func split(rel string) (dir, name string) {
+	dir, name = filepath.Split(rel)
+	return strings.TrimSuffix(dir, "/"), name
+}
+
+func formatOf(path string) spec.Format {
+	switch format := spec.Format(strings.TrimPrefix(filepath.Ext(path), ".")); format {
+	case spec.KDL, spec.TOML, spec.JSON:
+		return format
+	}
+	return ""
+}
+
+func isAgentFile(name string) bool {
+	return name == "agent.kdl" || name == "agent.toml" || name == "agent.json"
+}
+
+// isScratch knows the names under which editors and sync tools keep copies
+// that still end in the original's extension.
+func isScratch(name string) bool {
+	for _, prefix := range []string{".#", "._", "~", ".~", ".syncthing.", ".tmp-", ".st2-catalog-"} {
+		if strings.HasPrefix(name, prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+// IsCandidate reports whether a file of that name may hold declarations, or
+// be a sync conflict's copy of some.
+func IsCandidate(name string) bool { return formatOf(name) != "" && !isScratch(name) }
+
+// IsTemplate reports whether path is the catalog's _templates or lies in it.
+func IsTemplate(root, path string) bool {
+	top, _, _ := strings.Cut(relative(root, path), "/")
+	return top == TemplatesDir
+}
+
+// searchable applies the rules that need only a folder's relative path.
+func searchable(rel string) bool {
+	switch _, name := split(rel); {
+	case name == ".git" || name == ControlDir || name == ".stfolder" || name == ".stversions" || isScratch(name):
+		return false
+	case strings.HasPrefix(rel, AgentsDir+"/"):
+		return strings.Count(rel, "/") < bundleDepth
+	}
+	return rel != PTYDir && rel != LogsDir
+}
+
+// claims lists the folders that the file sets aside for other things than
+// declarations: workspaces and the PTY root. Only $CATALOG is expanded, so
+// that every process finds the same agents.
+func (f *File) claims(root string) []string {
+	var dirs []string
+	ctx := spec.Context{Catalog: root}
+	claim := func(dir string) {
+		if Inside(root, dir) && !Inside(dir, f.Path) && !strings.HasPrefix(relative(root, dir)+"/", AgentsDir+"/") {
+			dirs = append(dirs, dir)
+		}
+	}
+	if f.settings != nil {
+		claim(f.settings.CatalogPTYRoot(root, nil))
+	}
+	for _, agents := range [][]*spec.Agent{f.Agents, f.Drafts} {
+		for _, a := range agents {
+			claim(ctx.Workspace(a))
+		}
+	}
+	return dirs
+}
