@@ -34,6 +34,13 @@ func (c command) tags() []string {
 
 func commands() []command {
 	return []command{
+		{name: "message", help: "Send, read and archive mail.", group: busGroup, flags: &messageCmd{}},
+		{name: "ask", help: "Put a question to an agent, as the operator.", group: busGroup, flags: &askCmd{}},
+		{name: "agents", help: "List the agents and their presence.", group: busGroup, flags: &agentsCmd{}},
+		{name: "status", help: "Show or set an agent's presence.", group: busGroup, flags: &statusCmd{}},
+		{name: "activity", help: "Show or set what an agent is doing.", group: busGroup, flags: &activityCmd{}},
+		{name: "context", help: "Keep an agent's working state and decisions.", group: busGroup, flags: &contextCmd{}},
+		{name: "resource", help: "Work with an agent's bindings and links.", group: busGroup, flags: &resourceCmd{}},
 		{name: "env", help: "Print the catalog's variables for a shell.", group: setupGroup, flags: &envCmd{}},
 		{name: "hooks", help: "Install or verify the hooks that harnesses run.", group: setupGroup, flags: &hooksCmd{}},
 		{name: "driver", help: "Run a coding harness and deliver its mail.", group: runGroup, flags: &driverCmd{}},

@@ -12,6 +12,7 @@ import (
 	"github.com/st2/st2/actors/courier"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/place"
+	"github.com/st2/st2/internal/roster"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )
@@ -54,7 +55,7 @@ func New(config Config) *Courier {
 	config.Policy.Recheck = cmp.Or(config.Policy.Recheck, time.Second)
 	config.Policy.Renew = cmp.Or(config.Policy.Renew, bus.RenewEvery)
 	if config.Locate == nil {
-		config.Locate = follow(config.Scope, config.Agent)
+		config.Locate = roster.Open(config.Scope).FollowID(config.Agent).Box
 	}
 	if config.Log == nil {
 		config.Log = func(string) {}

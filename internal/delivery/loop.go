@@ -19,7 +19,7 @@ type loop struct {
 	timer *time.Timer
 	// calls is the transport call under way, if any.
 	calls sync.WaitGroup
-	watch InboxWatch
+	watch FolderWatch
 	// lastTick shows a jump of the wall clock, as after a laptop's sleep.
 	lastTick    time.Time
 	ready       bool
@@ -140,8 +140,8 @@ func (l *loop) note(m messages.Message) {
 	}
 }
 
-// InboxWatch notices mail that came with no poke, for one stat a look.
-type InboxWatch struct {
+// FolderWatch notices a file that came with no poke, for one stat a look.
+type FolderWatch struct {
 	Folder string
 	last   fsys.Info
 	// again asks for one more listing: a file can arrive after a listing and
@@ -149,8 +149,8 @@ type InboxWatch struct {
 	again bool
 }
 
-// MayHaveChanged reports whether the inbox is worth listing.
-func (w *InboxWatch) MayHaveChanged() bool {
+// MayHaveChanged reports whether the folder is worth listing.
+func (w *FolderWatch) MayHaveChanged() bool {
 	info, _ := fsys.OS{}.Stat(w.Folder) // A missing folder is one more state.
 	changed, again := info != w.last, w.again
 	w.last, w.again = info, changed

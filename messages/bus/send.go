@@ -149,7 +149,7 @@ func (b Box) keepSent(m Message, to Recipient) error {
 
 // SentNames lists the history, oldest first.
 func (b Box) SentNames() ([]Name, error) {
-	names, err := b.names(b.path(sentFolder), sentSuffix)
+	names, err := b.names(b.SentFolder(), sentSuffix)
 	if err != nil {
 		return nil, fmt.Errorf("cannot list the sent messages: %w", err)
 	}
@@ -228,3 +228,6 @@ func (b Box) Coverage() (Coverage, error) {
 	}
 	return c, nil
 }
+
+// SentFolder is the path of the history.
+func (b Box) SentFolder() string { return b.path(sentFolder) }

@@ -1,0 +1,67 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/roster"
+	"github.com/st2/st2/messages/bus"
+)
+
+type agentsCmd struct {
+	Path     string       `arg:"" optional:"" name:"catalog-path" help:"The catalog folder."`
+	JSON     bool         `help:"Print JSON."`
+	Enrich   bool         `help:"Add the unread count and the time of the last activity. Needs --json."`
+	Status   bus.Presence `help:"Keep only agents with this presence." placeholder:"WORD"`
+	Identity string       `xor:"select" help:"Select one agent by HOST.IDENTITY." placeholder:"HOST.IDENTITY"`
+	ID       spec.AgentID `xor:"select" help:"Select one agent by its ID." placeholder:"ID"`
+	busFlags
+}
+
+func (agentsCmd) Help() string { return "Example: st2 agents --status available" }
+
+func (c *agentsCmd) Run(g *globals) error {
+	switch {
+	case c.Enrich && !c.JSON:
+		return usageError("--enrich needs --json")
+	case c.Path != "" && c.Root != "":
+		return usageError("the catalog is named twice: drop --root or the other path")
+	}
+	d, err := openRoot(g, c.Path+c.Root, c.host())
+	if err != nil {
+		return err
+	}
+	agents, err := d.Select(c.Identity, c.ID)
+	if err != nil {
+		return err
+	}
+	rows := roster.Rows(d.Bus, agents, roster.Detail(c.Enrich))
+	rows = slices.DeleteFunc(rows, func(r roster.Row) bool { return c.Status != "" && r.Status != c.Status })
+	if c.JSON {
+		return printJSON(rows)
+	}
+	return printBuffered(func(out io.Writer) {
+		for _, row := range rows {
+			fmt.Fprintln(out, strings.Join(rosterCells(row), "\t"))
+		}
+	})
+}
+
+func rosterCells(row roster.Row) []string {
+	observed := "-"
+	if row.ObservedState != nil {
+		observed = bus.OneLine(string(row.ObservedState.State))
+	}
+	cells := []string{row.Identity, string(row.Status), "obs:" + observed, "ctx:-", row.Agent.Name, row.Agent.Description}
+	switch desired := row.Agent.Desired; {
+	case desired.State == spec.Running:
+		return cells
+	case desired.Reason == "":
+		return append(cells, fmt.Sprintf("[%s]", desired.State))
+	default:
+		return append(cells, fmt.Sprintf("[%s: %s]", desired.State, desired.Reason))
+	}
+}

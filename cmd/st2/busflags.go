@@ -1,0 +1,181 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/mailroom"
+	"github.com/st2/st2/internal/roster"
+	"github.com/st2/st2/messages/bus"
+)
+
+// busFlags are taken by every command that works on mail or agent state.
+type busFlags struct {
+	Root string `help:"Another name for --catalog." placeholder:"PATH"`
+	As   string `help:"Act as the agent with this address. Default: the ID in $ST_AGENT." placeholder:"ADDRESS"`
+	hostFlag
+}
+
+// desk is a root's mail, seen by the acting agent.
+type desk struct {
+	mailroom.Room
+	as string
+}
+
+func openRoot(g *globals, other string, host spec.Host) (*roster.Directory, error) {
+	if _, err := g.catalog(other); err != nil {
+		return nil, err
+	}
+	return roster.OpenRoot(g.Catalog+other, host)
+}
+
+func (f *busFlags) open(g *globals) (desk, error) {
+	d, err := openRoot(g, f.Root, f.host())
+	return desk{mailroom.Room{Directory: d}, f.As}, err
+}
+
+// actorName is the actor as it was given.
+func (d desk) actorName() string { return cmp.Or(d.as, os.Getenv(spec.EnvAgent)) }
+
+func (d desk) actor() (roster.Mailbox, error) {
+	switch {
+	case d.as != "":
+		return d.ByAddress(d.as)
+	case d.actorName() != "":
+		return d.ByID(spec.AgentID(d.actorName()))
+	}
+	return roster.Mailbox{}, errors.New("no acting identity: pass --as or set $ST_AGENT")
+}
+
+// sender is the actor, who need not be declared.
+func (d desk) sender() (roster.Mailbox, error) {
+	m, err := d.actor()
+	if errors.Is(err, spec.ErrNotFound) {
+		return roster.Mailbox{Address: d.actorName()}, nil
+	}
+	return m, err
+}
+
+// mailbox is the one that is named, else the actor's.
+func (d desk) mailbox(address string, id spec.AgentID) (roster.Mailbox, error) {
+	switch {
+	case address != "" && id != "":
+		return roster.Mailbox{}, usageError("the agent is named twice: give its address or its ID")
+	case address != "":
+		return d.ByAddress(address)
+	case id != "":
+		return d.ByID(id)
+	}
+	return d.actor()
+}
+
+// idFlag selects an agent by ID, in place of an address.
+type idFlag struct {
+	ID spec.AgentID `help:"Select the agent by its ID." placeholder:"ID"`
+}
+
+// subjectArg is the optional agent that a command is about.
+type subjectArg struct {
+	Agent string `arg:"" optional:"" help:"The agent's address. Default: the acting agent."`
+	idFlag
+}
+
+func (s subjectArg) mailbox(g *globals, f *busFlags) (desk, roster.Mailbox, error) {
+	d, err := f.open(g)
+	if err != nil {
+		return d, roster.Mailbox{}, err
+	}
+	m, err := d.mailbox(s.Agent, s.ID)
+	return d, m, err
+}
+
+// declared is mailbox, for state that a flat box does not have.
+func (s subjectArg) declared(g *globals, f *busFlags) (desk, roster.Mailbox, error) {
+	d, m, err := s.mailbox(g, f)
+	if err == nil {
+		err = d.Declared(m)
+	}
+	return d, m, err
+}
+
+// itemArgs is "[agent] <item>", which kong cannot express.
+type itemArgs struct {
+	Words []string `arg:"" name:"[agent] name" help:"An agent's address (default: the acting agent), then the name."`
+	idFlag
+}
+
+func (a itemArgs) split() (subjectArg, string, error) {
+	switch len(a.Words) {
+	case 1:
+		return subjectArg{idFlag: a.idFlag}, a.Words[0], nil
+	case 2:
+		return subjectArg{a.Words[0], a.idFlag}, a.Words[1], nil
+	}
+	return subjectArg{}, "", usageError("expected at most an agent and one name")
+}
+
+func (a itemArgs) file() (subjectArg, bus.Name, error) {
+	subject, word, err := a.split()
+	if err != nil {
+		return subject, "", err
+	}
+	name, err := bus.ParseName(word)
+	return subject, name, err
+}
+
+// timeoutFlag bounds a wait.
+type timeoutFlag struct {
+	Timeout string `help:"Give up after this long, such as 30s or 5m. Default: never." placeholder:"DURATION"`
+}
+
+func (f timeoutFlag) context() (context.Context, context.CancelFunc, error) {
+	if f.Timeout == "" {
+		return context.Background(), func() {}, nil
+	}
+	d, err := spec.ParseDuration(f.Timeout)
+	if err != nil {
+		return nil, nil, usageError("--timeout: " + err.Error())
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), d)
+	return ctx, cancel, nil
+}
+
+// readStdinBody reads one byte past the limit, so that the bus refuses it.
+func readStdinBody() ([]byte, error) {
+	body, err := io.ReadAll(io.LimitReader(os.Stdin, bus.MaxBodyBytes+1))
+	if err != nil {
+		return nil, fmt.Errorf("cannot read standard input: %w", err)
+	}
+	return body, nil
+}
+
+// printBuffered saves a listing a system call for each row.
+func printBuffered(rows func(out io.Writer)) error {
+	out := bufio.NewWriterSize(os.Stdout, 64<<10)
+	rows(out)
+	return out.Flush()
+}
+
+// labelled is one "label: value" line, left out when the value is empty.
+type labelled struct{ label, value string }
+
+func printLabelled(out io.Writer, width int, lines ...labelled) {
+	for _, l := range lines {
+		if l.value != "" {
+			fmt.Fprintf(out, "%-*s%s\n", width, l.label+":", bus.OneLine(l.value))
+		}
+	}
+}
+
+func countOf(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

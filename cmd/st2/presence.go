@@ -1,0 +1,90 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/st2/st2/internal/delivery"
+	"github.com/st2/st2/internal/roster"
+	"github.com/st2/st2/messages/bus"
+)
+
+type statusCmd struct {
+	subjectArg
+	Set *bus.Presence `help:"Declare offline, available, busy, away or dnd. Only dnd holds mail, for 15 minutes." placeholder:"WORD"`
+	busFlags
+}
+
+func (statusCmd) Help() string { return "Example: st2 status --set busy" }
+
+func (c *statusCmd) Run(g *globals) error {
+	d, m, err := c.declared(g, &c.busFlags)
+	if err != nil {
+		return err
+	}
+	if c.Set == nil {
+		presence, _ := m.Box.Presence()
+		fmt.Println(presence)
+		return nil
+	}
+	if err := m.Box.SetPresence(*c.Set); err != nil {
+		return err
+	}
+	delivery.Poke(d.Scope, m.ID) // Mail may have been waiting for dnd to end.
+	fmt.Println("status:", *c.Set)
+	return nil
+}
+
+type activityCmd struct {
+	subjectArg
+	Set   *string `xor:"set" help:"Say what the agent is doing." placeholder:"TEXT"`
+	Plan  *string `xor:"plan" help:"Say what its plan is." placeholder:"TEXT"`
+	Step  *string `xor:"step" help:"Say which step of the plan it is on." placeholder:"TEXT"`
+	Clear bool    `xor:"set,plan,step" help:"Withdraw all three."`
+	JSON  bool    `help:"Print JSON."`
+	busFlags
+}
+
+func (activityCmd) Help() string {
+	return "A field that is not given keeps its value.\n\nExample: st2 activity --set 'fixing the build' --plan 'release 2.1' --step '2 of 5'"
+}
+
+func (c *activityCmd) Run(g *globals) error {
+	d, m, err := c.declared(g, &c.busFlags)
+	switch {
+	case err != nil:
+	case c.Clear:
+		err = m.Box.ClearActivity()
+	case c.Set != nil || c.Plan != nil || c.Step != nil:
+		err = m.Box.UpdateActivity(func(a *bus.Activity) {
+			a.Status, a.Plan, a.Step = textOr(c.Set, a.Status), textOr(c.Plan, a.Plan), textOr(c.Step, a.Step)
+		})
+	}
+	if err != nil {
+		return err
+	}
+	a := roster.Describe(d.Bus, m.Agent, roster.Basic).Activity
+	switch {
+	case c.JSON:
+		return printJSON(a)
+	case a == nil:
+		fmt.Println("no activity")
+		return nil
+	}
+	updated := a.UpdatedAt.Time().UTC().Format(time.RFC3339)
+	if a.Stale {
+		updated += " (stale)"
+	}
+	return printBuffered(func(out io.Writer) {
+		printLabelled(out, 9, labelled{"status", textOr(a.Status, "")}, labelled{"plan", textOr(a.Plan, "")},
+			labelled{"step", textOr(a.Step, "")}, labelled{"updated", updated})
+	})
+}
+
+func textOr(text *string, otherwise string) string {
+	if text == nil {
+		return otherwise
+	}
+	return *text
+}

@@ -1,0 +1,149 @@
+// Package mailroom routes mail between the mailboxes of one root: sending,
+// replying, following a thread and waiting. It needs no supervisor.
+package mailroom
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"syscall"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/delivery"
+	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/records"
+	"github.com/st2/st2/internal/roster"
+	"github.com/st2/st2/messages/bus"
+)
+
+// Room is one root's mail.
+type Room struct{ *roster.Directory }
+
+// Posted is a message that is durably in its recipient's inbox.
+type Posted struct {
+	Name bus.Name
+	// Warnings say why it may not be read soon.
+	Warnings []string
+}
+
+// Send sends m from one mailbox to another. A sender that is not declared is
+// only a name, in from.Address.
+func (r Room) Send(from, to roster.Mailbox, m bus.Message) (Posted, error) {
+	if to.Agent != nil && to.Agent.Desired.State == spec.Retired {
+		return Posted{}, fmt.Errorf("cannot send to %s: the agent is retired", to.Address)
+	}
+	var warnings []string
+	if exists, _ := fsys.Exists(r.Bus.FS, r.Scope.Catalog); !exists {
+		warnings = append(warnings, "there was no catalog at "+r.Scope.Catalog+", so the message is in a new flat mailbox")
+	}
+	posted, err := r.post(from, bus.Recipient{ID: string(to.ID), Address: to.Address, Box: &to.Box}, m)
+	if err != nil {
+		return posted, err
+	}
+	poked := delivery.Poke(r.Scope, to.ID)
+	if why := r.obstacle(to, poked); why != "" {
+		warnings = append(warnings, to.Address+" "+why+"; the message waits in its inbox")
+	}
+	posted.Warnings = append(posted.Warnings, warnings...)
+	return posted, nil
+}
+
+func (r Room) post(from roster.Mailbox, to bus.Recipient, m bus.Message) (Posted, error) {
+	if strings.TrimSpace(m.Body) == "" {
+		return Posted{}, errors.New("message body must not be empty")
+	}
+	m.From = from.Address
+	var history *bus.Box
+	if from.Agent != nil {
+		m.FromID, history = from.ID, &from.Box
+	}
+	name, err := r.Bus.Send(m, to, history)
+	if errors.Is(err, bus.ErrNotInHistory) {
+		return Posted{name, []string{err.Error()}}, nil
+	}
+	return Posted{Name: name}, err
+}
+
+// obstacle says why a declared agent will not be told of its mail now.
+func (r Room) obstacle(to roster.Mailbox, hasCourier bool) string {
+	a := to.Agent
+	switch {
+	case a == nil:
+		return ""
+	case a.Desired.State == spec.Suspended:
+		return "is suspended"
+	case r.parked(a):
+		return "is parked"
+	case !hasCourier && !hasTransport(a):
+		return "has no transport (ding or a harness block) to tell it of mail"
+	}
+	switch presence, _ := to.Box.Presence(); presence {
+	case bus.Offline:
+		return "is offline"
+	case bus.Unknown:
+		return "may be offline: its presence is stale"
+	}
+	return ""
+}
+
+// parked reports that a live supervisor on this host has given up on the agent.
+func (r Room) parked(a *spec.Agent) bool {
+	task := a.Task(spec.MainTask)
+	if task == nil {
+		return false
+	}
+	scope := r.Scope
+	scope.Host = a.Host
+	park, found, err := records.Open(r.Bus.FS, scope).Park(task.RuntimeID)
+	return found && err == nil && syscall.Kill(park.SupervisorPID, 0) == nil
+}
+
+func hasTransport(a *spec.Agent) bool {
+	return a.Task(spec.DingTask) != nil || a.Driver != "" || a.Deliver != ""
+}
+
+// Reply answers a message that the sender has received. An empty subject
+// follows the original's.
+func (r Room) Reply(from roster.Mailbox, name bus.Name, m bus.Message) (Posted, error) {
+	original, err := from.Box.Read(bus.Inbox, name, bus.HeaderOnly)
+	if errors.Is(err, bus.ErrNoMessage) {
+		original, err = from.Box.Read(bus.Archive, name, bus.HeaderOnly)
+	}
+	if errors.Is(err, bus.ErrNoMessage) {
+		return Posted{}, fmt.Errorf("cannot reply: no message '%s' in the inbox or archive of %s", name, from.Address)
+	}
+	if err != nil {
+		return Posted{}, err
+	}
+	m.InReplyTo = name
+	if m.Subject == "" {
+		m.Subject = bus.OneLine(original.ReplySubject())
+	}
+	if original.FromOperator && from.Agent != nil {
+		return r.post(from, bus.Recipient{ID: bus.Operator, Address: bus.Operator}, m)
+	}
+	to, err := r.senderOf(original)
+	if err != nil {
+		return Posted{}, fmt.Errorf("cannot reply to %s: %w", name, err)
+	}
+	return r.Send(from, to, m)
+}
+
+// senderOf goes by ID, never by address: an address may have changed hands.
+func (r Room) senderOf(m bus.Message) (roster.Mailbox, error) {
+	switch {
+	case m.FromID != "":
+		return r.ByID(m.FromID)
+	case m.From == "":
+		return roster.Mailbox{}, errors.New("it names no sender")
+	}
+	return r.ByID(spec.AgentID(m.From))
+}
+
+// Ask sends a person's question. Its first line is also its subject.
+func (r Room) Ask(to roster.Mailbox, text string) (Posted, error) {
+	const subjectRunes = 80
+	first, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	m := bus.Message{FromOperator: true, Subject: fmt.Sprintf("%.*s", subjectRunes, bus.OneLine(first)), Body: text}
+	return r.Send(roster.Mailbox{Address: bus.Operator}, to, m)
+}
