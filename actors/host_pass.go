@@ -32,12 +32,13 @@ func (h *host) openPass() effects {
 		return effects{messages.OpenPass{Full: true, Unparks: h.plan.resident()}}
 	}
 	// Never launch from a stale snapshot: each covered declaration is checked.
-	for id := range h.pass.tasks {
+	open := messages.OpenPass{Paths: sortedKeys(h.pass.paths), Unparks: h.plan.resident()}
+	for _, id := range sortedKeys(h.pass.tasks) {
 		if t := h.tree.tasks[id]; t.Agent != nil {
-			h.pass.paths[t.Agent.Source.Path] = struct{}{}
+			open.Verify = append(open.Verify, t.Agent.Source.Path)
 		}
 	}
-	return effects{messages.OpenPass{Paths: sortedKeys(h.pass.paths), Unparks: h.plan.resident()}}
+	return effects{open}
 }
 
 func (h *host) stepPass(now messages.Instant, m messages.Message) effects {

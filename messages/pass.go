@@ -29,6 +29,8 @@ type (
 		passTask
 		Full  bool
 		Paths []string
+		// Verify lists declarations to read again only if their stat has changed.
+		Verify []string
 		// Unparks also collects the operator's unpark requests.
 		Unparks bool
 	}

@@ -84,6 +84,8 @@ type Observation struct {
 	Exit       Exit
 	// StopAsked means that somebody asked this generation to end.
 	StopAsked bool
+	// Vanished means that a PTY task's holder ended without recording an exit.
+	Vanished bool
 	// StaleMetadata means that the session's name or tags lag the declaration.
 	StaleMetadata bool
 	// Owner is the agent that this supervisor's scope launched it for, if any.

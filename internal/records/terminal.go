@@ -16,7 +16,8 @@ const terminalSchema = "st2.terminal-launch.v1"
 // record; a PTY root may be shared, so this is what says whose task it is.
 type Terminal struct {
 	Schema string `json:"schema"`
-	Root   string `json:"ptyRoot"`
+	// Root is empty when the environment, and not the catalog, chose the PTY root.
+	Root string `json:"ptyRoot,omitempty"`
 	Origin
 }
 
@@ -49,7 +50,7 @@ func (s Store) Terminal(id spec.RuntimeID) (t Terminal, found bool) {
 
 // Bound reports whether the task's note describes this generation.
 func (s Store) Bound(gen messages.Generation) bool {
-	return s.holds(s.terminalPath(gen.Task, ".bound"), gen)
+	return s.holds(s.terminalPath(gen.Task, ".bound"), string(gen.ID()))
 }
 
 // ForgetTerminal removes the note.
@@ -62,7 +63,7 @@ func (s Store) TerminalIDs() ([]spec.RuntimeID, error) {
 	return s.ids(filepath.Join(s.own, "terminals"), ".launch")
 }
 
-func (s Store) holds(path string, gen messages.Generation) bool {
+func (s Store) holds(path, text string) bool {
 	data, err := s.fs.ReadFile(path, recordBytes)
-	return err == nil && messages.GenerationID(data) == gen.ID()
+	return err == nil && string(data) == text
 }

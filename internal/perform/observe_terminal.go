@@ -1,0 +1,70 @@
+package perform
+
+import (
+	"cmp"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/messages"
+)
+
+// Generation names the launch that a session is.
+func (s Session) Generation() messages.Generation {
+	return messages.Generation{Task: s.ID, Kind: spec.PTY, PID: s.Holder.PID, CreatedAt: s.CreatedAt}
+}
+
+// ownTerminal is terminal for a task that may not be ours to look at.
+func (s survey) ownTerminal(t messages.Target) messages.Observation {
+	if _, noted := s.Records.Terminal(t.ID); !noted {
+		return absent
+	}
+	return s.terminal(t)
+}
+
+func (s survey) terminal(t messages.Target) messages.Observation {
+	note, _ := s.Records.Terminal(t.ID)
+	session, found := s.listed[t.ID]
+	if s.listed == nil {
+		session, found = s.terminals.Get(t.ID)
+	}
+	if !found {
+		return s.inOldRoot(t, note.Root)
+	}
+	gen := session.Generation()
+	if known := s.recall(t.ID).generation; gen.PID == 0 && known.Kind == spec.PTY && known.CreatedAt == gen.CreatedAt {
+		gen = known // A foreign pty forgets the PID of an ended session.
+	}
+	m := s.remember(gen, func(m *memory) {
+		m.session, m.group = session, Group{Leader: session.Child, Unit: note.Unit}
+		m.record.Agent = note.Agent
+		m.witnessed = m.witnessed || session.Status == SessionRunning
+		// The holder records an exit only once it has emptied the child's group.
+		m.emptied = m.emptied || session.Status == SessionExited || session.Status == SessionVanished && session.Child.PID == 0
+	})
+	var seen messages.Observation
+	switch session.Status {
+	case SessionRunning:
+		seen = messages.Observation{Life: messages.Alive, Generation: gen}
+		seen.StaleMetadata = t.Task != nil && t.Task.Kind == spec.PTY && stale(session, t.Agent.Presentation(t.Task))
+	case SessionExited, SessionVanished:
+		if seen = s.processes(t, m); seen.Life == messages.Alive {
+			seen.Life = messages.Lingering // A child without its holder has no terminal.
+		}
+		seen.Exit, seen.StopAsked, seen.Vanished = session.Exit, session.Killed, session.Status == SessionVanished
+	default:
+		seen = unproven(gen, "%s", cmp.Or(session.Problem, "pty gives its status as "+string(session.Status)))
+	}
+	seen.Owner = note.Agent
+	return seen
+}
+
+// inOldRoot observes a task that is not in the PTY root. If the catalog has
+// changed its root since the launch, the task may well run in the old one.
+func (s survey) inOldRoot(t messages.Target, root string) messages.Observation {
+	if root == "" || s.declaredRoot == "" || root == s.declaredRoot || !s.terminals.Direct() {
+		return absent
+	}
+	if session, found := s.Terminals(root).Get(t.ID); found && session.Status == SessionRunning {
+		return unproven(session.Generation(), "it still runs in the former PTY root; stop it with `pty --root %s kill %s`, or restore pty-root", root, t.ID)
+	}
+	return absent
+}
