@@ -1,6 +1,8 @@
 package perform
 
 import (
+	"cmp"
+
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/records"
 	"github.com/st2/st2/messages"
@@ -61,7 +63,7 @@ func (p *Performer) amend(gen messages.Generation, change func(*memory)) (memory
 
 // exited notes an exit and tells the task.
 func (p *Performer) exited(gen messages.Generation, exit messages.Exit) {
-	p.amend(gen, func(m *memory) { m.exit, m.watched = exit, false })
+	p.amend(gen, func(m *memory) { m.exit, m.watched = cmp.Or(exit, m.exit), false })
 	p.Tell(messages.TaskActor(gen.Task), messages.Exited{Generation: gen})
 }
 
