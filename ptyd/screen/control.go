@@ -62,7 +62,7 @@ func (s *Screen) escapeSequence(seq []byte) {
 func (s *Screen) controlSequence(c *csi) bool {
 	plain := c.prefix == 0 && c.intermediate == 0
 	switch {
-	case plain && c.final == 'm':
+	case c.isSGR():
 		s.pen.apply(c)
 	case s.answer(c):
 		return true

@@ -65,7 +65,9 @@ func (s *Screen) ground(p []byte) (shown, used int) {
 				s.in.begin(parser.EscapeState, esc)
 				return i, i + 1
 			}
-			if s.controlSequence(&s.in.csi) {
+			if c := &s.in.csi; c.isSGR() {
+				s.pen.apply(c) // By far the most common, so it skips the dispatch.
+			} else if s.controlSequence(c) {
 				return i, i + n
 			}
 			i += n
@@ -289,6 +291,8 @@ func (c *csi) parse(p []byte) int {
 	c.final = p[i]
 	return i + 1
 }
+
+func (c *csi) isSGR() bool { return c.final == 'm' && c.prefix == 0 && c.intermediate == 0 }
 
 // param returns parameter i, or the fallback if it is missing or 0.
 func (c *csi) param(i, fallback int) int {

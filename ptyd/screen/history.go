@@ -108,12 +108,16 @@ func (l *line) encode(b []byte) []byte {
 			continue
 		}
 		mask := len(b) - 1
-		for bit, field := range [...]int{int(sp.style.fg), int(sp.style.bg), int(sp.style.ul), int(sp.style.attrs)} {
-			if field != 0 {
+		field := func(bit byte, value uint32) {
+			if value != 0 {
 				b[mask] |= 1 << bit
-				b = appendNumber(b, field)
+				b = appendNumber(b, int(value))
 			}
 		}
+		field(0, uint32(sp.style.fg))
+		field(1, uint32(sp.style.bg))
+		field(2, uint32(sp.style.ul))
+		field(3, uint32(sp.style.attrs))
 	}
 	if !l.unicode {
 		return b

@@ -78,13 +78,17 @@ func (l *line) at(x int) char {
 	return c
 }
 
+// continueIn sets the style of the columns that are about to be appended.
+func (l *line) continueIn(st *style) {
+	if n := len(l.spans); n == 0 && *st != (style{}) || n > 0 && *st != l.spans[n-1].style {
+		l.spans = append(l.spans, span{int32(len(l.text)), *st})
+	}
+}
+
 // extend adds n columns of undefined content.
 func (l *line) extend(n int, st style) {
-	end := len(l.text)
-	if st != l.styleBefore(len(l.spans)) {
-		l.spans = append(l.spans, span{int32(end), st})
-	}
-	l.text = slices.Grow(l.text, n)[:end+n]
+	l.continueIn(&st)
+	l.text = slices.Grow(l.text, n)[:len(l.text)+n]
 }
 
 // claim gives n columns from x on a style and returns them, to be filled.

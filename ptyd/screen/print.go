@@ -26,6 +26,12 @@ func (s *Screen) printASCII(text []byte) {
 		return
 	}
 	s.lastRune = rune(text[len(text)-1])
+	if l := s.line(); s.x == len(l.text) && s.x+len(text) <= s.cols {
+		l.continueIn(&s.pen)
+		l.text = append(l.text, text...)
+		s.x += len(text)
+		return
+	}
 	for len(text) > 0 {
 		if s.x == s.cols {
 			s.wrap()
@@ -104,8 +110,7 @@ func (s *Screen) combine(r rune, width int) bool {
 	if wide {
 		x--
 	}
-	skinTone := r >= 0x1f3fb && r <= 0x1f3ff
-	if width != 0 && (!wide || !skinTone && !strings.HasSuffix(l.glyphs[x].marks, joiner)) {
+	if width != 0 && (!wide || !continuesEmoji(l.glyphs[x], r)) {
 		return false
 	}
 	c := l.at(x)
@@ -118,4 +123,10 @@ func (s *Screen) combine(r rune, width int) bool {
 	c.glyph.marks += string(r)
 	l.put(x, c)
 	return true
+}
+
+func continuesEmoji(g glyph, r rune) bool {
+	skinTone := r >= 0x1f3fb && r <= 0x1f3ff
+	pictograph := r >= 0x2190 && r < 0x2c00 || r >= 0x1f000 && r < 0x1fb00
+	return skinTone || pictograph && strings.HasSuffix(g.marks, joiner)
 }

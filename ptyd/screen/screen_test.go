@@ -32,6 +32,7 @@ func TestDrawing(t *testing.T) {
 		"half a wide overwritten":  {"東京\x1b[2Gx", " x京"},
 		"marks take no column":     {"e\u0301x\x1b[2Gy", "e\u0301y"},
 		"joined emoji":             {"👩🏽‍💻x\x1b[3Gy", "👩🏽‍💻y"},
+		"a joiner binds no letter": {"👩\u200dé\x1b[3Gy", "👩\u200dy"},
 		"flag":                     {"🇯🇵x\x1b[3Gy", "🇯🇵y"},
 		"bad UTF-8":                {"a\xe2\x9c\x1b[31mb", "a\ufffd\ufffdb"},
 		"insert and delete":        {"abcdef\r\x1b[2P\x1b[C\x1b[2@", "c  def"},
@@ -111,6 +112,12 @@ func TestScrollbackKeepsTheNewestLines(t *testing.T) {
 	equal(t, s.LastLines(1), []string{"line 24999 é"})
 	fmt.Fprint(s, "\x1b[3J")
 	equal(t, s.LastLines(1), nil)
+}
+
+func TestSnapshotSuitsATallerViewer(t *testing.T) {
+	viewer := fed(9, 10, string(fed(2, 10, "1\r\n2\r\n3\r\n$ ").Snapshot(true))+"ls")
+	equal(t, viewer.Text(TextOptions{}), "3\n$ ls")
+	equal(t, viewer.ScrollbackUsed(), 2)
 }
 
 func TestCursorSplit(t *testing.T) {
@@ -206,9 +213,10 @@ func TestAFullScrollbackIsSmallAndAllocatesNothing(t *testing.T) {
 
 func BenchmarkFeed(b *testing.B) {
 	for name, output := range map[string][]byte{
-		"log":  colouredLog(20000),
-		"wide": []byte(strings.Repeat("東京の天気は晴れ │ café ✓ 🙂 done\r\n", 20000)),
-		"vim":  recording(b, "testdata/vim.out"),
+		"log":   colouredLog(20000),
+		"build": []byte(strings.Repeat("\x1b[32m   Compiling\x1b[0m a package with a fairly ordinary name, version 1.2.3\r\n", 20000)),
+		"wide":  []byte(strings.Repeat("東京の天気は晴れ │ café ✓ 🙂 done\r\n", 20000)),
+		"vim":   recording(b, "testdata/vim.out"),
 	} {
 		b.Run(name, func(b *testing.B) {
 			s := New(24, 80)

@@ -25,7 +25,10 @@ const Reset = "\x18\x1b[?2026l" + // End an open string and a synchronised updat
 func (s *Screen) Snapshot(scrollback bool) []byte {
 	p := painter{cols: s.cols}
 	if scrollback && s.history.count > 0 {
+		// The margin makes the screen's first row end up on top in a taller terminal too.
+		p.printf("\x1b[1;%dr", s.rows)
 		p.lines(s.withHistory(ScrollbackLines, s.primary.lines))
+		p.write("\x1b[r")
 	} else {
 		p.lines(s.withHistory(0, drawnRows(s.primary.lines)))
 	}

@@ -48,7 +48,10 @@ func (st style) erased() style { return style{bg: st.bg} }
 // apply performs one SGR sequence.
 func (st *style) apply(c *csi) {
 	for i := 0; i < c.count; i++ {
-		subs := c.subParams(i)
+		subs := 0
+		if c.colons != 0 {
+			subs = c.subParams(i)
+		}
 		switch code := c.params[i]; {
 		case code == 0:
 			*st = style{}
