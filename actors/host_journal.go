@@ -79,7 +79,7 @@ func (j *journal) survey(fleet *spec.Fleet) {
 func (j *journal) warn(line string) { j.report.Warnings = append(j.report.Warnings, line) }
 
 func (j *journal) skipped(why string) {
-	j.report.Skipped = true
+	j.report.Skipped, j.report.Full = why, false
 	j.report.Errors = append(j.report.Errors, why)
 }
 
@@ -123,7 +123,7 @@ func (j *journal) announce() effects {
 		j.saidBefore, j.said = j.said, map[string]struct{}{}
 	}
 	r.Warnings, r.Errors = slices.DeleteFunc(r.Warnings, j.repeats), slices.DeleteFunc(r.Errors, j.repeats)
-	if j.plan.resident() && !r.Full && len(r.Outcomes)+len(r.Warnings)+len(r.Errors)+len(r.Archived) == 0 {
+	if j.plan.resident() && !r.Full && r.Skipped == "" && len(r.Outcomes)+len(r.Warnings)+len(r.Errors)+len(r.Archived) == 0 {
 		return nil
 	}
 	return effects{messages.Announce{Report: r}}

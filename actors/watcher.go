@@ -59,7 +59,7 @@ var Contracts = []Contract{
 	},
 	{
 		Name: "generation", Roots: ".st2",
-		Paths: messages.GenerationPath, Changes: messages.Created, Meaning: "a transaction has committed",
+		Paths: messages.GenerationPath, Changes: messages.Created | messages.Removed, Meaning: "a transaction has committed, or a fence has gone",
 		Debounce: Debounce{Quiet: 50 * time.Millisecond, Max: time.Second}, Consumer: TargetedPass,
 	},
 	{

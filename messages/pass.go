@@ -130,8 +130,10 @@ type Report struct {
 	Unparked              []spec.RuntimeID
 	OtherHost, Unrunnable []spec.Identity
 	Archived              []spec.Identity
-	// Full means that every task was covered; Skipped, that none was.
-	Full, Skipped bool
+	// Full means that every task was covered.
+	Full bool
+	// Skipped says why a pass could not be made.
+	Skipped string
 	Diagnostics
 }
 
