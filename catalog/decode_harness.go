@@ -2,12 +2,18 @@ package catalog
 
 import (
 	"slices"
+	"strings"
+	"sync"
 
 	"github.com/st2/st2/catalog/kdl"
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/hooks"
 )
 
 const maxModels = 32
+
+// claudeRegistration has each $ doubled, so that expansion gives it back whole.
+var claudeRegistration = sync.OnceValue(func() string { return strings.ReplaceAll(hooks.ClaudeRegistration(), "$", "$$") })
 
 func (d *agentDecoder) delivery(n *kdl.Node) bool {
 	a := d.a
@@ -104,7 +110,12 @@ func (d *agentDecoder) checkDelivery() {
 		if labelled {
 			d.fail(d.harness, "a %s block implies its driver: remove session-driver", d.harness.Name)
 		}
-		a.Driver = a.Harness.Driver
+		if a.Driver = a.Harness.Driver; a.Driver == spec.Claude {
+			a.Render = append(a.Render, spec.RenderOp{
+				Kind: spec.RenderJSONUpsert, Dest: hooks.ClaudeSettingsFile, Content: claudeRegistration(),
+				UnionArrays: true, Implied: true, Line: d.line(d.harness.Span.Start),
+			})
+		}
 	}
 	if d.ding != nil && (labelled || d.harness != nil || d.deliver != nil || d.readiness != nil) {
 		d.fail(d.ding, "ding cannot be combined with deliver, session-driver, delivery-readiness or a harness block: remove ding")

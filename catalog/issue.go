@@ -41,6 +41,30 @@ const (
 	SyncConflict           Code = "sync-conflict"
 )
 
+// The codes of issues that validation finds.
+const (
+	ProfileModule            Code = "profile-module"
+	CandidateError           Code = "candidate-error"
+	ArchiveUnexplained       Code = "archive-unexplained"
+	NoHost                   Code = "no-host"
+	NotRunnable              Code = "not-runnable"
+	DupID                    Code = "dup-id"
+	DupAddress               Code = "dup-address"
+	DupTaskID                Code = "dup-task-id"
+	BadPath                  Code = "bad-path"
+	RenderError              Code = "render-error"
+	SocketPathTooLong        Code = "socket-path-too-long"
+	NativeDriverMissing      Code = "native-driver-missing"
+	DeliveryReadinessMissing Code = "delivery-readiness-missing"
+	LaunchCompileError       Code = "launch-compile-error"
+	RootCount                Code = "root-count"
+	RetiredRoot              Code = "retired-root"
+	DanglingSupervisor       Code = "dangling-supervisor"
+	SupervisorMissing             = Code(spec.SupervisorMissing)
+	SupervisorCycle               = Code(spec.SupervisorCycle)
+	SupervisorDepth               = Code(spec.SupervisorDepth)
+)
+
 // Issue is one thing wrong with a catalog.
 type Issue struct {
 	Severity Severity

@@ -1,0 +1,22 @@
+package catalog
+
+import (
+	"os"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/hooks"
+	"github.com/st2/st2/internal/place"
+)
+
+// ProcessContext is the context in which this process would launch the tasks
+// of the catalog at root.
+func ProcessContext(root string, settings spec.Settings) spec.Context {
+	self, err := os.Executable()
+	if err != nil {
+		self = "st2"
+	}
+	return spec.Context{
+		Catalog: root, PTYRoot: settings.EffectivePTYRoot(root, os.LookupEnv),
+		HooksRoot: place.Hooks(), HookSet: hooks.SetDir(place.Hooks()), Self: self, Ambient: os.LookupEnv,
+	}
+}

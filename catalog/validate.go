@@ -1,0 +1,175 @@
+package catalog
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/st2/st2/catalog/archive"
+	"github.com/st2/st2/catalog/kdl"
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/fsys"
+)
+
+// The names under which reports cite these rules.
+const (
+	ValidateSchema = "st2.validate.v2"
+	PolicyProfile  = "st2.core+catalog.v1"
+)
+
+// Rigour says how much a validation demands.
+type Rigour int
+
+// Each rigour adds to the one before.
+const (
+	// Ordinary applies the graph rules only once some declaration has an id.
+	Ordinary Rigour = iota
+	// Complete always applies them, and refuses whatever might hide a declaration.
+	Complete
+	// Admission wants every agent pinned to a host, and checks each as its own
+	// host would. A transaction must pass it.
+	Admission
+)
+
+type validator struct {
+	*Snapshot
+	fs     fsys.FS
+	ctx    spec.Context
+	rigour Rigour
+	issues Issues
+	// paths remembers what each declared path turned out to be.
+	paths map[string]pathState
+}
+
+// Validate returns every issue, in path order. It writes nothing.
+func (s *Snapshot) Validate(f fsys.FS, ctx spec.Context, rigour Rigour) Issues {
+	v := &validator{Snapshot: s, fs: f, ctx: ctx, rigour: rigour, paths: map[string]pathState{}}
+	v.files()
+	v.profiles()
+	archived := map[spec.AgentID]string{}
+	for _, tombstone := range archive.Read(f, s.Root).Entries {
+		archived[tombstone.AgentID()] = tombstone.Folder
+	}
+	for _, a := range s.Fleet.Agents() {
+		v.uniqueness(a, archived[a.ID])
+		v.launches(a)
+		v.delivery(a)
+		v.places(a)
+	}
+	v.renders()
+	if rigour >= Complete || s.Fleet.HasExplicitIDs() {
+		v.graph()
+	} else {
+		v.danglingSupervisors()
+	}
+	return v.issues.sorted()
+}
+
+// Admit is Validate at the rigour of admission.
+func (s *Snapshot) Admit(f fsys.FS, ctx spec.Context) Issues { return s.Validate(f, ctx, Admission) }
+
+func (v *validator) add(severity Severity, code Code, a *spec.Agent, format string, args ...any) {
+	v.issues = append(v.issues, Issue{
+		Severity: severity, Code: code, Path: v.Rel(a.Source.Path), Agent: a.Identity,
+		Message: fmt.Sprintf("line %d: %s", a.Source.Line, fmt.Sprintf(format, args...)),
+	})
+}
+
+func (v *validator) addAt(code Code, rel, format string, args ...any) {
+	v.issues = append(v.issues, Issue{Severity: Error, Code: code, Path: rel, Message: fmt.Sprintf(format, args...)})
+}
+
+// local reports whether the agent's host is one whose machine may be examined.
+func (v *validator) local(a *spec.Agent) bool { return a.Host == v.Host || v.rigour == Admission }
+
+func (v *validator) files() {
+	for _, file := range v.noted {
+		if v.rigour >= Complete && file.link {
+			v.link(file)
+			continue
+		}
+		var shape, parse bool
+		for _, issue := range file.Issues {
+			switch issue.Code {
+			case CatalogIncomplete:
+				if v.rigour >= Complete {
+					issue.Severity = Error
+				}
+			case UnknownTaskKind, UnsupportedSchedule, UnexpectedTopLevelNode, DeclarationShape:
+				shape = true
+			case ParseError:
+				parse = true
+			}
+			v.issues = append(v.issues, issue)
+		}
+		if shape && !parse {
+			v.addAt(ParseError, file.Rel, "none of this file's agents can load until that is fixed")
+		}
+	}
+}
+
+func (v *validator) link(file *File) {
+	if IsCandidate(filepath.Base(file.Path)) {
+		v.addAt(CatalogIncomplete, file.Rel, symlinkMessage)
+		return
+	}
+	target, err := v.fs.Resolve(file.Path)
+	if err != nil || target == v.Root || Inside(v.Root, target) {
+		return
+	}
+	if info, err := v.fs.Stat(target); err == nil && info.Mode.IsDir() && !v.isWorkspace(file.Path) {
+		v.addAt(CatalogIncomplete, file.Rel, "this symlink leads to a folder outside the catalog, which is never searched: move the folder here, or remove the link")
+	}
+}
+
+func (v *validator) isWorkspace(path string) bool {
+	return slices.ContainsFunc(v.Fleet.Agents(), func(a *spec.Agent) bool { return v.ctx.Workspace(a) == path })
+}
+
+func (v *validator) profiles() {
+	for _, p := range v.Settings.Profiles {
+		path := p.Module(v.Root, v.ctx.Ambient)
+		reserved := slices.ContainsFunc(strings.Split(filepath.Dir(v.Rel(path)), "/"), func(name string) bool {
+			return name == ControlDir || name == ".git" || name == PTYDir || name == ".workspace" || slices.Contains(stateDirs, name)
+		})
+		fail := func(why string) {
+			v.addAt(ProfileModule, SettingsFile, "the module of profile %q, %s, %s", p.Scheme, path, why)
+		}
+		switch info, err := v.fs.Lstat(path); {
+		case !Inside(v.Root, path) && !filepath.IsAbs(spec.Expand(p.Wasm, v.ctx.Vars())):
+			fail("leaves the catalog: give an absolute path")
+		case Inside(v.Root, path) && reserved:
+			fail("lies in a control or state folder: move it")
+		case err != nil:
+			fail("cannot be read: " + cause(err))
+		case !info.Mode.IsRegular():
+			fail("must be a regular file, not a link")
+		case info.Size > spec.MaxModuleBytes:
+			fail(fmt.Sprintf("is larger than %d MiB", spec.MaxModuleBytes>>20))
+		}
+	}
+}
+
+// WithCandidate returns the snapshot as if the KDL in data were published. If
+// it could not be, the snapshot is unchanged and the issues say why.
+func (s *Snapshot) WithCandidate(name string, data []byte) (*Snapshot, Issues) {
+	refuse := func(why, excerpt string) (*Snapshot, Issues) {
+		return s, Issues{{Severity: Error, Code: CandidateError, Path: ".", Message: "candidate " + name + ": " + why, Excerpt: excerpt}}
+	}
+	file := Decode(s.Root, filepath.Join(s.Root, "agent.kdl"), data, s.Host)
+	agents := slices.Concat(file.Agents, file.Drafts)
+	if errs := file.Issues.Errors(); len(agents) == 0 && len(errs) > 0 {
+		return refuse(errs[0].Message, errs[0].Excerpt)
+	}
+	if doc, err := kdl.Parse(name, data); err != nil || len(doc.Nodes) != 1 || len(agents) != 1 {
+		return refuse("it must hold exactly one top-level `agent` node", "")
+	}
+	a := agents[0]
+	dir := filepath.Join(AgentsDir, string(a.Host), string(a.Identity))
+	if a.Source.IdentityFrom != spec.FromDeclaration || a.Source.HostFrom != spec.FromDeclaration ||
+		checkPlace("", string(a.Host)) != nil || checkPlace("", string(a.Identity)) != nil || !searchable(dir) || !searchable(filepath.Dir(dir)) {
+		return refuse("it must declare its identity and host, each usable as a folder's name", "")
+	}
+	return s.WithFile(filepath.Join(s.Root, dir, "agent.kdl"), data), nil
+}

@@ -1,0 +1,160 @@
+package catalog
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/ptyd/store"
+)
+
+// bundleWorkspace is the one relative workspace that a declaration may name.
+const bundleWorkspace = ".workspace"
+
+// uniqueness blames the later of two declarations.
+func (v *validator) uniqueness(a *spec.Agent, archivedAt string) {
+	if first := v.Fleet.WithID(a.ID)[0]; first != a {
+		v.add(Error, DupID, a, "duplicate agent id '%s', first declared in %s: remove one, or give it an id of its own", a.ID, v.Rel(first.Source.Path))
+		return
+	}
+	if archivedAt != "" {
+		v.add(Error, DupID, a, "duplicate agent id '%s', which the archive holds in %s: unarchive that agent, or give this one a new id", a.ID, archivedAt)
+	}
+	for _, other := range v.Fleet.WithAddress(a.Address) {
+		if other == a || a.BusAddress() == "" {
+			break
+		}
+		if other.Host == a.Host && other.Desired.State != spec.Retired {
+			v.add(Error, DupAddress, a, "duplicate address '%s', first declared in %s: give one of them another address", a.BusAddress(), v.Rel(other.Source.Path))
+			break
+		}
+	}
+	for i := range a.Tasks {
+		for _, other := range v.Fleet.WithRuntimeID(a.Tasks[i].RuntimeID) {
+			if other.Task == &a.Tasks[i] {
+				break
+			}
+			if other.Agent.Host == a.Host {
+				v.add(Error, DupTaskID, a, "task '%s' has the id '%s', like task '%s' in %s: give one of them another id",
+					a.Tasks[i].Name, other.Task.RuntimeID, other.Task.Name, v.Rel(other.Agent.Source.Path))
+				break
+			}
+		}
+	}
+}
+
+func (v *validator) launches(a *spec.Agent) {
+	if v.rigour == Admission && a.Source.HostFrom == spec.FromRuntime {
+		v.add(Error, NoHost, a, "the agent is pinned to no host: declare one")
+	}
+	if !a.Runnable() {
+		v.add(Error, NotRunnable, a, "the agent has nothing to launch: give it a command, argv, a harness block or a task with one")
+	}
+	conflict := v.ctx.CheckActor(a)
+	if conflict != nil {
+		v.add(Error, RenderError, a, "%v", conflict)
+	}
+	for i := range a.Tasks {
+		t := &a.Tasks[i]
+		if conflict == nil && t.HasLaunch() {
+			if _, err := spec.Lower(a, t, v.ctx); err != nil {
+				v.add(Error, LaunchCompileError, a, "%v", err)
+			}
+		}
+		if t.Kind != spec.PTY {
+			continue
+		}
+		switch err := store.Root(v.ctx.PTYRoot).CheckID(store.ID(t.RuntimeID)); {
+		case errors.Is(err, store.ErrPathTooLong) && v.local(a):
+			v.add(Error, SocketPathTooLong, a, "%v", err)
+		case errors.Is(err, store.ErrInvalid):
+			v.add(Error, LaunchCompileError, a, "%v, in an explicit id if need be", err)
+		}
+	}
+}
+
+func (v *validator) delivery(a *spec.Agent) {
+	switch {
+	case a.Driver == "" && a.Deliver != "":
+		v.add(Error, NativeDriverMissing, a, "deliver %q requires session-driver %q", a.Deliver, a.Deliver.Driver())
+	case a.Driver == "" && a.Readiness != nil:
+		v.add(Error, NativeDriverMissing, a, "delivery-readiness requires a session-driver or a harness block")
+	case a.Driver != "" && a.Readiness == nil:
+		v.add(Error, DeliveryReadinessMissing, a, `driver %q requires a delivery-readiness, such as delivery-readiness "credential"`, a.Driver)
+	}
+}
+
+// pathState is what a stat of a declared path found.
+type pathState struct {
+	isDir bool
+	err   error
+}
+
+func (v *validator) stat(path string) pathState {
+	state, known := v.paths[path]
+	if !known {
+		info, err := v.fs.Stat(path)
+		state = pathState{info.Mode.IsDir(), err}
+		v.paths[path] = state
+	}
+	return state
+}
+
+func (v *validator) places(a *spec.Agent) {
+	if a.Workspace != "" {
+		v.folder(a, "workspace", a.Workspace)
+	}
+	var reported []string
+	for _, t := range a.Tasks {
+		if t.Cwd != "" {
+			v.folder(a, "the cwd of task '"+t.Name+"'", t.Cwd)
+		}
+		for _, written := range t.EnvFiles {
+			path := v.ctx.Path(a, written)
+			if v.local(a) && a.Desired.State != spec.Retired && !slices.Contains(reported, path) && v.stat(path).err != nil {
+				reported = append(reported, path)
+				v.add(Warning, BadPath, a, "env-file %s cannot be read on this host: %s", path, cause(v.stat(path).err))
+			}
+		}
+	}
+}
+
+func (v *validator) folder(a *spec.Agent, field, written string) {
+	vars := v.ctx.Vars()
+	if unset := spec.Unset(written, vars); len(unset) > 0 {
+		v.add(Error, BadPath, a, "%s %q names $%s, which is not set: set it, or write the path out", field, written, unset[0])
+		return
+	}
+	if expanded := spec.Expand(written, vars); !filepath.IsAbs(expanded) && filepath.Clean(expanded) != bundleWorkspace {
+		v.add(Error, BadPath, a, "%s %q is relative: start it with /, $HOME or $CATALOG, or use %q", field, written, bundleWorkspace)
+		return
+	}
+	path, severity := v.ctx.Path(a, written), Warning
+	if Inside(v.Root, path) {
+		severity = Error
+	}
+	if a.Desired.State == spec.Retired || severity == Warning && !v.local(a) {
+		return
+	}
+	switch state := v.stat(path); {
+	case errors.Is(state.err, fs.ErrNotExist) || errors.Is(state.err, syscall.ENOTDIR):
+		v.add(severity, BadPath, a, "%s %s does not exist: create it, or correct the path", field, path)
+	case state.err != nil:
+		v.add(severity, BadPath, a, "%s %s cannot be examined: %s", field, path, cause(state.err))
+	case !state.isDir:
+		v.add(severity, BadPath, a, "%s %s is not a folder: correct the path", field, path)
+	}
+}
+
+func (v *validator) renders() {
+	for _, a := range v.Fleet.Agents() {
+		for _, op := range a.Render {
+			if op.Invalid != "" {
+				v.add(Error, RenderError, a, "%s", op.Invalid)
+			}
+		}
+	}
+}

@@ -1,0 +1,7 @@
+package main
+
+type catalogCmd struct {
+	Graph graphCmd `cmd:"" help:"Show who supervises whom."`
+}
+
+func (catalogCmd) Help() string { return "Example: st2 catalog graph" }
