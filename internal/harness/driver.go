@@ -8,6 +8,9 @@ package harness
 
 import (
 	"context"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/delivery"
@@ -60,6 +63,25 @@ type Start struct {
 	// Restored is the saved context and the boot ritual. The model must get
 	// all of it, on a resume too.
 	Restored Restored
+}
+
+// With returns the command line with the driver's own flags, short of the
+// prompt. In an authored launch they follow the program called name, as its
+// last argument may be anything.
+func (s Start) With(name spec.Driver, flags ...string) []string {
+	if s.Prompt != "" {
+		return slices.Concat(s.Argv, flags)
+	}
+	after := 1 + max(0, slices.IndexFunc(s.Argv, func(arg string) bool { return filepath.Base(arg) == string(name) }))
+	return slices.Concat(s.Argv[:after], flags, s.Argv[after:])
+}
+
+// Has reports whether the declared command line gives one of the flags.
+func (s Start) Has(flags ...string) bool {
+	return slices.ContainsFunc(s.Argv, func(arg string) bool {
+		flag, _, _ := strings.Cut(arg, "=")
+		return slices.Contains(flags, flag)
+	})
 }
 
 // Command is what runs in the terminal.

@@ -5,9 +5,8 @@ import { connect } from "node:net";
 import { createInterface } from "node:readline";
 
 const EVENTS = [
-  "agent_start", "agent_end", "agent_settled", "message_end", "session_compact",
-  "auto_retry_start", "auto_retry_end", "ui_prompt_start", "ui_prompt_end",
-  "tool_approval_requested", "tool_approval_resolved",
+  "agent_start", "agent_end", "agent_settled", "message_end", "auto_retry_start",
+  "ui_prompt_start", "ui_prompt_end", "tool_approval_requested", "tool_approval_resolved",
 ];
 const PATIENCE_MS = 20000;
 
@@ -44,15 +43,14 @@ export default function (pi) {
     if (!ctx.hasUI) return; // A subagent loads the extension again.
     context = ctx;
     socket ??= open();
-    const held = ctx.sessionManager.getBranch().filter((entry) => entry.customType?.startsWith("st2-"));
+    const notices = ctx.sessionManager.getEntries().filter((entry) => entry.customType === "st2-notice");
     return new Promise((resolve) => {
       restored = resolve;
       setTimeout(resolve, PATIENCE_MS).unref();
       report({
         event: "session_start",
-        session: ctx.sessionManager.getSessionId(),
         file: ctx.sessionManager.getSessionFile(),
-        held: held.map((entry) => entry.details),
+        notices: notices.map((entry) => entry.details?.name),
       });
     });
   }
@@ -63,6 +61,11 @@ export default function (pi) {
     socket?.end();
     socket = undefined;
   });
+  // A resumed conversation holds the context of each earlier start too.
+  pi.on("context", ({ messages }) => {
+    const outdated = messages.filter((message) => message.customType === "st2-context").slice(0, -1);
+    if (outdated.length) return { messages: messages.filter((message) => !outdated.includes(message)) };
+  });
   for (const name of EVENTS) {
     pi.on(name, (event, ctx) => {
       if (!ctx.hasUI) return;
@@ -70,11 +73,14 @@ export default function (pi) {
       report({
         event: name,
         role: message.role,
-        details: message.customType?.startsWith("st2-") ? message.details : undefined,
+        idle: ctx.isIdle(),
+        notice: message.customType === "st2-notice" ? message.details?.name : undefined,
+        phases: message.toolName === "todo" ? message.details?.phases : undefined,
         stopReason: message.stopReason,
         error: message.errorMessage ?? event.errorMessage,
         status: message.errorStatus,
         willContinue: event.willContinue,
+        delayMs: event.delayMs,
       });
     });
   }

@@ -43,7 +43,7 @@ func ClaudeRegistration() string {
 		"PreCompact":   {hook(ClaudePreCompact, "")},
 		"StopFailure":  {hook(ClaudeStopFailure, "")},
 	}
-	for _, event := range []string{"UserPromptSubmit", "PreToolUse", "PostToolUse", "PermissionRequest", "Stop"} {
+	for _, event := range []string{"UserPromptSubmit", "PreToolUse", "PostToolUse", "PermissionRequest", "Notification", "Stop"} {
 		events[event] = []claudeHook{hook(ClaudeObserve, " "+event)}
 	}
 	// Esc raises no event, so the hook is armed when a turn starts too.

@@ -31,6 +31,9 @@ const (
 	OMPChannel         Name = "omp-channel"
 )
 
+// ClaudeMCP has no file: the driver tells Claude Code to run `st2 hook claude-mcp`.
+const ClaudeMCP Name = "claude-mcp"
+
 // File is the hook's name inside a set.
 func (n Name) File() string {
 	if n == PiChannel || n == OMPChannel {

@@ -1,0 +1,59 @@
+package claude
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/st2/st2/messages/bus"
+)
+
+const lookEvery = 500 * time.Millisecond
+
+// Watch follows Claude Code's status file while a turn lasts, because no hook
+// runs when the person presses Esc or answers a dialog. Without that file, the
+// next hook puts the state right.
+func (d *driver) Watch(ctx context.Context) error {
+	var look <-chan time.Time
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-d.turnBegun:
+		case <-look:
+		}
+		if look = nil; d.readStatus() {
+			look = time.After(lookEvery)
+		}
+	}
+}
+
+// readStatus reports whether the turn goes on.
+func (d *driver) readStatus() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.turnSince.IsZero() {
+		return false
+	}
+	dir := cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(os.Getenv("HOME"), ".claude"))
+	path := filepath.Join(dir, "sessions", strconv.Itoa(d.pid)+".json")
+	var file struct{ Status string }
+	info, err := os.Stat(path)
+	data, _ := os.ReadFile(path)
+	// The file trails the hooks, so only what was written after one can overrule it.
+	switch {
+	case err != nil || json.Unmarshal(data, &file) != nil:
+	case file.Status == "idle" && info.ModTime().After(d.turnSince):
+		d.enter(bus.HarnessIdle, bus.AskNone)
+	case file.Status == "waiting" && d.askSince.IsZero() && time.Since(d.lastHook) > lookEvery:
+		d.enter(bus.HarnessActive, bus.AskPermission)
+		d.askSince = info.ModTime()
+	case file.Status == "busy" && !d.askSince.IsZero() && info.ModTime().After(d.askSince):
+		d.enter(bus.HarnessActive, bus.AskNone)
+	}
+	return !d.turnSince.IsZero()
+}

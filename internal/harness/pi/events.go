@@ -1,0 +1,158 @@
+package pi
+
+import (
+	"context"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/harness"
+	"github.com/st2/st2/internal/hooks"
+	"github.com/st2/st2/messages/bus"
+)
+
+// event is the extension's excerpt of one of the harness's events.
+type event struct {
+	Name string `json:"event"`
+	Idle bool   `json:"idle"`
+	// File and Notices describe the conversation that has been opened.
+	File    string     `json:"file"`
+	Notices []bus.Name `json:"notices"`
+
+	Role         string   `json:"role"`
+	Notice       bus.Name `json:"notice"`
+	StopReason   string   `json:"stopReason"`
+	Error        string   `json:"error"`
+	Status       int      `json:"status"`
+	WillContinue bool     `json:"willContinue"`
+	DelayMs      float64  `json:"delayMs"`
+	// Phases is OMP's to-do list.
+	Phases []struct {
+		Tasks []struct{ Content, Status string }
+	} `json:"phases"`
+}
+
+// longRetry is the pause from which a retry counts as a failure.
+const longRetry = time.Minute
+
+func (d *driver) ServeHook(_ context.Context, call harness.Call, link *harness.Link) {
+	for call.Hook == hooks.PiChannel {
+		var e event
+		err := link.Decode(&e)
+		d.mu.Lock()
+		if err == nil {
+			d.handle(e, link)
+		} else if d.link == link {
+			d.link = nil
+		}
+		d.mu.Unlock()
+		if err != nil {
+			return
+		}
+	}
+}
+
+func (d *driver) handle(e event, link *harness.Link) {
+	if e.Name == "session_start" {
+		d.link = link
+		d.open(e)
+	}
+	if link != d.link {
+		return
+	}
+	switch e.Name {
+	case "agent_start":
+		d.reported, d.working = true, true
+		if !d.start.Has("--session", "--session-id", "--resume", "-r", "--continue", "-c", "--fork") {
+			d.Remember(d.file)
+		}
+		d.Working()
+	case "message_end":
+		d.messageEnded(e)
+	case "agent_end":
+		if d.Harness == spec.OMP && !e.WillContinue {
+			d.settle()
+		}
+	case "agent_settled":
+		d.settle()
+	case "auto_retry_start":
+		if time.Duration(e.DelayMs)*time.Millisecond >= longRetry {
+			d.Fail(*e.failure())
+		}
+	case "tool_approval_requested":
+		d.Asking(bus.AskPermission)
+	case "ui_prompt_start":
+		d.Asking(bus.AskQuestion)
+	case "tool_approval_resolved", "ui_prompt_end":
+		if d.working {
+			d.Working()
+		} else {
+			d.Idle()
+		}
+	}
+}
+
+// open gives a conversation the saved context and the ritual.
+func (d *driver) open(e event) {
+	restored := d.start.Restored
+	if d.taken == nil {
+		close(d.opened)
+	} else {
+		restored = d.Restore()
+		d.Remember("")
+		d.settle()
+	}
+	d.file, d.taken = e.File, map[bus.Name]bool{}
+	for _, name := range e.Notices {
+		d.taken[name] = true
+	}
+	if restored.Context != "" {
+		_ = d.link.Encode(order{Message: &message{Type: "st2-context", Content: restored.Context}})
+	}
+	_ = d.link.Encode(order{Message: &message{Type: "st2-ritual", Content: restored.Instructions}, Restored: true})
+	d.Retry(holdUnloaded)
+}
+
+func (d *driver) settle() {
+	if d.failure != nil {
+		d.Fail(*d.failure)
+	} else {
+		d.Idle()
+	}
+	d.reported, d.working, d.failure = true, false, nil
+}
+
+func (d *driver) messageEnded(e event) {
+	switch {
+	case e.Notice != "":
+		d.taken[e.Notice] = true
+		d.Received(e.Notice, e.Name)
+		if e.Idle { // After Esc, OMP stores a waiting notice and starts no turn.
+			_ = d.wake(message{Type: "st2-wake", Content: "[DING] see the st2 notice above"})
+		}
+	case e.Phases != nil:
+		var steps []harness.PlanStep
+		for _, phase := range e.Phases {
+			for _, task := range phase.Tasks {
+				steps = append(steps, harness.PlanStep{Text: task.Content, Done: task.Status == "completed", Active: task.Status == "in_progress"})
+			}
+		}
+		d.Plan(steps)
+	case e.Role != "assistant":
+	case e.StopReason == "error":
+		d.failure = e.failure()
+	case e.StopReason == "aborted":
+		d.failure = nil
+	default:
+		d.failure = nil
+		d.Answered()
+	}
+}
+
+func (e event) failure() *harness.Failure {
+	if e.Status == 0 { // pi gives the status only in its text.
+		e.Status, _ = strconv.Atoi(regexp.MustCompile(`\b[45]\d\d\b`).FindString(e.Error))
+	}
+	return &harness.Failure{Kind: harness.KindOfStatus(e.Status), Cause: e.Error}
+}
