@@ -47,6 +47,8 @@ func commands() []command {
 		{name: "catalog", help: "Inspect or change the catalog as a whole.", group: editGroup, flags: &catalogCmd{}},
 		{name: "env", help: "Print the catalog's variables for a shell.", group: setupGroup, flags: &envCmd{}},
 		{name: "hooks", help: "Install or verify the hooks that harnesses run.", group: setupGroup, flags: &hooksCmd{}},
+		{name: "pretrust", help: "Make Claude Code and Codex trust a workspace.", group: setupGroup, flags: &pretrustCmd{}},
+		{name: "nudge", help: "Release an agent's held mail and wake it.", group: runGroup, flags: &nudgeCmd{}},
 		{name: "driver", help: "Run a coding harness and deliver its mail.", group: runGroup, flags: &driverCmd{}},
 	}
 }

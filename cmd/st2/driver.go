@@ -9,12 +9,18 @@ import (
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/harness"
+	"github.com/st2/st2/internal/harness/claude"
+	"github.com/st2/st2/internal/harness/pi"
 	"github.com/st2/st2/internal/place"
 )
 
 // drivers has one line for each harness.
 func drivers() map[string]harnessDriver {
-	return map[string]harnessDriver{}
+	return map[string]harnessDriver{
+		spec.Claude.Verb(): {spec.Claude, claude.New},
+		spec.Pi.Verb():     {spec.Pi, pi.New},
+		spec.OMP.Verb():    {spec.OMP, pi.New},
+	}
 }
 
 type harnessDriver struct {
@@ -24,7 +30,7 @@ type harnessDriver struct {
 
 type driverCmd struct {
 	Verb      string         `arg:"" enum:"claude-session,codex,pi-session,omp-session,opencode-session" help:"One of ${enum}."`
-	Argv      []string       `arg:"" name:"command" help:"After --, the harness's command line. Its last argument is the first prompt."`
+	Argv      []string       `arg:"" name:"command" sep:"none" help:"After --, the harness's command line. Its last argument is the first prompt."`
 	Agent     spec.AgentID   `name:"agent-id" aliases:"identity" env:"ST_AGENT" required:"" placeholder:"ID" help:"The agent's ID."`
 	RuntimeID spec.RuntimeID `placeholder:"ID" help:"The task's runtime ID. Default: the agent's ID."`
 	Deliver   spec.Transport `placeholder:"TRANSPORT" help:"The command line is an authored one: take no prompt from it, and never resume."`

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/alecthomas/kong"
 )
@@ -32,6 +33,9 @@ func main() { os.Exit(report(run(os.Args[1:]))) }
 func run(args []string) error {
 	if len(args) == 1 && (args[0] == "--version" || args[0] == "-V") {
 		return printVersion()
+	}
+	if len(args) > 1 && args[0] == "hook" && strings.Index(args[1], "-") > 0 { // As in claude-observe.
+		return runHook(args[1], args[2:])
 	}
 	var g globals
 	// Help is buffered so that it leaves in one write: callers pipe it into grep -q.

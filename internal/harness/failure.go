@@ -83,7 +83,7 @@ func (s *Session) raise(c condition, cause string) {
 	const maxCause = 4000
 	fault := messages.Fault{
 		FaultKey: s.key(c), Summary: fmt.Sprintf("%s: %s (%s)", c.kind, s.Agent, s.Harness),
-		Cause: fmt.Sprintf("%.*s", maxCause, masked(cause)),
+		Cause: fmt.Sprintf("%.*s", maxCause, Masked(cause)),
 	}
 	st2 := []string{"st2", "--catalog", s.Scope.Catalog}
 	switch {
@@ -108,9 +108,9 @@ func (s *Session) resolve(conditions ...condition) {
 	}
 }
 
-// masked hides the environment's credentials. A provider may quote the key
+// Masked hides the environment's credentials. A provider may quote the key
 // that it rejects, and its words go into the shared catalog.
-func masked(text string) string {
+func Masked(text string) string {
 	const shortestSecret = 8
 	for _, pair := range os.Environ() {
 		name, value, _ := strings.Cut(pair, "=")

@@ -65,7 +65,7 @@ func newSession(c Config, h *home, m *memory, newDriver NewDriver) *Session {
 
 // Logf writes to driver.log in Dir. The terminal is the harness's.
 func (s *Session) Logf(format string, args ...any) {
-	s.home.log.Print(masked(fmt.Sprintf(format, args...)))
+	s.home.log.Print(Masked(fmt.Sprintf(format, args...)))
 }
 
 // Box returns the agent's box, wherever its folder is now.

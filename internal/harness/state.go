@@ -49,7 +49,7 @@ func (s *Session) enter(state bus.HarnessState, ask bus.Ask) {
 func (s *Session) Fail(f Failure) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	f.Cause = masked(f.Cause)
+	f.Cause = Masked(f.Cause)
 	if hold := f.Kind.hold(); hold != "" {
 		s.courier.Hold(hold)
 		s.memory.acquit()
@@ -85,7 +85,7 @@ func (s *Session) ended(exit string, failure error) {
 	defer s.mu.Unlock()
 	s.failure, s.turn.State, s.turn.Ask, s.turn.Exit = nil, bus.HarnessEnded, bus.AskNone, exit
 	if failure != nil {
-		s.turn.Exit, s.turn.Reason = "", brief(masked(failure.Error()))
+		s.turn.Exit, s.turn.Reason = "", brief(Masked(failure.Error()))
 	}
 	s.resolve(notReady)
 	s.show()
