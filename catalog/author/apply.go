@@ -1,0 +1,182 @@
+package author
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+)
+
+// Application asks for the live projection to be replaced by a prepared one.
+type Application struct {
+	Prepared string
+	// Input is the prepared folder's digest, and Expect the live catalog's.
+	Input, Expect Digest
+	// Raw takes Expect as a raw digest, so the live catalog need not parse.
+	Raw bool
+}
+
+// ApplyReceipt reports an apply.
+type ApplyReceipt struct {
+	Schema    string  `json:"schema"`
+	Status    Status  `json:"status"`
+	Catalog   string  `json:"catalog"`
+	Prepared  *string `json:"prepared"`
+	Before    Digest  `json:"beforeSha256"`
+	After     Digest  `json:"afterSha256"`
+	Entries   int     `json:"entries"`
+	Recovered bool    `json:"recovered"`
+}
+
+const (
+	applyMarkerSchema    = "st2.catalog-apply-incomplete.v1"
+	rawApplyMarkerSchema = "st2.catalog-raw-preimage-apply-incomplete.v1"
+)
+
+// applyRecord is the fence of an apply. With the stage, it is all that a resume needs.
+type applyRecord struct {
+	Schema          string   `json:"schema"`
+	Stage           string   `json:"stageName"`
+	Expected        Digest   `json:"expectedRootSha256"`
+	Prepared        Digest   `json:"preparedRootSha256"`
+	OriginalModules []string `json:"originalProfileModules"`
+	OriginalPaths   []string `json:"originalPaths"`
+}
+
+func (c Catalog) applyReceipt(m applyRecord, desired *capture) ApplyReceipt {
+	return ApplyReceipt{
+		Schema: strings.Replace(m.Schema, "-incomplete", "", 1), Status: Applied, Catalog: c.Root,
+		Before: m.Expected, After: m.Prepared, Entries: len(desired.files),
+	}
+}
+
+// Apply makes the live projection equal a prepared one. Runtime state and
+// whatever else lies outside the projection stay as they are.
+func (c Catalog) Apply(ctx context.Context, req Application) (ApplyReceipt, error) {
+	desired, dir, err := c.capturePrepared(req.Prepared)
+	if err != nil {
+		return ApplyReceipt{}, err
+	}
+	if got := desired.root(); got != req.Input {
+		return ApplyReceipt{}, fmt.Errorf("catalog apply input precondition failed: %s has the digest %s, not %s", dir, got, req.Input)
+	}
+	unlock, err := c.lock(ctx, "")
+	if err != nil {
+		return ApplyReceipt{}, err
+	}
+	defer unlock()
+	if err := cmp.Or(c.admitCapture(desired, "prepared"), c.checkPTYRoot(desired, "apply")); err != nil {
+		return ApplyReceipt{}, err
+	}
+	live, err := c.captureLive(req.Raw)
+	if err != nil {
+		return ApplyReceipt{}, fmt.Errorf("%w\nTo replace a live catalog that does not load, use --raw-preimage", err)
+	}
+	marker := applyRecord{
+		applyMarkerSchema, stageName + string(req.Input), live.root(), req.Input,
+		append([]string{}, live.modules...), append([]string{}, live.files.paths()...),
+	}
+	if req.Raw {
+		marker.Schema = rawApplyMarkerSchema
+	}
+	r, work := c.applyReceipt(marker, desired), c.planInstall(desired.projection, live.projection, marker.OriginalPaths)
+	r.Prepared = &dir
+	switch {
+	case marker.Expected == req.Input || req.Raw && len(work.writes)+len(work.deletes) == 0:
+		r.Status = Unchanged
+		return r, work.dropLeftovers()
+	case !req.Raw && c.ptyRoot(live) != c.ptyRoot(desired):
+		return r, fmt.Errorf("catalog apply refuses an effective pty-root change, from %s to %s: running terminals would be lost",
+			c.ptyRoot(live), c.ptyRoot(desired))
+	case marker.Expected != req.Expect:
+		return r, fmt.Errorf("catalog apply precondition failed: the live catalog has the digest %s, not %s; take a new snapshot",
+			marker.Expected, req.Expect)
+	}
+	if err := cmp.Or(c.checkNeighbours(desired, live), work.checkRoom()); err != nil {
+		return r, err
+	}
+	if err := work.stage(controlDir + "/" + marker.Stage); err != nil {
+		_ = c.sweep() // Or the next writer does.
+		return r, fmt.Errorf("cannot stage the prepared catalog: %w", err)
+	}
+	return r, c.finishApply(work, c.record(applyMarker, jsonLine(marker)))
+}
+
+func (c Catalog) finishApply(work *install, err error) error {
+	if err == nil {
+		err = work.run()
+	}
+	if err == nil {
+		err = c.advance()
+	}
+	if err == nil {
+		err = c.lower(applyMarker)
+	}
+	if err == nil {
+		_ = c.recoverCommit() // This only tidies up, as the next writer would.
+		return nil
+	}
+	if fenced, unknown := c.exists(applyMarker); !fenced && unknown == nil {
+		return fmt.Errorf("cannot apply the catalog: %w", err)
+	}
+	return fmt.Errorf("%w\n%w", err, errApplyIncomplete)
+}
+
+// ResumeApply finishes an interrupted apply from its marker and its stage.
+func (c Catalog) ResumeApply(ctx context.Context) (ApplyReceipt, error) {
+	unlock, err := c.lock(ctx, applyMarker)
+	if err != nil {
+		return ApplyReceipt{}, err
+	}
+	defer unlock()
+	marker, err := c.readApplyMarker()
+	if errors.Is(err, fs.ErrNotExist) {
+		return ApplyReceipt{}, errors.New("catalog apply --resume requires an incomplete apply marker, and there is none")
+	}
+	if err != nil {
+		return ApplyReceipt{}, fmt.Errorf("cannot resume from %s: %w", c.abs(applyMarker), err)
+	}
+	stage := &scanner{Catalog: c, dir: c.abs(controlDir + "/" + marker.Stage), prepared: true}
+	desired, err := stage.capture()
+	if err == nil && desired.root() != marker.Prepared {
+		err = fmt.Errorf("%s has the digest %s", stage.dir, desired.root())
+	}
+	if err != nil {
+		return ApplyReceipt{}, fmt.Errorf("cannot resume, because the stage is damaged: %w", err)
+	}
+	r, work := c.applyReceipt(marker, desired), c.planInstall(desired.projection, &projection{}, marker.OriginalPaths)
+	r.Recovered = true
+	// What the dead writer did may not be on the disk yet.
+	return r, c.finishApply(work, cmp.Or(work.stage(""), c.FS.SyncVolume(c.Root)))
+}
+
+// readApplyMarker is strict, because a resume deletes the paths that it names.
+func (c Catalog) readApplyMarker() (m applyRecord, err error) {
+	data, err := c.FS.ReadFile(c.abs(applyMarker), maxFileBytes)
+	if err != nil {
+		return m, err
+	}
+	in := json.NewDecoder(bytes.NewReader(data))
+	in.DisallowUnknownFields()
+	switch err := in.Decode(&m); {
+	case err != nil:
+		return m, err
+	case m.Schema != applyMarkerSchema && m.Schema != rawApplyMarkerSchema:
+		return m, fmt.Errorf("its schema %q is unknown", m.Schema)
+	case in.More() || m.Stage != stageName+string(m.Prepared) || m.OriginalPaths == nil:
+		return m, errors.New("it is malformed")
+	}
+	for i, rel := range m.OriginalPaths {
+		_, _, inBundle := bundleOf(rel)
+		projected := inBundle || rel == configFile || strings.HasPrefix(rel, templatesDir+"/") || slices.Contains(m.OriginalModules, rel)
+		if !projected || !canHoldModule(rel) || i > 0 && m.OriginalPaths[i-1] >= rel {
+			return m, fmt.Errorf("it lists %q, which is out of order or no projected file", rel)
+		}
+	}
+	return m, cmp.Or(m.Expected.Check("expectedRootSha256"), m.Prepared.Check("preparedRootSha256"))
+}

@@ -1,0 +1,143 @@
+// Package author changes the catalog while it is in use: single fields, single
+// agents, the whole catalog, the archive and agent IDs.
+//
+// Every writer takes the exclusive lock, checks the catalog that it would
+// leave, stages new bytes in .st2, raises a fence, renames, advances the
+// generation and lowers the fence. Wherever it dies, readers see the old
+// catalog, the new one or the fence.
+package author
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"path"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/fsys"
+)
+
+// Catalog is a catalog to change, with all that its writers need from outside.
+type Catalog struct {
+	FS fsys.FS
+	// Root is absolute, with symlinks resolved.
+	Root string
+	// Host is the selected host, which declarations without one belong to.
+	Host spec.Host
+	// Launch expands the paths that declarations name.
+	Launch spec.Context
+	Now    func() time.Time
+	Random io.Reader
+	// Workers is how many files may be handled at once. Below two, the steps
+	// come in a fixed order.
+	Workers int
+}
+
+func (c Catalog) abs(rel string) string { return path.Join(c.Root, rel) }
+
+// rel returns a path relative to the catalog, and whether it lies inside.
+func (c Catalog) rel(abs string) (string, bool) { return below(c.Root, abs) }
+
+func below(dir, abs string) (string, bool) {
+	if abs == dir {
+		return ".", true
+	}
+	return strings.CutPrefix(abs, strings.TrimSuffix(dir, "/")+"/")
+}
+
+func bundleDir(host spec.Host, identity spec.Identity) string {
+	return agentsDir + "/" + string(host) + "/" + string(identity)
+}
+
+func declarationPath(host spec.Host, identity spec.Identity) string {
+	return bundleDir(host, identity) + "/" + declarationFile
+}
+
+// checkComponent refuses a host or identity that cannot name one folder.
+func checkComponent[S ~string](what string, name S) error {
+	if name == "" || name == "." || name == ".." || name == ".git" || name == ".st2" || strings.ContainsAny(string(name), "/\x00") {
+		return fmt.Errorf("cannot use %q as %s: it must be a single folder name", name, what)
+	}
+	return nil
+}
+
+// each calls do for 0 to n-1, and stops at an error.
+func (c Catalog) each(n int, do func(i int) error) error {
+	var next atomic.Int64
+	work := func() error {
+		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
+			if err := do(i); err != nil {
+				next.Store(int64(n))
+				return err
+			}
+		}
+		return nil
+	}
+	if min(c.Workers, n) < 2 {
+		return work()
+	}
+	var group errgroup.Group
+	for range min(c.Workers, n) {
+		group.Go(work)
+	}
+	return group.Wait()
+}
+
+// NewID returns a UUIDv7.
+func (c Catalog) NewID() (spec.AgentID, error) {
+	id, err := uuid.NewV7FromReader(c.Random)
+	if err != nil {
+		return "", fmt.Errorf("cannot make an agent ID: %w", err)
+	}
+	return spec.AgentID(id.String()), nil
+}
+
+// jsonLine encodes one of this package's records, which cannot fail.
+func jsonLine[T any](record T) []byte {
+	var line bytes.Buffer
+	out := json.NewEncoder(&line)
+	out.SetEscapeHTML(false)
+	if err := out.Encode(record); err != nil {
+		panic(err)
+	}
+	return line.Bytes()
+}
+
+func readJSON[T any](c Catalog, rel string) (record T, err error) {
+	data, err := c.FS.ReadFile(c.abs(rel), maxFileBytes)
+	if err == nil {
+		err = json.Unmarshal(data, &record)
+	}
+	if err != nil {
+		err = fmt.Errorf("cannot read %s: %w", rel, err)
+	}
+	return record, err
+}
+
+// optional is nil for an empty value, which receipts show as null.
+func optional[S ~string](value S) *S {
+	if value == "" {
+		return nil
+	}
+	return &value
+}
+
+// Status says what a command did.
+type Status string
+
+// Unchanged means that nothing was written and the generation stands.
+const (
+	Unchanged Status = "unchanged"
+	Changed   Status = "changed"
+	Published Status = "published"
+	Created   Status = "created"
+	Applied   Status = "applied"
+	Migrated  Status = "migrated"
+)

@@ -1,0 +1,285 @@
+package author
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/st2/st2/catalog"
+	"github.com/st2/st2/catalog/archive"
+	"github.com/st2/st2/catalog/overlay"
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/fsys"
+)
+
+// capture is a projection with what its files say. Wherever they were read,
+// they are understood as if they lay in the live catalog.
+type capture struct {
+	*projection
+	snapshot *catalog.Snapshot
+	// copied holds the files that a render step copies, and lacking the places
+	// in the projection where one looks in vain.
+	copied  map[string]bool
+	lacking []string
+}
+
+// outside prepares to scan a real folder that is no part of the catalog.
+func (c Catalog) outside(dir, what string) (*scanner, error) {
+	info, err := c.FS.Lstat(dir)
+	if err == nil && !info.Mode.IsDir() {
+		return nil, fmt.Errorf("cannot use %s as the %s: it must be a real folder", dir, what)
+	}
+	if err == nil {
+		dir, err = c.FS.Resolve(dir)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the %s: %w", what, err)
+	}
+	return &scanner{Catalog: c, dir: dir}, c.checkOutside(dir, what)
+}
+
+func (c Catalog) checkOutside(dir, what string) error {
+	if _, inside := c.rel(dir); inside && c.Root != "" {
+		return fmt.Errorf("cannot use %s as the %s: it must lie outside the catalog", dir, what)
+	}
+	return nil
+}
+
+// capturePrepared reads a prepared folder, and returns its real path.
+func (c Catalog) capturePrepared(dir string) (*capture, string, error) {
+	scan, err := c.outside(dir, "prepared folder")
+	if err != nil {
+		return nil, "", err
+	}
+	scan.prepared = true
+	captured, err := scan.capture()
+	return captured, scan.dir, err
+}
+
+func (c Catalog) captureLive(raw bool) (*capture, error) {
+	return (&scanner{Catalog: c, dir: c.Root, raw: raw}).capture()
+}
+
+func (s *scanner) capture() (*capture, error) {
+	p, others, err := s.structure()
+	if err != nil {
+		return nil, err
+	}
+	captured := &capture{projection: p, copied: map[string]bool{}}
+	if !s.raw {
+		if err := s.interpret(captured); err != nil {
+			return nil, err
+		}
+	}
+	for i := 0; s.prepared && err == nil && i < len(others); i++ {
+		err = s.strays(p, others[i])
+	}
+	return captured, err
+}
+
+func (p *capture) root() Digest {
+	if p.snapshot == nil {
+		return p.digest(rawDomain)
+	}
+	return p.digest(declarationDomain)
+}
+
+// over shows the projection in the catalog at root.
+func (p *projection) over(f fsys.FS, root string) *overlay.View {
+	view := overlay.New(f)
+	view.PutDir(root)
+	for rel, f := range p.files {
+		view.Put(path.Join(root, rel), f.data, f.perm())
+	}
+	for _, rel := range p.workspaces {
+		view.PutDir(path.Join(root, rel))
+	}
+	return view
+}
+
+// bundleOf returns agents/<host>/<identity> for a path inside one.
+func bundleOf(rel string) (dir, rest string, inside bool) {
+	parts := strings.SplitN(rel, "/", 4)
+	if len(parts) < 4 || parts[0] != agentsDir {
+		return "", "", false
+	}
+	return rel[:len(rel)-len(parts[3])-1], parts[3], true
+}
+
+// interpret parses the files, and completes the projection with what they name.
+func (s *scanner) interpret(p *capture) error {
+	var err error
+	if p.snapshot, _, err = s.loader(p.over(nothing{s.FS}, s.Root)).RefreshAll(); err != nil {
+		return err
+	}
+	for _, broken := range p.snapshot.BrokenFiles() {
+		if _, name, _ := bundleOf(broken.Rel); name == declarationFile || broken.Rel == configFile {
+			return s.refuse("", "the catalog fails full validation:\n"+broken.Issues.Err().Error())
+		}
+	}
+	ctx := s.context(p.snapshot)
+	for _, rel := range p.files.paths() {
+		dir, name, _ := bundleOf(rel)
+		if name != declarationFile {
+			continue
+		}
+		agents := p.snapshot.Fleet.InFile(s.abs(rel))
+		if len(agents) != 1 || !placesItself(agents[0]) || bundleDir(agents[0].Host, agents[0].Identity) != dir {
+			return s.refuse(rel, "it must declare exactly one agent, and spell out the host and identity that its folders name")
+		}
+		if err := cmp.Or(s.workspaces(p, ctx, agents[0], dir), s.copies(p, ctx, agents[0], dir)); err != nil {
+			return err
+		}
+	}
+	for _, profile := range p.snapshot.Settings.Profiles {
+		if rel, inside := s.rel(profile.Module(s.Root, ctx.Ambient)); inside {
+			if !canHoldModule(rel) {
+				return s.refuse(rel, "a profile module cannot lie in a control or state folder")
+			}
+			if p.files[rel], err = s.module(rel); err != nil {
+				return err
+			}
+			p.modules = append(p.modules, rel)
+		}
+	}
+	p.workspaces = slices.Compact(slices.Sorted(slices.Values(p.workspaces)))
+	p.modules = slices.Compact(slices.Sorted(slices.Values(p.modules)))
+	return nil
+}
+
+func canHoldModule(rel string) bool {
+	top, _, _ := strings.Cut(rel, "/")
+	return isPlain(rel) && top != catalog.PTYDir && top != catalog.LogsDir
+}
+
+// isPlain reports a clean relative path that enters no control folder and no agent's state.
+func isPlain(rel string) bool {
+	_, rest, _ := bundleOf(rel)
+	first, _, _ := strings.Cut(rest, "/")
+	return !isState(first) && !slices.ContainsFunc(strings.Split(rel, "/"), func(name string) bool {
+		return checkComponent("", name) != nil
+	})
+}
+
+func (s *scanner) workspaces(p *capture, ctx spec.Context, a *spec.Agent, dir string) error {
+	written := []string{a.Workspace}
+	for _, t := range a.Tasks {
+		written = append(written, t.Cwd)
+	}
+	for _, w := range written {
+		if w == "" {
+			continue
+		}
+		switch rel, inside := s.rel(ctx.Path(a, w)); {
+		case inside && rel == dir+"/"+workspaceDir:
+			p.workspaces = append(p.workspaces, rel)
+		case inside:
+			return s.refuse(dir+"/"+declarationFile, fmt.Sprintf(
+				"it works in %q, but the only workspace inside the catalog may be the bundle's %s", w, workspaceDir))
+		}
+	}
+	return nil
+}
+
+func (s *scanner) copies(p *capture, ctx spec.Context, a *spec.Agent, dir string) error {
+	for _, op := range a.Render {
+		if op.Kind != spec.RenderCopy {
+			continue
+		}
+		from := spec.Expand(op.Source, ctx.RenderVars(a))
+		places := []string{path.Clean(from)}
+		if !path.IsAbs(from) {
+			places = []string{s.abs(from), path.Join(a.Source.Dir, from)}
+		}
+		for _, place := range places {
+			rel, inside := s.rel(place)
+			allowed := inside && isPlain(rel) && (strings.HasPrefix(rel, dir+"/") || strings.HasPrefix(rel, templatesDir+"/"))
+			_, found := p.files[rel]
+			if allowed && found {
+				p.copied[rel] = true
+				break
+			} else if allowed {
+				p.lacking = append(p.lacking, rel)
+				continue
+			}
+			if live, _ := fsys.Exists(s.FS, place); inside && (found || live) {
+				return s.refuse(dir+"/"+declarationFile, fmt.Sprintf(
+					"it copies %s, but a source inside the catalog must lie in the agent's own bundle or in %s", rel, templatesDir))
+			}
+		}
+	}
+	return nil
+}
+
+// admitCapture is full admission of the captured files alone.
+func (c Catalog) admitCapture(p *capture, what string) error {
+	view := p.over(c.FS, c.Root)
+	for _, rel := range p.lacking {
+		view.Hide(c.abs(rel))
+	}
+	if err := c.admit(view, p.snapshot); err != nil {
+		return fmt.Errorf("%s catalog fails full validation:\n%w", what, err)
+	}
+	return nil
+}
+
+// checkNeighbours refuses an ID that belongs to an agent whom an apply leaves
+// alone: an archived one, or one declared outside the projection.
+func (c Catalog) checkNeighbours(desired, live *capture) error {
+	rest, err := c.load(without{c.FS, c.Root, live.files})
+	if err != nil {
+		return err
+	}
+	taken := map[spec.AgentID]string{}
+	for _, a := range rest.Fleet.Agents() {
+		if _, projected := live.files[rest.Rel(a.Source.Path)]; !projected {
+			taken[a.ID] = rest.Rel(a.Source.Path)
+		}
+	}
+	for _, gone := range archive.Read(c.FS, c.Root).Entries {
+		taken[gone.AgentID()] = gone.Folder
+	}
+	for _, a := range desired.snapshot.Fleet.Agents() {
+		if holder := taken[a.ID]; holder != "" {
+			return fmt.Errorf("prepared catalog fails full validation:\n%s [%s]: %s already has the ID %q",
+				rest.Rel(a.Source.Path), DuplicateID, holder, a.ID)
+		}
+	}
+	return nil
+}
+
+// without lists the projected bundles of a catalog as empty.
+type without struct {
+	fsys.FS
+	root      string
+	projected tree
+}
+
+func (w without) ReadDir(dir string) ([]fsys.Entry, error) {
+	rel, _ := below(w.root, dir)
+	if _, projected := w.projected[rel+"/"+declarationFile]; projected {
+		return nil, nil
+	}
+	return w.FS.ReadDir(dir)
+}
+
+// checkPTYRoot wants terminals outside a catalog that is replaced as a whole.
+func (c Catalog) checkPTYRoot(p *capture, verb string) error {
+	if p.snapshot.Settings.PTYRoot == "" {
+		return fmt.Errorf(`catalog %s requires an explicit external pty-root: put catalog { pty-root "/some/folder" } in %s`, verb, configFile)
+	}
+	root := c.ptyRoot(p)
+	if resolved, err := c.FS.Resolve(root); err == nil {
+		root = resolved
+	}
+	if _, inside := c.rel(root); inside {
+		return fmt.Errorf("catalog %s requires pty-root outside the catalog, not %s", verb, root)
+	}
+	return nil
+}
+
+func (c Catalog) ptyRoot(p *capture) string {
+	return p.snapshot.Settings.CatalogPTYRoot(c.Root, c.Launch.Ambient)
+}

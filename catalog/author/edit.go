@@ -1,0 +1,249 @@
+package author
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/st2/st2/catalog"
+	"github.com/st2/st2/catalog/kdl"
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/fsys"
+)
+
+// Target says which agent an edit is for, and who asks.
+type Target struct {
+	// ID selects the agent if it is set. Otherwise Ref does: a bus identity or a
+	// bare one, or with ByAddress an address.
+	ID        spec.AgentID
+	Ref       string
+	ByAddress bool
+	// Actor may edit only itself and its descendants. The operator has none.
+	Actor spec.AgentID
+}
+
+// Edited is the outcome of a field edit.
+type Edited struct {
+	Status Status
+	// Agent is the declaration as it now stands. After a refusal it is the
+	// selected one, or nil.
+	Agent *spec.Agent
+}
+
+// fieldEdit is one change to one declaration.
+type fieldEdit struct {
+	// denied is the code for an actor without authority.
+	denied Code
+	plan   func(current *spec.Agent) (childEdit, error)
+	// assertion is the ownership marker that the caller claims, if any.
+	assertion *string
+	// claimsAddress makes an existing address conflict refuse too.
+	claimsAddress bool
+}
+
+func always(e childEdit) func(*spec.Agent) (childEdit, error) {
+	return func(*spec.Agent) (childEdit, error) { return e, nil }
+}
+
+func (c Catalog) edit(ctx context.Context, t Target, e fieldEdit) (Edited, error) {
+	unlock, err := c.lock(ctx, "")
+	if err != nil {
+		return Edited{}, err
+	}
+	defer unlock()
+	live, err := c.loadWhole()
+	if err != nil {
+		return Edited{}, classify(CatalogMalformed, err)
+	}
+	selected, err := c.selectAgent(live.Fleet, t)
+	if err != nil {
+		return Edited{}, err
+	}
+	if t.Actor != "" && !supervises(live.Fleet, t.Actor, selected) {
+		return Edited{Agent: selected}, refuse(e.denied,
+			"cannot edit %s as %s: an agent may edit only itself and those below it; ask its supervisor or the operator",
+			selected.BusIdentity(), t.Actor)
+	}
+	edited, err := c.rewrite(live, selected, e)
+	if err != nil {
+		return Edited{Agent: selected}, err
+	}
+	return edited, nil
+}
+
+func (c Catalog) selectAgent(fleet *spec.Fleet, t Target) (a *spec.Agent, err error) {
+	switch {
+	case t.ID != "":
+		a, err = fleet.ByID(t.ID)
+	case t.ByAddress:
+		a, err = fleet.ByAddress(t.Ref, c.Host)
+	default:
+		a, err = fleet.ByRef(t.Ref)
+	}
+	if err == nil {
+		a, err = fleet.ByID(a.ID)
+	}
+	if errors.Is(err, spec.ErrNotFound) {
+		return nil, refuse(TargetNotFound, "%w in catalog %s", err, c.Root)
+	}
+	return a, classify(TargetAmbiguous, err)
+}
+
+func supervises(fleet *spec.Fleet, actor spec.AgentID, a *spec.Agent) bool {
+	return a.ID == actor || slices.ContainsFunc(fleet.Chain(a).Ancestors, func(up *spec.Agent) bool { return up.ID == actor })
+}
+
+func (c Catalog) rewrite(live *catalog.Snapshot, selected *spec.Agent, e fieldEdit) (Edited, error) {
+	at := selected.Source.Path
+	if err := editable(selected); err != nil {
+		return Edited{}, err
+	}
+	held, err := c.hold(at)
+	if err != nil {
+		return Edited{}, err
+	}
+	before, err := c.reread(selected, held.data)
+	if err != nil {
+		return Edited{}, classify(MalformedDeclaration, err)
+	}
+	if err := checkOwner(at, before.ManagedBy, e.assertion); err != nil {
+		return Edited{}, err
+	}
+	change, err := e.plan(before)
+	if err != nil {
+		return Edited{}, err
+	}
+	data, err := change.apply(at, held.data, before.Source.Index)
+	if err != nil {
+		return Edited{}, err
+	}
+	after, err := c.reread(before, data)
+	if err != nil {
+		return Edited{}, refuse(UnsafeSourceEdit, "cannot edit %s, since the result would not load: %v", at, err)
+	}
+	returning := before.Desired.State == spec.Retired && after.Desired.State != spec.Retired
+	if e.claimsAddress || returning {
+		if err := checkAddressFree(live.Fleet, after); err != nil {
+			return Edited{}, err
+		}
+	}
+	if e.assertion != nil {
+		if err := c.admit(c.FS, live.WithFile(at, data)); err != nil {
+			return Edited{}, refuse(NotAdmissible, "candidate fails full-catalog validation:\n%w", err)
+		}
+	}
+	if bytes.Equal(data, held.data) {
+		return Edited{Unchanged, after}, nil
+	}
+	err = c.commit(func(t *commit) error {
+		if returning {
+			if err := c.restartClocks(after); err != nil {
+				return err
+			}
+		}
+		return t.replace(held, data)
+	})
+	return Edited{Changed, after}, classify(WriteFailed, err)
+}
+
+func editable(a *spec.Agent) error {
+	if a.Source.Format != spec.KDL {
+		return refuse(UnsupportedFormat, "cannot edit %s: only KDL declarations can be edited; convert it or change it by hand", a.Source.Path)
+	}
+	return nil
+}
+
+// reread finds an agent again in new bytes of its file.
+func (c Catalog) reread(a *spec.Agent, data []byte) (*spec.Agent, error) {
+	agents, err := c.decode(a.Source.Path, data)
+	if err != nil {
+		return nil, err
+	}
+	for _, found := range agents {
+		if found.Source.Index == a.Source.Index && found.ID == a.ID && found.BusIdentity() == a.BusIdentity() {
+			return found, nil
+		}
+	}
+	return nil, refuse(TargetChanged, "cannot find %s in %s any more: try again", a.BusIdentity(), a.Source.Path)
+}
+
+func checkAddressFree(fleet *spec.Fleet, a *spec.Agent) error {
+	for _, other := range fleet.WithAddress(a.Address) {
+		if other.ID != a.ID && a.BusAddress() != "" && other.Host == a.Host && other.BusAddress() != "" {
+			return refuse(AddressConflict, "cannot give %s the address %s: %s has it; change one of them first",
+				a.BusIdentity(), a.BusAddress(), other.BusIdentity())
+		}
+	}
+	return nil
+}
+
+const nixMarker = "nix"
+
+func checkAssertion(assertion *string) error {
+	if assertion != nil && (*assertion == "" || *assertion != strings.TrimSpace(*assertion)) {
+		return refuse(InvalidManagedBy, "cannot assert the marker %q: it is empty or padded with whitespace", *assertion)
+	}
+	return nil
+}
+
+// checkOwner keeps edits away from a declaration that a generator would overwrite.
+func checkOwner(file string, markers []string, assertion *string) error {
+	switch {
+	case assertion == nil && slices.Contains(markers, nixMarker):
+		return refuse(NixManaged, "cannot change %s: Nix manages it, so change its Nix source", file)
+	case assertion == nil:
+		return nil
+	case len(markers) == 0:
+		return refuse(ManagedByUnmarked, "cannot change %s as %q: it has no managed-by marker; drop --managed-by", file, *assertion)
+	case len(markers) > 1 || markers[0] != *assertion:
+		return refuse(ManagedByMismatch, "cannot change %s as %q: it is managed by %q", file, *assertion, markers)
+	}
+	return nil
+}
+
+// held is a file as a writer read it. People and sync tools take no lock, so
+// it is looked at again just before it is replaced.
+type held struct {
+	path string
+	info fsys.Info
+	data []byte
+}
+
+func (c Catalog) hold(path string) (held, error) {
+	h := held{path: path}
+	var err error
+	if h.info, err = c.FS.Lstat(path); err == nil {
+		if !h.info.Mode.IsRegular() {
+			return h, refuse(UnsafePath, "cannot use %s: it is not a regular file", path)
+		}
+		h.data, err = c.FS.ReadFile(path, kdl.MaxBytes)
+	}
+	if err != nil {
+		return h, refuse(ReadFailed, "cannot read the declaration: %w", err)
+	}
+	return h, nil
+}
+
+// replace stages new bytes for a held file, which keeps its mode.
+func (t *commit) replace(h held, data []byte) error {
+	t.replaced = append(t.replaced, h)
+	rel, _ := t.rel(h.path)
+	if err := t.put(rel, data, h.info.Mode.Perm(), true); err != nil {
+		return fmt.Errorf("cannot stage %s: %w", rel, err)
+	}
+	return nil
+}
+
+func (t *commit) checkUnmoved() error {
+	return t.each(len(t.replaced), func(i int) error {
+		h := t.replaced[i]
+		now, err := t.hold(h.path)
+		if err != nil || now.info != h.info || !bytes.Equal(now.data, h.data) {
+			return errors.Join(refuse(SourceChanged, "cannot replace %s: it changed meanwhile; try again", h.path), err)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,246 @@
+package author
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"syscall"
+
+	"github.com/st2/st2/internal/fsys"
+)
+
+// install is the work of making the live projection equal a desired one. It can
+// be planned and run again after any interruption.
+type install struct {
+	Catalog
+	desired *projection
+	// known is what was read of the live side. It is empty on a resume.
+	known           *projection
+	writes, deletes []string
+	moves           []move
+}
+
+func (c Catalog) planInstall(desired, known *projection, originals []string) *install {
+	w, live := &install{Catalog: c, desired: desired, known: known}, &scanner{Catalog: c, dir: c.Root}
+	for _, rel := range desired.files.paths() {
+		there, found := known.files[rel]
+		if !found && (known.files == nil || slices.Contains(desired.modules, rel)) {
+			var err error
+			there, err = live.read(rel)
+			found = err == nil
+		}
+		if !found || !there.equal(desired.files[rel]) {
+			w.writes = append(w.writes, rel)
+		}
+	}
+	for _, rel := range originals {
+		if _, stays := desired.files[rel]; !stays {
+			w.deletes = append(w.deletes, rel)
+		}
+	}
+	// Readers without the lock find an agent only once its files are there.
+	slices.SortStableFunc(w.writes, func(a, b string) int { return writeOrder(a) - writeOrder(b) })
+	return w
+}
+
+func writeOrder(rel string) int {
+	return slices.Index([]string{declarationFile, configFile}, path.Base(rel))
+}
+
+// lineage lists the folders above each path, the catalog's own included.
+func lineage(rels ...string) []string {
+	folders := map[string]bool{}
+	for _, rel := range rels {
+		for dir := path.Dir(rel); !folders[dir]; dir = path.Dir(dir) {
+			folders[dir] = true
+		}
+	}
+	return slices.Sorted(maps.Keys(folders))
+}
+
+func (w *install) added() []string {
+	return slices.DeleteFunc(slices.Clone(w.writes), func(rel string) bool {
+		_, there := w.known.files[rel]
+		return there
+	})
+}
+
+// checkRoom finds, before the fence goes up, what would keep it from coming down.
+func (w *install) checkRoom() error {
+	added, live := w.added(), &scanner{Catalog: w.Catalog, dir: w.Root}
+	for _, dir := range append(lineage(added...), w.desired.workspaces...) {
+		info, err := w.FS.Lstat(w.abs(dir))
+		if _, leaving := w.known.files[dir]; err == nil && !info.Mode.IsDir() && !leaving {
+			return fmt.Errorf("cannot apply the catalog: %s must be a real folder; move it away", w.abs(dir))
+		}
+	}
+	for _, rel := range added {
+		dir, name, inBundle := bundleOf(rel)
+		if !inBundle && slices.Contains(w.desired.modules, rel) {
+			if info, err := w.FS.Lstat(w.abs(rel)); err == nil && info.Mode.IsDir() {
+				return fmt.Errorf("cannot apply the catalog: %s is a folder; move it away", w.abs(rel))
+			}
+		}
+		if name != declarationFile {
+			continue
+		}
+		var there found
+		entries, err := w.FS.ReadDir(w.abs(dir))
+		if err := cmp.Or(fsys.IgnoreMissing(err), live.bundle(&there, dir, entries)); err != nil {
+			return err
+		}
+		for rel, f := range there.files() {
+			if wanted, ok := w.desired.files[rel]; !ok || !wanted.equal(f) {
+				return fmt.Errorf("cannot add the agent in %s: %s is in the way; move it, or copy it into the prepared folder", dir, w.abs(rel))
+			}
+		}
+	}
+	return nil
+}
+
+// stage writes the whole desired tree to dir, unless that is empty, and a
+// temporary for each change. A new agent's temporary is its whole folder.
+func (w *install) stage(dir string) error {
+	staged, fresh := []string{controlDir, "."}, map[string]tree{}
+	if dir != "" {
+		made, err := w.writeTree(dir, w.desired.files, nil)
+		if err != nil {
+			return err
+		}
+		staged = append(staged, made...)
+	}
+	for _, rel := range w.added() {
+		if bundle, name, _ := bundleOf(rel); name == declarationFile {
+			if found, err := w.exists(bundle); !found && err == nil {
+				fresh[bundle] = tree{}
+			}
+		}
+	}
+	for _, rel := range w.writes {
+		bundle, name, _ := bundleOf(rel)
+		if fresh[bundle] == nil {
+			w.moves = append(w.moves, move{w.temp(), rel, true})
+		} else if fresh[bundle][name] = w.desired.files[rel]; len(fresh[bundle]) == 1 {
+			w.moves = append(w.moves, move{From: w.temp(), To: bundle})
+		}
+	}
+	made := make([][]string, len(w.moves))
+	err := w.each(len(w.moves), func(i int) (err error) {
+		m := w.moves[i]
+		if !m.replaces {
+			made[i], err = w.writeTree(m.From, fresh[m.To], nil)
+			return err
+		}
+		made[i] = []string{m.From}
+		return w.create(m.From, w.desired.files[m.To].data, w.desired.files[m.To].perm())
+	})
+	if err != nil {
+		return err
+	}
+	return w.flush(append(staged, slices.Concat(made...)...)...)
+}
+
+// run changes the live catalog. The fence is up.
+func (w *install) run() error {
+	// Deleting comes first, since a file may have to make way for a folder.
+	if err := cmp.Or(w.dropLeftovers(), w.delete()); err != nil {
+		return err
+	}
+	var targets, unseen []string
+	for _, m := range w.moves {
+		targets = append(targets, m.To)
+		if _, there := w.known.files[m.To]; !there {
+			unseen = append(unseen, m.To)
+		}
+	}
+	if err := w.makeFolders(lineage(unseen...)); err != nil {
+		return err
+	}
+	for _, m := range w.moves {
+		err := w.rename(m)
+		if errors.Is(err, syscall.EISDIR) {
+			if err = w.removeEmpty(m.To); err == nil {
+				err = w.rename(m)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := w.makeFolders(w.desired.workspaces); err != nil {
+		return err
+	}
+	if err := w.flush(lineage(slices.Concat(targets, w.deletes, w.desired.workspaces)...)...); err != nil {
+		return err
+	}
+	return w.verify()
+}
+
+func (w *install) dropLeftovers() error {
+	for _, rel := range w.known.leftovers {
+		if err := fsys.RemoveAll(w.FS, w.abs(rel)); err != nil {
+			return fmt.Errorf("cannot remove an old temporary: %w", err)
+		}
+	}
+	return nil
+}
+
+func (w *install) delete() error {
+	for _, rel := range w.deletes {
+		at := w.abs(rel)
+		// After an interruption, the desired tree may already have taken the path.
+		info, err := w.FS.Lstat(at)
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || err == nil && info.Mode.IsDir() {
+			continue
+		}
+		if real, err := w.FS.Resolve(path.Dir(at)); err != nil || real != path.Dir(at) {
+			return errors.Join(fmt.Errorf("cannot delete %s: it does not lie in a real folder", at), err)
+		}
+		if err := w.FS.Remove(at); err != nil {
+			return err
+		}
+	}
+	for _, dir := range slices.Backward(lineage(w.deletes...)) {
+		if _, isFile := w.desired.files[dir]; dir != "." && !isFile {
+			_ = w.removeEmptyFolder(dir) // One that holds state stays.
+		}
+	}
+	return nil
+}
+
+func (w *install) removeEmptyFolder(dir string) error {
+	if info, err := w.FS.Lstat(w.abs(dir)); err != nil || !info.Mode.IsDir() {
+		return errors.Join(fmt.Errorf("cannot remove %s as an empty folder", w.abs(dir)), err)
+	}
+	return w.FS.Remove(w.abs(dir))
+}
+
+// removeEmpty removes a tree of folders, and fails if it holds a file.
+func (w *install) removeEmpty(dir string) error {
+	entries, _ := w.FS.ReadDir(w.abs(dir)) // The removal fails too, then.
+	for _, e := range entries {
+		if e.Type.IsDir() {
+			if err := w.removeEmpty(dir + "/" + e.Name); err != nil {
+				return err
+			}
+		}
+	}
+	return w.removeEmptyFolder(dir)
+}
+
+// verify reads the result back. A file that someone added meanwhile is theirs,
+// like one added a moment later, and is no reason to keep the fleet fenced.
+func (w *install) verify() error {
+	live := &scanner{Catalog: w.Catalog, dir: w.Root}
+	return w.each(len(w.writes), func(i int) error {
+		there, err := live.read(w.writes[i])
+		if err == nil && !there.equal(w.desired.files[w.writes[i]]) {
+			err = fmt.Errorf("cannot verify %s: it changed during the apply", w.abs(w.writes[i]))
+		}
+		return err
+	})
+}

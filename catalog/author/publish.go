@@ -1,0 +1,243 @@
+package author
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/st2/st2/catalog"
+	"github.com/st2/st2/catalog/archive"
+	"github.com/st2/st2/catalog/kdl"
+	"github.com/st2/st2/catalog/overlay"
+	"github.com/st2/st2/catalog/spec"
+)
+
+// Publication asks for one agent to be created or replaced.
+type Publication struct {
+	Source *Source
+	// Input is the digest that Source must have.
+	Input Digest
+	// Expect is the digest of the agent.kdl to replace, or empty if there must be none.
+	Expect Digest
+	// Assertion is the ownership marker that the caller claims, if any.
+	Assertion *string
+	// DryRun stops before the write.
+	DryRun bool
+}
+
+// PublishReceipt reports a publication.
+type PublishReceipt struct {
+	Status      Status       `json:"status"`
+	BusIdentity string       `json:"busId"`
+	ID          spec.AgentID `json:"id"`
+	Path        string       `json:"path"`
+	Input       Digest       `json:"inputSha256"`
+	Before      Digest       `json:"beforeSha256,omitempty"`
+	After       Digest       `json:"afterSha256"`
+	// ManagedBy is an assertion that the replaced declaration confirmed.
+	ManagedBy *string `json:"managedBy,omitempty"`
+}
+
+const publication = "publication"
+
+// Publish puts an agent at its canonical place, if the expectation holds and
+// the whole catalog stays admissible.
+func (c Catalog) Publish(ctx context.Context, p Publication) (PublishReceipt, error) {
+	s := p.Source
+	r := PublishReceipt{
+		Status: Published, Path: c.abs(declarationPath(s.host, s.identity)), Input: s.Digest, After: digestOf(s.declaration()),
+	}
+	switch {
+	case s.Kind == BundleSource && p.Expect != "":
+		return r, errors.New("bundle publication is create-only: use --expect-absent, or publish its agent.kdl with --spec")
+	case p.Input != s.Digest:
+		return r, fmt.Errorf("publication input precondition failed: the source has the digest %s, not %s", s.Digest, p.Input)
+	case checkAssertion(p.Assertion) != nil:
+		return r, headed(publication, checkAssertion(p.Assertion))
+	}
+	unlock, err := c.lock(ctx, "")
+	if err != nil {
+		return r, err
+	}
+	defer unlock()
+	incumbent, err := c.checkIncumbent(p, &r)
+	if err != nil {
+		return r, err
+	}
+	loader := c.loader(c.FS)
+	live, _, err := loader.RefreshAll()
+	if err != nil {
+		return r, err
+	}
+	candidate, err := c.admitSource(live, s, incumbent)
+	if err != nil {
+		return r, err
+	}
+	r.ID, r.BusIdentity = candidate.ID, candidate.BusIdentity()
+	if r.Status == Unchanged || p.DryRun {
+		return r, nil
+	}
+	if err := c.commit(func(t *commit) error { return t.place(s, incumbent) }); err != nil {
+		return r, fmt.Errorf("cannot publish %s: %w", r.BusIdentity, err)
+	}
+	if live, _, err = loader.RefreshAll(); err == nil {
+		err = c.admit(c.FS, live)
+	}
+	if err != nil {
+		return r, fmt.Errorf("%s is published, but something else changed meanwhile and the catalog fails full validation:\n%w", r.BusIdentity, err)
+	}
+	return r, nil
+}
+
+// checkIncumbent holds the declaration to be replaced, which may be nil, to the
+// publication's conditions.
+func (c Catalog) checkIncumbent(p Publication, r *PublishReceipt) (*held, error) {
+	const failed = "publish precondition failed: "
+	incumbent, err := c.hold(r.Path)
+	if errors.Is(err, fs.ErrNotExist) {
+		if p.Expect != "" {
+			return nil, fmt.Errorf(failed+"%s does not exist; use --expect-absent", r.Path)
+		}
+		if p.Source.Kind == BundleSource {
+			dir := bundleDir(p.Source.host, p.Source.identity)
+			return nil, c.refuseIfPresent(dir, fmt.Errorf(failed+"%s already exists, without %s", c.abs(dir), declarationFile))
+		}
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	r.Before = digestOf(incumbent.data)
+	if r.Before == r.After {
+		r.Status = Unchanged
+	}
+	if r.Status != Unchanged || p.Assertion != nil {
+		if err := checkOwner(r.Path, written(incumbent.data, "meta", "managed-by"), p.Assertion); err != nil {
+			return nil, headed(publication, err)
+		}
+		r.ManagedBy = p.Assertion
+	}
+	switch {
+	case p.Expect == "" && r.Status != Unchanged:
+		return nil, fmt.Errorf(failed+"%s already exists, with the digest %s", r.Path, r.Before)
+	case p.Expect != "" && p.Expect != r.Before:
+		return nil, fmt.Errorf(failed+"%s has the digest %s, not %s", r.Path, r.Before, p.Expect)
+	case p.Source.Kind == BundleSource && !c.holdsBundle(p.Source):
+		return nil, fmt.Errorf(failed+"%s already exists, with other files than this bundle's", path.Dir(r.Path))
+	}
+	return &incumbent, nil
+}
+
+// written returns the arguments of the nodes at a path inside a file's agents.
+// It reads syntax alone, so a declaration that does not load keeps its owner and its ID.
+func written(data []byte, names ...string) []string {
+	doc, err := kdl.Parse("", data)
+	if err != nil {
+		return nil
+	}
+	var values []string
+	var walk func(nodes []kdl.Node, names []string)
+	walk = func(nodes []kdl.Node, names []string) {
+		for _, n := range nodes {
+			switch {
+			case n.Name != names[0]:
+			case len(names) > 1:
+				walk(n.Children, names[1:])
+			case len(n.Args()) > 0:
+				values = append(values, n.Args()[0].Text)
+			}
+		}
+	}
+	walk(doc.Nodes, append([]string{"agent"}, names...))
+	return values
+}
+
+func (c Catalog) holdsBundle(s *Source) bool {
+	scan := &scanner{Catalog: c, dir: c.abs(bundleDir(s.host, s.identity))}
+	for _, rel := range s.files.paths() {
+		if there, err := scan.read(rel); err != nil || !there.equal(s.files[rel]) {
+			return false
+		}
+	}
+	return true
+}
+
+// admitSource checks the catalog as it would be with s in it.
+func (c Catalog) admitSource(next *catalog.Snapshot, s *Source, incumbent *held) (*spec.Agent, error) {
+	dir, view := c.abs(bundleDir(s.host, s.identity)), overlay.New(c.FS)
+	for rel, f := range s.files {
+		view.Put(dir+"/"+rel, f.data, f.perm())
+		if !strings.Contains(rel, "/") && catalog.IsCandidate(rel) {
+			next = next.WithFile(dir+"/"+rel, f.data)
+		}
+	}
+	for _, rel := range s.folders {
+		view.PutDir(dir + "/" + rel)
+	}
+	placed := next.Fleet.InFile(dir + "/" + declarationFile)
+	if len(placed) == 1 {
+		if err := c.checkID(next, placed[0], incumbent); err != nil {
+			return nil, headed(publication, err)
+		}
+	}
+	if err := c.admit(view, next); err != nil {
+		return nil, fmt.Errorf("candidate fails full-catalog validation:\n%w", err)
+	}
+	if len(placed) != 1 {
+		return nil, fmt.Errorf("cannot publish to %s: the catalog reads no declaration from there; choose another identity", dir)
+	}
+	return placed[0], nil
+}
+
+// checkID keeps an agent's ID explicit, lasting and unique.
+func (c Catalog) checkID(next *catalog.Snapshot, a *spec.Agent, incumbent *held) error {
+	first := incumbent == nil && next.Fleet.Len() == 1
+	missing := first || next.Fleet.HasExplicitIDs()
+	if incumbent != nil {
+		_, err := kdl.Parse("", incumbent.data)
+		ids := written(incumbent.data, "id")
+		missing = missing || len(ids) > 0
+		was := append(ids, a.BusIdentity())[0]
+		if err == nil && a.ExplicitID && was != string(a.ID) && spec.AgentID(was).Check() == nil {
+			return refuse(IDChanged, "the ID of %s is %q for life, not %q", a.BusIdentity(), was, a.ID)
+		}
+	}
+	if missing && !a.ExplicitID {
+		return refuse(IDMissing, "%s needs an id: write a UUIDv7 for a new agent, or its present ID for one that exists", a.BusIdentity())
+	}
+	for _, gone := range archive.Read(c.FS, c.Root).Entries {
+		if gone.AgentID() == a.ID {
+			return refuse(DuplicateID, "the archived agent %s has the ID %q: unarchive it, or use a new ID", gone.BusIdentity, a.ID)
+		}
+	}
+	return nil
+}
+
+// place stages a source. A new agent's folder appears whole, by one rename.
+func (t *commit) place(s *Source, incumbent *held) error {
+	dir := bundleDir(s.host, s.identity)
+	present, err := t.exists(dir)
+	if err != nil {
+		return err
+	}
+	if present {
+		if err := t.makeRoom(dir + "/" + declarationFile); err != nil {
+			return err
+		}
+		if incumbent != nil {
+			return t.replace(*incumbent, s.declaration())
+		}
+		return t.put(dir+"/"+declarationFile, s.declaration(), 0o644, false)
+	}
+	if err := t.makeRoom(dir); err != nil {
+		return err
+	}
+	temp := t.temp()
+	t.moves = []move{{From: temp, To: dir}}
+	made, err := t.writeTree(temp, s.files, s.folders)
+	t.staged = append(t.staged, made...)
+	return err
+}
