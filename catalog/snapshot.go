@@ -82,6 +82,9 @@ func cause(err error) string {
 	return err.Error()
 }
 
+// anyHost stands in where the selected host makes no difference.
+const anyHost = "localhost"
+
 // LoadOwn reads a task's own agent from $ST_DECLARATION and $ST_AGENT, without
 // looking at the fleet. After an error the file may simply have moved, so
 // callers fall back on Load.
@@ -89,7 +92,7 @@ func LoadOwn(f fsys.FS, root, path string, id spec.AgentID) (*spec.Agent, error)
 	if !Inside(root, path) || formatOf(path) == "" {
 		return nil, &spec.SelectError{Ref: string(id)}
 	}
-	file := LoadFile(f, root, path, "")
+	file := LoadFile(f, root, path, anyHost)
 	if file == nil {
 		return nil, &spec.SelectError{Ref: string(id)}
 	}
@@ -109,7 +112,7 @@ func LoadOwn(f fsys.FS, root, path string, id spec.AgentID) (*spec.Agent, error)
 
 // LoadSettings reads only catalog.kdl.
 func LoadSettings(f fsys.FS, root string) (spec.Settings, error) {
-	return settingsOf(LoadFile(f, root, filepath.Join(root, SettingsFile), "localhost"))
+	return settingsOf(LoadFile(f, root, filepath.Join(root, SettingsFile), anyHost))
 }
 
 func settingsOf(file *File) (spec.Settings, error) {

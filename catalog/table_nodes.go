@@ -12,7 +12,8 @@ import (
 // tableAgent reads a TOML or JSON file as the KDL node that says the same, so
 // that one grammar serves all three formats.
 func (d *decoder) tableAgent() []kdl.Node {
-	d.src = strings.TrimPrefix(d.src, "\ufeff")
+	// TOML would keep a CR inside a multi-line command, where sh chokes on it.
+	d.src = strings.ReplaceAll(strings.TrimPrefix(d.src, "\ufeff"), "\r\n", "\n")
 	if !utf8.ValidString(d.src) || strings.Contains(d.src, "\x00") {
 		at := strings.IndexFunc(d.src, func(r rune) bool { return r == utf8.RuneError || r == 0 })
 		d.report(Error, ParseError, at, "the file is not UTF-8 text: save it as UTF-8")

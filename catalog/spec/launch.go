@@ -125,7 +125,7 @@ func Lower(a *Agent, t *Task, c Context) (Launch, error) {
 		}
 		return c.Ambient.get(name)
 	}))
-	if l.Argv[0] == "" {
+	if !l.Generated && l.Argv[0] == "" {
 		return Launch{}, fmt.Errorf("the program of task '%s' expands to nothing", t.RuntimeID)
 	}
 	for _, file := range t.EnvFiles {

@@ -1,0 +1,10 @@
+// Package catalog tests the commands that read a catalog, and st2 init.
+package catalog
+
+import (
+	"testing"
+
+	"github.com/st2/st2/internal/testkit"
+)
+
+func TestScripts(t *testing.T) { testkit.Scripts(t, nil) }
