@@ -8,6 +8,8 @@ type command struct {
 	flags  any
 	alias  string
 	hidden bool
+	// verbatim passes on all that follows the name, flags included.
+	verbatim bool
 }
 
 // group is a heading in the help.
@@ -29,6 +31,9 @@ func (c command) tags() []string {
 	if c.hidden {
 		tags = append(tags, `hidden:""`)
 	}
+	if c.verbatim {
+		tags = append(tags, `cmd:"" passthrough:""`)
+	}
 	return tags
 }
 
@@ -45,6 +50,8 @@ func commands() []command {
 		{name: "validate", help: "Check every declaration.", group: editGroup, flags: &validateCmd{}},
 		{name: "ls", help: "List the declared agents and their tasks.", group: inspectGroup, flags: &lsCmd{}},
 		{name: "catalog", help: "Inspect or change the catalog as a whole.", group: editGroup, flags: &catalogCmd{}},
+		{name: "pty", help: "Run pty on the catalog's terminals.", group: inspectGroup, flags: &ptyCmd{}, verbatim: true},
+		{name: "shell", help: "Start a shell with the catalog's variables.", group: setupGroup, flags: &shellCmd{}, verbatim: true},
 		{name: "env", help: "Print the catalog's variables for a shell.", group: setupGroup, flags: &envCmd{}},
 		{name: "hooks", help: "Install or verify the hooks that harnesses run.", group: setupGroup, flags: &hooksCmd{}},
 		{name: "pretrust", help: "Make Claude Code and Codex trust a workspace.", group: setupGroup, flags: &pretrustCmd{}},

@@ -85,3 +85,15 @@ func with[T any](ctx context.Context, c Client, id store.ID, use func(*Conn) (T,
 	defer conn.Close()
 	return use(conn)
 }
+
+// DialRef is Dial for an ID or a display name.
+func (c Client) DialRef(ctx context.Context, ref string) (*Conn, error) {
+	s, err := c.Resolve(ref)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, unreachable(ref)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return c.Dial(ctx, s.ID)
+}

@@ -185,3 +185,12 @@ func readReply(from io.Reader) (said string, reply store.Reply, err error) {
 	}
 	return string(data), reply, err
 }
+
+// Restart starts a dead session's definition again, as a new generation.
+func (c Client) Restart(ctx context.Context, s store.Session) (store.Session, error) {
+	// These say who the caller is. The session's own are in its definition.
+	inherit := slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		return strings.HasPrefix(entry, "ST_AGENT=") || strings.HasPrefix(entry, "ST_ROOT=")
+	})
+	return c.Create(ctx, Options{ID: s.ID, Definition: s.Definition, Inherit: inherit, Replace: &s.Generation})
+}

@@ -98,7 +98,6 @@ func environment(d store.Definition, inherit []string) ([]string, error) {
 	if getEnv(env, "PWD") != "" {
 		env = setEnv(env, "PWD="+d.Cwd)
 	}
-	//ENVFILES
 	for _, key := range slices.Sorted(maps.Keys(d.ExtraEnv)) {
 		if key == "" || strings.Contains(key, "=") {
 			return nil, store.Fail(store.ErrInvalid, "cannot use %q as the name of a variable", key)

@@ -37,11 +37,7 @@ func openLocked(path string, flags int, lock func(fd int) error) (int, error) {
 		if err != nil {
 			return -1, &fs.PathError{Op: "open", Path: path, Err: err}
 		}
-		var held, named unix.Stat_t
-		if err = lock(fd); err == nil {
-			err = unix.Fstat(fd, &held)
-		}
-		if err == nil && unix.Stat(path, &named) == nil && named.Ino == held.Ino {
+		if err = lock(fd); err == nil && leadsTo(path, fd) {
 			return fd, nil
 		}
 		_ = unix.Close(fd)
@@ -49,6 +45,11 @@ func openLocked(path string, flags int, lock func(fd int) error) (int, error) {
 			return -1, &fs.PathError{Op: "lock", Path: path, Err: err}
 		}
 	}
+}
+
+func leadsTo(path string, fd int) bool {
+	var named, open unix.Stat_t
+	return unix.Stat(path, &named) == nil && unix.Fstat(fd, &open) == nil && named.Ino == open.Ino
 }
 
 // Claim takes an ID, or fails at once with ErrInUse.
@@ -103,12 +104,15 @@ func (n *Name) Erase() error {
 
 // Release gives the ID up. It leaves alone a pid file that another wrote.
 func (n *Name) Release() {
-	if n.serving {
+	// If the folder was wiped meanwhile, these names may be another session's.
+	ours := leadsTo(n.root.pidFile(n.id), n.fd)
+	if ours && n.serving {
 		_ = unix.Unlink(n.root.Socket(n.id))
 	}
-	if n.serving || n.size() == 0 {
+	if ours && (n.serving || n.size() == 0) {
 		_ = unix.Unlink(n.root.pidFile(n.id))
 	}
+	_, _ = lockByte(n.fd, setLock, unix.F_UNLCK, 0) // A fork in progress may share the descriptor.
 	_ = unix.Close(n.fd)
 }
 

@@ -48,6 +48,8 @@ const (
 const (
 	PeekPlain      = 1 << 0
 	PeekScrollback = 1 << 1
+	// PeekLive asks for the Screen that an Attach gets, for output to continue.
+	PeekLive = 1 << 2
 )
 
 // AttachMachine, in the byte after an Attach's size, marks a machine stream.
@@ -78,10 +80,17 @@ func JSON[T any](t Type, v T) Frame {
 	return Frame{t, payload}
 }
 
+// Header is what goes before the payload.
+func (f Frame) Header() (header [HeaderBytes]byte) {
+	header[0] = byte(f.Type)
+	binary.BigEndian.PutUint32(header[1:], uint32(len(f.Payload)))
+	return header
+}
+
 // Append encodes f at the end of dst.
 func (f Frame) Append(dst []byte) []byte {
-	dst = binary.BigEndian.AppendUint32(append(dst, byte(f.Type)), uint32(len(f.Payload)))
-	return append(dst, f.Payload...)
+	header := f.Header()
+	return append(append(dst, header[:]...), f.Payload...)
 }
 
 // Write sends frames in a single write.

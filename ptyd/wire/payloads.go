@@ -85,6 +85,8 @@ type Guarded struct {
 	// ID is remembered once the line is typed. An empty one is not.
 	ID   string `json:"id"`
 	Text string `json:"text"`
+	// Paste marks the text as a paste even if the program has not asked for that.
+	Paste bool `json:"paste,omitempty"`
 }
 
 // Outcome is what became of a guarded send.
