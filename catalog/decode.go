@@ -56,10 +56,15 @@ func Decode(root, path string, data []byte, host spec.Host) *File {
 		nodes = d.tableAgent()
 	}
 	for i := range nodes {
-		if n := &nodes[i]; n.Name == "agent" && declares(n) {
+		if n := &nodes[i]; declares(n) {
 			source := spec.Source{Path: path, Dir: filepath.Dir(path), Format: f.Format, Line: d.line(n.Span.Start), Index: i}
 			f.Agents = append(f.Agents, d.agent(n, source, host))
+		} else if isAgentFile(filepath.Base(path)) {
+			d.report(Warning, EmptyDeclaration, n.Span.Start, "this agent is ignored, since it has no identity and nothing to launch: check its fields' spelling")
 		}
+	}
+	if isAgentFile(filepath.Base(path)) && len(f.Issues) == 0 && strings.TrimSpace(d.src) == "" {
+		f.with(Warning, EmptyDeclaration, "the file is empty: declare an agent, or remove it")
 	}
 	if f.Broken() {
 		f.Agents, f.Drafts = nil, f.Agents

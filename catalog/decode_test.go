@@ -146,11 +146,20 @@ func TestPathDefaults(t *testing.T) {
 func TestOtherFilesAreIgnored(t *testing.T) {
 	for rel, text := range map[string]string{
 		"package.json": `{"name": 7, "id": "x", "type": "module", "render": 1, "env": [], "command": null}`, "list.json": `[{"command": "x"}]`,
-		"Cargo.toml": "[package]\nname = 'x'", "theme.kdl": `colors { command "x" }`, "a/agent.kdl": `agent { id "x"; address "y" }`, "b/agent.kdl": "",
+		"Cargo.toml": "[package]\nname = 'x'", "theme.kdl": `colors { command "x" }`, "a.kdl": `agent { id "x"; address "y" }`, "b/agent.kdl": "/-agent",
 	} {
 		if file := decode(rel, text); len(file.Agents)+len(file.Issues) > 0 {
 			t.Errorf("%s: %v %v", rel, file.Agents, file.Issues)
 		}
+	}
+}
+
+func TestAgentFileIsNeverSilentlyEmpty(t *testing.T) {
+	for _, text := range []string{"", "\n", `agent { comand "x" }`} {
+		expectOneIssue(t, decode("h/a/agent.kdl", text), text, "empty-declaration")
+	}
+	if len(decode("h/a/agent.KDL", plainAgent).Agents) != 1 {
+		t.Error("the case of the extension hid a declaration")
 	}
 }
 
@@ -232,6 +241,7 @@ func TestFaultsInTOMLAndJSON(t *testing.T) {
 		`command = ["x"]`:                    at + "one string",
 		`command = `:                         at,
 		`keep = "yes"`:                       at + "true or false",
+		"role =\u00a0'x'":                    at + "U+00A0",
 		`restart = 3`:                        at + "table",
 		`comand = "x"`:                       "ignored-field: line 2",
 		`render = {}`:                        "ignored-field: line 2…KDL",

@@ -37,6 +37,7 @@ const (
 	CatalogIncomplete      Code = "catalog-incomplete"
 	IDPathMismatch         Code = "id-path-mismatch"
 	HostPathMismatch       Code = "host-path-mismatch"
+	EmptyDeclaration       Code = "empty-declaration"
 	IgnoredField           Code = "ignored-field"
 	SyncConflict           Code = "sync-conflict"
 )

@@ -48,7 +48,7 @@ func split(rel string) (dir, name string) {
 }
 
 func formatOf(path string) spec.Format {
-	switch format := spec.Format(strings.TrimPrefix(filepath.Ext(path), ".")); format {
+	switch format := spec.Format(strings.ToLower(strings.TrimPrefix(filepath.Ext(path), "."))); format {
 	case spec.KDL, spec.TOML, spec.JSON:
 		return format
 	}
@@ -56,7 +56,7 @@ func formatOf(path string) spec.Format {
 }
 
 func isAgentFile(name string) bool {
-	return name == "agent.kdl" || name == "agent.toml" || name == "agent.json"
+	return strings.TrimSuffix(name, filepath.Ext(name)) == "agent" && formatOf(name) != ""
 }
 
 // isScratch knows the names under which editors and sync tools keep copies

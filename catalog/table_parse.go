@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -112,7 +113,11 @@ func (d *decoder) parseTOML() (item, bool) {
 			for range line - 1 {
 				at += strings.IndexByte(d.src[at:], '\n') + 1
 			}
-			at += column - 1
+			at = min(at+column-1, len(d.src))
+		}
+		// The library names such a character by its first byte.
+		if r, width := utf8.DecodeRuneInString(d.src[at:]); width > 1 {
+			message = fmt.Sprintf("unexpected character %#U: use plain spaces and straight quotes", r)
 		}
 		d.report(Error, ParseError, at, "%s", message)
 		return item{}, false

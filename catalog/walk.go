@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"syscall"
 
+	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/fsys"
 )
 
@@ -169,7 +170,7 @@ func (l *Loader) read(path string, kind fs.FileMode, known fsys.Info) reading {
 	}
 	declares := len(r.file.Agents)+len(r.file.Drafts) > 0
 	if strings.Contains(r.file.Rel, conflictMark) {
-		matters := declares || len(r.file.Issues) > 0 || r.file.Format == "kdl"
+		matters := declares || len(r.file.Issues) > 0 || r.file.Format == spec.KDL
 		if r.file = newFile(l.root, path); matters {
 			r.file.with(Warning, SyncConflict, "this copy from a sync conflict is ignored: merge it into the original, then delete it")
 		}

@@ -28,6 +28,10 @@ func isIdentifierChar(r rune) bool {
 	return !isSpace(r) && !isNewline(r)
 }
 
+func isLowercase(c byte) bool { return 'a' <= c && c <= 'z' }
+
+func isPlainText(c byte) bool { return ' ' <= c && c <= '~' && c != '"' && c != '\\' }
+
 func isDigit(c byte) bool { return '0' <= c && c <= '9' }
 
 // newlineWidth returns the length of the newline that s starts with, or zero.

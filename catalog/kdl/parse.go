@@ -58,7 +58,7 @@ func (p *Parser) checkText() {
 	for i, r := range p.src[start:] {
 		switch {
 		case ' ' <= r && r <= '~':
-		case r == utf8.RuneError && !strings.HasPrefix(p.src[start+i:], "\ufffd"), r == 0:
+		case r == utf8.RuneError && !strings.HasPrefix(p.src[start+i:], "\ufffd"):
 			p.fail(start+i, "the file is not UTF-8 text: save it as UTF-8")
 			return
 		case isBanned(r):
@@ -87,6 +87,15 @@ func (p *Parser) take(token string) bool {
 	}
 	p.pos += len(token)
 	return true
+}
+
+// skip passes over a run of ASCII, which is most of any file.
+func (p *Parser) skip(while func(byte) bool) {
+	src, pos := p.src, p.pos
+	for pos < len(src) && while(src[pos]) {
+		pos++
+	}
+	p.pos = pos
 }
 
 // blanks skips spaces and block comments.
@@ -280,6 +289,7 @@ func (p *Parser) name(what string) string {
 
 func (p *Parser) word() string {
 	start := p.pos
+	p.skip(isLowercase)
 	for r := p.peek(); isIdentifierChar(r); r = p.peek() {
 		p.pos += utf8.RuneLen(r)
 	}

@@ -52,7 +52,7 @@ func (p *Parser) quoted() string {
 		closer = `"""`
 		width := newlineWidth(p.rest())
 		if p.pos += width; width == 0 {
-			p.fail(start, `a multi-line string starts on the line after its """`)
+			p.fail(start, `a multi-line string starts on the line after its """: remove what follows them, spaces too`)
 		}
 	} else {
 		p.pos++
@@ -73,6 +73,7 @@ func (p *Parser) body(start int, closer string, raw, multi bool) string {
 	var kept []byte
 	from := p.pos
 	for {
+		p.skip(isPlainText)
 		switch r := p.peek(); {
 		case r == '"' && strings.HasPrefix(p.rest(), closer):
 			text := p.src[from:p.pos]

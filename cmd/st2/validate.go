@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"runtime/debug"
 
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/kdl"
@@ -37,6 +38,7 @@ func (c *validateCmd) Run(g *globals) error {
 	if err != nil {
 		return err
 	}
+	debug.SetGCPercent(400) // Most of what is loaded lives until the exit, so collecting early gains nothing.
 	report, err := c.validate(root)
 	if err != nil {
 		return err
