@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/st2/st2/catalog/archive"
 	"github.com/st2/st2/catalog/kdl"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/fsys"
@@ -47,12 +46,8 @@ func (s *Snapshot) Validate(f fsys.FS, ctx spec.Context, rigour Rigour) Issues {
 	v := &validator{Snapshot: s, fs: f, ctx: ctx, rigour: rigour, paths: map[string]pathState{}}
 	v.files()
 	v.profiles()
-	archived := map[spec.AgentID]string{}
-	for _, tombstone := range archive.Read(f, s.Root).Entries {
-		archived[tombstone.AgentID()] = tombstone.Folder
-	}
+	v.uniqueness()
 	for _, a := range s.Fleet.Agents() {
-		v.uniqueness(a, archived[a.ID])
 		v.launches(a)
 		v.delivery(a)
 		v.places(a)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/st2/st2/catalog/archive"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/ptyd/store"
 )
@@ -14,33 +15,46 @@ import (
 // bundleWorkspace is the one relative workspace that a declaration may name.
 const bundleWorkspace = ".workspace"
 
+// onHost is a name that must be unique on its host.
+type onHost[T ~string] struct {
+	host spec.Host
+	name T
+}
+
+// taken gives key to a if it is free, and otherwise returns the agent that has it.
+func taken[K comparable](owners map[K]*spec.Agent, key K, a *spec.Agent) *spec.Agent {
+	first := owners[key]
+	if first == nil {
+		owners[key] = a
+	}
+	return first
+}
+
 // uniqueness blames the later of two declarations.
-func (v *validator) uniqueness(a *spec.Agent, archivedAt string) {
-	if first := v.Fleet.WithID(a.ID)[0]; first != a {
-		v.add(Error, DupID, a, "duplicate agent id '%s', first declared in %s: remove one, or give it an id of its own", a.ID, v.Rel(first.Source.Path))
-		return
+func (v *validator) uniqueness() {
+	archived := map[spec.AgentID]string{}
+	for _, tombstone := range archive.Read(v.fs, v.Root).Entries {
+		archived[tombstone.AgentID()] = tombstone.Folder
 	}
-	if archivedAt != "" {
-		v.add(Error, DupID, a, "duplicate agent id '%s', which the archive holds in %s: unarchive that agent, or give this one a new id", a.ID, archivedAt)
-	}
-	for _, other := range v.Fleet.WithAddress(a.Address) {
-		if other == a || a.BusAddress() == "" {
-			break
+	ids := make(map[spec.AgentID]*spec.Agent, v.Fleet.Len())
+	addresses := make(map[onHost[spec.Address]]*spec.Agent, v.Fleet.Len())
+	tasks := make(map[onHost[spec.RuntimeID]]*spec.Agent, v.Fleet.Len())
+	for _, a := range v.Fleet.Agents() {
+		if first := taken(ids, a.ID, a); first != nil {
+			v.add(Error, DupID, a, "duplicate agent id '%s', first declared in %s: remove one, or give it an id of its own", a.ID, v.Rel(first.Source.Path))
+			continue
 		}
-		if other.Host == a.Host && other.Desired.State != spec.Retired {
-			v.add(Error, DupAddress, a, "duplicate address '%s', first declared in %s: give one of them another address", a.BusAddress(), v.Rel(other.Source.Path))
-			break
+		if folder, held := archived[a.ID]; held {
+			v.add(Error, DupID, a, "duplicate agent id '%s', which the archive holds in %s: unarchive that agent, or give this one a new id", a.ID, folder)
 		}
-	}
-	for i := range a.Tasks {
-		for _, other := range v.Fleet.WithRuntimeID(a.Tasks[i].RuntimeID) {
-			if other.Task == &a.Tasks[i] {
-				break
+		if a.Desired.State != spec.Retired {
+			if first := taken(addresses, onHost[spec.Address]{a.Host, a.Address}, a); first != nil {
+				v.add(Error, DupAddress, a, "duplicate address '%s', first declared in %s: give one of them another address", a.BusAddress(), v.Rel(first.Source.Path))
 			}
-			if other.Agent.Host == a.Host {
-				v.add(Error, DupTaskID, a, "task '%s' has the id '%s', like task '%s' in %s: give one of them another id",
-					a.Tasks[i].Name, other.Task.RuntimeID, other.Task.Name, v.Rel(other.Agent.Source.Path))
-				break
+		}
+		for _, t := range a.Tasks {
+			if first := taken(tasks, onHost[spec.RuntimeID]{a.Host, t.RuntimeID}, a); first != nil {
+				v.add(Error, DupTaskID, a, "task '%s' has the id '%s', like a task in %s: give one of them another id", t.Name, t.RuntimeID, v.Rel(first.Source.Path))
 			}
 		}
 	}
@@ -67,7 +81,7 @@ func (v *validator) launches(a *spec.Agent) {
 		if t.Kind != spec.PTY {
 			continue
 		}
-		switch err := store.Root(v.ctx.PTYRoot).CheckID(store.ID(t.RuntimeID)); {
+		switch err := store.Root(v.ctx.PTYRoot).CheckID(string(t.RuntimeID)); {
 		case errors.Is(err, store.ErrPathTooLong) && v.local(a):
 			v.add(Error, SocketPathTooLong, a, "%v", err)
 		case errors.Is(err, store.ErrInvalid):

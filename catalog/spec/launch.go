@@ -71,7 +71,8 @@ func (c Context) Workspace(a *Agent) string {
 
 // CheckActor refuses an agent that would have a task act as someone else.
 func (c Context) CheckActor(a *Agent) error {
-	for _, t := range a.Tasks {
+	for i := range a.Tasks {
+		t := &a.Tasks[i]
 		if value, ok := t.Env.Get(EnvAgent); ok && Expand(value, c.Vars()) != string(a.ID) {
 			return fmt.Errorf("agent '%s' task '%s' declares conflicting ST_AGENT '%s': remove it, or set it to '%s'",
 				a.ID, t.Name, value, a.ID)

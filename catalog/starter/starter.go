@@ -130,7 +130,7 @@ func plan(f fsys.FS, s *catalog.Snapshot, ambient spec.Lookup) ([]file, error) {
 		}
 	}
 	fits := func(settings spec.Settings) bool {
-		return store.Root(settings.CatalogPTYRoot(s.Root, ambient)).CheckID(store.ID(leadID.String())) == nil
+		return store.Root(settings.CatalogPTYRoot(s.Root, ambient)).CheckID(leadID.String()) == nil
 	}
 	// Moving the root of a catalog that has agents would hide their terminals.
 	if s.Fleet.Len() == 0 && !fits(s.Settings) && fits(spec.Settings{PTYRoot: shortPTYRoot}) {

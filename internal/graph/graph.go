@@ -146,7 +146,9 @@ func Build(f fsys.FS, s *catalog.Snapshot, ctx spec.Context, b bus.Bus) Graph {
 	}
 	g.Complete = len(g.Issues.Errors()) == 0
 	rows := roster.Rows(b, s.Fleet.Agents(), roster.WithMail)
-	slices.SortFunc(rows, func(x, y roster.Row) int { return cmp.Or(cmp.Compare(x.ID, y.ID), spec.CompareAgents(x.Agent, y.Agent)) })
+	slices.SortFunc(rows, func(x, y roster.Row) int {
+		return cmp.Or(cmp.Compare(x.ID, y.ID), spec.CompareAgents(x.Agent, y.Agent))
+	})
 	for _, row := range rows {
 		g.Agents = append(g.Agents, describe(s, ctx, row))
 		if same := s.Fleet.WithID(row.ID); len(same) > 1 && same[0] == row.Agent {
