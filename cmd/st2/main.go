@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/alecthomas/kong"
+
+	"github.com/st2/st2/internal/proc"
 )
 
 const (
@@ -28,7 +30,10 @@ type exitCode int
 
 func (e exitCode) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
-func main() { os.Exit(report(run(os.Args[1:]))) }
+func main() {
+	proc.Main()
+	os.Exit(report(run(os.Args[1:])))
+}
 
 func run(args []string) error {
 	if len(args) == 1 && (args[0] == "--version" || args[0] == "-V") {

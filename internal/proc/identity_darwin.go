@@ -1,0 +1,58 @@
+package proc
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const zombie = 5 // SZOMB in sys/proc.h.
+
+var bootID = sync.OnceValue(func() string {
+	id, _ := unix.Sysctl("kern.bootsessionuuid")
+	return id
+})
+
+// BootID names this boot, or is empty if the kernel will not say.
+func BootID() string { return bootID() }
+
+func ownProgram() (string, error) { return os.Executable() }
+
+func readStatus(pid int) (status, error) {
+	list, err := unix.SysctlKinfoProcSlice("kern.proc.pid", pid)
+	if err != nil {
+		return status{}, err
+	}
+	if len(list) == 0 {
+		return status{}, unix.ESRCH
+	}
+	p := &list[0]
+	return status{
+		name: unix.ByteSliceToString(p.Proc.P_comm[:]), parent: int(p.Eproc.Ppid), group: int(p.Eproc.Pgid),
+		start: uint64(p.Proc.P_starttime.Nano() / int64(time.Microsecond)), dead: p.Proc.P_stat == zombie,
+	}, nil
+}
+
+func startTime(token uint64) time.Time { return time.UnixMicro(int64(token)) }
+
+func listPIDs() ([]int, error) {
+	list, err := unix.SysctlKinfoProcSlice("kern.proc.all")
+	pids := make([]int, len(list))
+	for i := range list {
+		pids[i] = int(list[i].Proc.P_pid)
+	}
+	return pids, err
+}
+
+// environ also holds the arguments, which the kernel gives in the same block.
+func environ(pid int) []string {
+	data, _ := unix.SysctlRaw("kern.procargs2", pid)
+	return strings.Split(string(data), "\x00")
+}
+
+// Cgroup fails with errors.ErrUnsupported.
+func Cgroup(int) (string, error) { return "", errors.ErrUnsupported }
