@@ -18,7 +18,8 @@ func supervisorOf(fleet *spec.Fleet, a *spec.Agent) *spec.Agent {
 	return nil
 }
 
-func declaredTwice(fleet *spec.Fleet, host spec.Host, id spec.RuntimeID) bool {
+// DeclaredTwice reports a runtime ID that two tasks of one host claim.
+func DeclaredTwice(fleet *spec.Fleet, host spec.Host, id spec.RuntimeID) bool {
 	n := 0
 	for _, ref := range fleet.WithRuntimeID(id) {
 		if ref.Agent.Host == host {

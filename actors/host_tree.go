@@ -189,7 +189,7 @@ func (n *node) hang(id spec.AgentID, parent *node) {
 
 func (t *tree) placeTask(fleet *spec.Fleet, target messages.Target, g *growth) {
 	old, placed := t.tasks[target.ID]
-	clash := declaredTwice(fleet, t.host, target.ID)
+	clash := DeclaredTwice(fleet, t.host, target.ID)
 	if placed && (clash || old.Agent == nil || old.Agent.ID != target.Agent.ID) {
 		t.dropTask(target.ID, g)
 		placed = false
