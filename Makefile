@@ -9,10 +9,13 @@ COMMIT_UNIX ?= $(shell git log -1 --format=%ct 2>/dev/null)
 DIRTY ?= $(if $(shell git status --porcelain 2>/dev/null),1)
 LDFLAGS = -s -w $(STAMP).revision=$(REVISION) $(STAMP).commitUnix=$(COMMIT_UNIX) $(STAMP).dirty=$(DIRTY) $(STAMP).packaged=$(PACKAGED)
 
-.PHONY: build test lint
+.PHONY: build demo test lint
 
 build:
 	go build -trimpath -ldflags='$(LDFLAGS)' -o bin/ ./cmd/...
+
+demo: build
+	PATH="$(CURDIR)/bin:$$PATH" examples/demo.sh
 
 test:
 	go test -trimpath -count=1 ./...

@@ -39,6 +39,11 @@ func (c command) tags() []string {
 
 func commands() []command {
 	return []command{
+		{name: "up", help: "Run the declared fleet and keep it running.", group: runGroup, flags: &upCmd{}},
+		{name: "down", help: "Stop the supervisor and every task.", group: runGroup, flags: &downCmd{}},
+		{name: "unpark", help: "Give a parked task another chance.", group: runGroup, flags: &unparkCmd{}},
+		{name: "tasks", help: "List the tasks and their processes.", group: inspectGroup, flags: &tasksCmd{}},
+		{name: "faults", help: "List or acknowledge faults.", group: inspectGroup, flags: &faultsCmd{}},
 		{name: "message", help: "Send, read and archive mail.", group: busGroup, flags: &messageCmd{}},
 		{name: "ask", help: "Put a question to an agent, as the operator.", group: busGroup, flags: &askCmd{}},
 		{name: "agents", help: "List the agents and their presence.", group: busGroup, flags: &agentsCmd{}},

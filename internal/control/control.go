@@ -36,6 +36,8 @@ type Op string
 const (
 	// Wake asks for a pass, which collects unpark requests.
 	Wake Op = "wake"
+	// Audit asks for a full pass.
+	Audit Op = "audit"
 	// Faults says that the fault store has changed.
 	Faults Op = "faults"
 	// Replace is answered when every listed task has been replaced or refused.

@@ -1,20 +1,76 @@
 package faults
 
 import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/st2/st2/catalog"
+	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/control"
+	"github.com/st2/st2/internal/fsys"
 	"github.com/st2/st2/internal/place"
+	"github.com/st2/st2/internal/proc"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )
 
+const pagerLimit = 30 * time.Second
+
 // Report raises a fault from outside the supervisor, and sees to it that
-// somebody is told, once for the episode.
+// somebody is told, once for the episode. A resident supervisor does the
+// telling, since it can batch a storm; without one, Report does.
 func Report(scope place.Scope, f messages.Fault) error {
-	e, _, err := Open(bus.Real(), scope).Raise(f)
-	if err != nil || e.Told() {
-		return err
+	store := Open(bus.Real(), scope)
+	e, _, raiseErr := store.Raise(f)
+	if e.Told() || e.Settled() {
+		return raiseErr
 	}
-	_, err = control.Ask(scope, control.Request{Op: control.Faults}, control.Prompt)
+	if raiseErr == nil {
+		if _, err := control.Ask(scope, control.Request{Op: control.Faults}, control.Prompt); err == nil {
+			return nil
+		}
+	}
+	snapshot, err := catalog.Load(fsys.OS{}, scope.Catalog, scope.Host)
+	if err != nil {
+		return errors.Join(raiseErr, err)
+	}
+	return errors.Join(raiseErr, store.tell(scope, snapshot, e))
+}
+
+// tell files an episode with the nearest supervisor that can act, else pages the operator.
+func (s Store) tell(scope place.Scope, snapshot *catalog.Snapshot, e messages.Episode) error {
+	episodes := []messages.Episode{e}
+	if a, err := snapshot.Fleet.ByID(e.Agent); err == nil && e.Count > 0 {
+		for _, above := range snapshot.Fleet.Chain(a).Ancestors {
+			if above == a || above.Desired.State != spec.Running || s.Inspect(above, nil).Unable != "" {
+				continue
+			}
+			if episodes = s.File(above, episodes).Failed; len(episodes) == 0 {
+				return nil
+			}
+		}
+	}
+	paged := s.Page(episodes, func(lines []byte) error { return RunPager(scope, snapshot.Settings.OnEscalation, lines) })
+	if paged.Err != "" {
+		return errors.New(paged.Err)
+	}
+	return nil
+}
+
+// RunPager runs the catalog's on-escalation command, if it has one.
+func RunPager(scope place.Scope, command string, lines []byte) error {
+	if command == "" {
+		return nil
+	}
+	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, spec.EnvCatalog+"=") })
+	_, err := proc.Helper{
+		Argv: []string{"sh", "-c", command}, Dir: scope.Catalog, Env: append(env, spec.EnvCatalog+"="+scope.Catalog),
+		Stdin: lines, Limit: pagerLimit,
+	}.Run(context.Background())
 	return err
 }
 

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/machine"
+)
+
+type unparkCmd struct {
+	Tasks []spec.RuntimeID `arg:"" optional:"" name:"task" help:"Runtime IDs of parked tasks."`
+	All   bool             `help:"Unpark every parked task."`
+	hostFlag
+}
+
+func (*unparkCmd) Help() string {
+	return `Gives a parked task a new restart budget, and launches it at once.
+
+Example: st2 unpark --all`
+}
+
+func (c *unparkCmd) Run(g *globals) error {
+	scope, err := g.scope("", c.hostFlag)
+	if err != nil {
+		return err
+	}
+	if c.All == (len(c.Tasks) > 0) {
+		return usageError("name the tasks to unpark, or pass --all")
+	}
+	result, err := machine.Unpark(scope, c.Tasks)
+	for _, r := range result.Requests {
+		note := "it is not parked, so nothing changes"
+		switch {
+		case !result.Supervised:
+			note = "no supervisor is running, and the next one starts with nothing parked"
+		case r.Parked:
+			note = "it is being relaunched"
+		}
+		fmt.Printf("unpark requested for '%s': %s\n", r.Task, note)
+	}
+	if err == nil && len(result.Requests) == 0 {
+		fmt.Println("no task is parked")
+	}
+	return err
+}

@@ -1,0 +1,178 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/st2/st2/actors"
+	"github.com/st2/st2/catalog"
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/machine"
+	"github.com/st2/st2/internal/place"
+	"github.com/st2/st2/messages"
+)
+
+// scopeFlags select a catalog, also by a positional, and a host.
+type scopeFlags struct {
+	Path string `arg:"" optional:"" name:"catalog-path" help:"The catalog folder."`
+	hostFlag
+}
+
+func (f scopeFlags) scope(g *globals) (place.Scope, error) { return g.scope(f.Path, f.hostFlag) }
+
+func (g *globals) scope(other string, h hostFlag) (place.Scope, error) {
+	root, err := g.catalog(other)
+	return place.NewScope(root, h.host()), err
+}
+
+// untilSignalled returns a context that SIGINT or SIGTERM ends.
+func untilSignalled() (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+}
+
+type upCmd struct {
+	scopeFlags
+	Once            bool   `xor:"mode" help:"Make one pass and exit."`
+	MaterializeOnly bool   `xor:"mode" help:"Only render the workspaces."`
+	DryRun          bool   `xor:"mode" help:"Print what a pass would do, and change nothing."`
+	Task            string `xor:"selector" placeholder:"<TASK>" help:"Limit the pass to one task: a runtime ID or AGENT-ID.NAME."`
+	Agent           string `xor:"selector" placeholder:"<AGENT>" help:"Limit --materialize-only to one agent."`
+	Interval        uint   `default:"30" placeholder:"<SECONDS>" help:"The time between full audits."`
+}
+
+func (*upCmd) Help() string {
+	return `Starts what is declared and missing, adopts what runs, and restarts what dies.
+Stopping st2 up never stops an agent; st2 down does.
+
+Example: st2 up --once --task lab.web`
+}
+
+func (c *upCmd) Run(g *globals) error {
+	scope, err := c.scope(g)
+	switch {
+	case err != nil:
+		return err
+	case c.Agent != "" && !c.MaterializeOnly:
+		return errors.New("--agent requires --materialize-only")
+	case c.Task != "" && !c.Once && !c.MaterializeOnly && !c.DryRun:
+		return errors.New("--task requires --once or --materialize-only")
+	case c.Interval == 0:
+		return usageError("--interval must be at least 1")
+	case c.MaterializeOnly:
+		return errors.New("this build cannot render workspaces")
+	}
+	ctx, stop := untilSignalled()
+	defer stop()
+	o := machine.Options{Scope: scope, DryRun: c.DryRun}
+	if !c.Once && !c.DryRun {
+		o.Audit = time.Duration(c.Interval) * time.Second
+		return supervise(ctx, o)
+	}
+	o.Mode = actors.Once
+	if c.Task != "" {
+		if o.Only, err = selectTasks(scope, c.Task); err != nil {
+			return err
+		}
+	}
+	if c.DryRun {
+		return runOnce(ctx, o, fmt.Sprintf("dry run on host '%s'; nothing was changed:", scope.Host))
+	}
+	return runOnce(ctx, o, fmt.Sprintf("reconcile pass on host '%s':", scope.Host))
+}
+
+func supervise(ctx context.Context, o machine.Options) error {
+	o.OnStart = func() {
+		fmt.Fprintf(os.Stderr, "st2: supervising %s on host '%s' (audit every %s)\n", o.Scope.Catalog, o.Scope.Host, o.Audit)
+	}
+	first := true
+	o.OnReport = func(r messages.Report) {
+		if machine.Eventful(r) || first && r.Full {
+			machine.Print(os.Stdout, os.Stderr, r)
+		}
+		first = first && !r.Full
+	}
+	return machine.Run(ctx, o)
+}
+
+func runOnce(ctx context.Context, o machine.Options, heading string) error {
+	report, err := machine.Once(ctx, o)
+	if err != nil {
+		return err
+	}
+	return printPass(heading, report)
+}
+
+func printPass(heading string, report messages.Report) error {
+	fmt.Println(heading)
+	machine.Print(os.Stdout, os.Stderr, report)
+	switch {
+	case report.Skipped != "":
+		return errors.New("the pass was skipped")
+	case len(report.Errors) > 0:
+		return fmt.Errorf("the pass recorded %d error(s)", len(report.Errors))
+	}
+	return nil
+}
+
+// selectTasks resolves every selector, or none.
+func selectTasks(scope place.Scope, selectors ...string) ([]spec.RuntimeID, error) {
+	snapshot, err := catalog.Load(fsys.OS{}, scope.Catalog, scope.Host)
+	if err != nil {
+		return nil, err
+	}
+	var ids []spec.RuntimeID
+	for _, selector := range selectors {
+		ref, err := snapshot.Fleet.SelectTask(selector, scope.Host)
+		if err != nil {
+			return nil, errors.Join(err, snapshot.Issues().Err())
+		}
+		ids = append(ids, ref.Task.RuntimeID)
+	}
+	return ids, nil
+}
+
+type downCmd struct {
+	scopeFlags
+	Undeclared bool `help:"Stop only the tasks whose declaration is gone. The supervisor keeps running."`
+}
+
+func (*downCmd) Help() string {
+	return `Stops this catalog's supervisor, then every declared task of the host.
+Declarations, mail and logs stay.
+
+Example: st2 down`
+}
+
+func (c *downCmd) Run(g *globals) error {
+	scope, err := c.scope(g)
+	if err != nil {
+		return err
+	}
+	ctx, stop := untilSignalled()
+	defer stop()
+	run := machine.Once
+	if c.Undeclared {
+		run = machine.StopUndeclared
+	}
+	report, err := run(ctx, machine.Options{Scope: scope, Plan: actors.Plan{Mode: actors.Teardown}})
+	if err != nil {
+		return err
+	}
+	return printTeardown(fmt.Sprintf("teardown on host '%s':", scope.Host), report)
+}
+
+// printTeardown fails only for a stop that did: a broken declaration is just shown.
+func printTeardown(heading string, report messages.Report) error {
+	err := printPass(heading, report)
+	if report.Skipped == "" && !slices.ContainsFunc(report.Outcomes, func(o messages.Outcome) bool { return o.Err != "" }) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,20 @@
+// Package supervisor tests st2 up, down, tasks, unpark and faults on real processes.
+package supervisor
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/st2/st2/internal/testkit"
+)
+
+func TestScripts(t *testing.T) { testkit.Scripts(t, nil) }
+
+func TestTheDemoRunsAndLeavesNothing(t *testing.T) {
+	h := testkit.NewHome(t)
+	if out := h.Run(filepath.Join(testkit.Root(t), "examples", "demo.sh")); !strings.Contains(out, "re: run the tests") {
+		t.Errorf("no mail was exchanged:\n%s", out)
+	}
+	testkit.Eventually(t, "nothing is left", func() bool { return len(h.Processes()) == 0 })
+}

@@ -1,0 +1,5 @@
+package inventory
+
+func resourceTarget(pid int) ResourceTarget {
+	return ResourceTarget{Type: "darwinProcessTree", RootPID: pid}
+}

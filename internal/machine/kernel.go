@@ -1,0 +1,119 @@
+package machine
+
+import (
+	"context"
+	"errors"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/faults"
+	"github.com/st2/st2/internal/perform"
+	"github.com/st2/st2/internal/place"
+	"github.com/st2/st2/internal/proc"
+	"github.com/st2/st2/messages"
+)
+
+// kernel is perform.Kernel on real processes.
+type kernel struct {
+	scope place.Scope
+	// scopes tries systemd out at the first launch.
+	scopes func() *proc.Scopes
+}
+
+func newKernel(scope place.Scope, warn func(string)) kernel {
+	return kernel{scope: scope, scopes: sync.OnceValue(func() *proc.Scopes {
+		scopes, err := proc.FindScopes(context.Background())
+		if err != nil {
+			warn(err.Error())
+		}
+		return scopes
+	})}
+}
+
+type gate struct {
+	*proc.Gate
+	unit proc.Unit
+}
+
+func (g gate) Group() perform.Group {
+	return perform.Group{Leader: perform.Process(g.ID), Unit: string(g.unit)}
+}
+
+func (k kernel) Spawn(l spec.Launch, log string, exited func(messages.Exit)) (perform.Gate, error) {
+	secrets, err := proc.ReadEnvFiles(l.EnvFiles)
+	if err != nil {
+		return nil, err
+	}
+	output, err := proc.OpenLog(log)
+	if err != nil {
+		return nil, err
+	}
+	defer output.Close()
+	unit := k.scopes().NewUnit(string(l.RuntimeID))
+	held, err := proc.Hold(proc.Command{
+		Argv: l.Argv, Dir: l.Dir, Env: perform.Environ(os.Environ(), l.Unset, append(secrets, l.Env.Strings()...)),
+		Wrapper: k.scopes().Wrapper(unit), Stdout: output, Stderr: output,
+	}, func(exit proc.Exit) { exited(messages.Exit(exit)) })
+	return gate{Gate: held, unit: unit}, err
+}
+
+func (kernel) Probe(p perform.Process) (perform.Presence, error) {
+	switch presence, err := proc.ID(p).Probe(); presence {
+	case proc.Present:
+		return perform.Present, nil
+	case proc.Reused:
+		return perform.Reused, nil
+	default:
+		return perform.Gone, err
+	}
+}
+
+func (kernel) Identify(pid int) (perform.Process, time.Time, bool, error) {
+	id, err := proc.Identify(pid)
+	if errors.Is(err, proc.ErrGone) {
+		return perform.Process{}, time.Time{}, false, nil
+	}
+	return perform.Process(id), id.StartedAt(), err == nil, err
+}
+
+func (kernel) Remains(g perform.Group) (bool, error) {
+	if left, err := proc.ID(g.Leader).GroupRemains(); left || err != nil {
+		return left, err
+	}
+	return proc.Unit(g.Unit).Remains()
+}
+
+func (kernel) Inherits(g perform.Group, env []string) bool {
+	return proc.ID(g.Leader).GroupInherits(env)
+}
+
+func (kernel) Signal(g perform.Group, kill bool) error {
+	signal := syscall.SIGTERM
+	if kill {
+		signal = syscall.SIGKILL
+	}
+	if g.Leader.PID != 0 && !kill {
+		// The rest of the scope is asked once the group has gone, so that no process hears it twice.
+		return proc.ID(g.Leader).SignalGroup(signal)
+	}
+	return errors.Join(proc.ID(g.Leader).SignalGroup(signal), proc.Unit(g.Unit).Signal(signal))
+}
+
+func (kernel) Watch(p perform.Process, exited func()) error { return proc.ID(p).Watch(exited) }
+
+func (k kernel) Shell(command string, stdin []byte) error {
+	return faults.RunPager(k.scope, command, stdin)
+}
+
+func (kernel) Tail(log string) string                     { return proc.LogTail(log) }
+func (kernel) CapLog(log string) error                    { return proc.CapLog(log) }
+func (kernel) Mask(text string, envFiles []string) string { return proc.Mask(text, envFiles) }
+
+// self is this process.
+func self() perform.Process {
+	id, _ := proc.Identify(os.Getpid()) // Without /proc no task can be proved either.
+	return perform.Process(id)
+}

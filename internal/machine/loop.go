@@ -1,0 +1,130 @@
+package machine
+
+import (
+	"context"
+	"runtime"
+	"time"
+
+	"github.com/st2/st2/actors"
+	"github.com/st2/st2/internal/perform"
+	"github.com/st2/st2/messages"
+)
+
+// loop is the actors' world on a real machine. One goroutine runs them all;
+// effects run on lanes and come back through the mailbag.
+type loop struct {
+	options   Options
+	ctx       context.Context
+	system    *actors.System
+	performer *perform.Performer
+	watches   *watches
+	started   time.Time
+	bag       mailbag
+	// Separate lanes keep a slow stop or a slow pager from delaying a launch.
+	launches, stops, background, output lane
+
+	finished bool
+	health   health
+	replaces replaces
+}
+
+func newLoop(ctx context.Context, o Options) *loop {
+	return &loop{
+		options: o, ctx: ctx, system: actors.NewSystem(), started: time.Now(),
+		bag:      mailbag{ready: make(chan struct{}, 1)},
+		launches: lane{width: 3 * runtime.NumCPU()}, stops: lane{width: 32}, background: lane{width: 4}, output: lane{width: 1},
+	}
+}
+
+func (l *loop) run(plan actors.Plan) {
+	defer l.output.idle.Wait()
+	l.system.Start(plan, l)
+	for l.system.Settle(); !l.finished; l.system.Settle() {
+		select {
+		case <-l.ctx.Done():
+			return
+		case <-l.bag.ready:
+			for _, item := range l.bag.take() {
+				item()
+			}
+		}
+	}
+}
+
+// tell may be called from any goroutine.
+func (l *loop) tell(to messages.ActorID, m messages.Message) {
+	l.bag.post(func() { l.system.Tell(to, m) })
+}
+
+// Now implements actors.World.
+func (l *loop) Now() messages.Instant { return messages.Instant(time.Since(l.started)) }
+
+// Perform implements actors.World.
+func (l *loop) Perform(job actors.Job) {
+	switch e := job.Effect.(type) {
+	case messages.Remind:
+		time.AfterFunc(e.After, func() { l.tell(job.From, e.Message) })
+	case messages.Finish:
+		l.finished = true
+	case messages.Announce:
+		l.health.note(l.Now(), e.Report)
+		l.output.submit(func() { l.options.OnReport(e.Report) }, false)
+	case messages.AnswerReplace:
+		l.answerReplace(e)
+	case messages.ClosePass:
+		l.performer.Do(l.ctx, e) // Here, so that it precedes the next OpenPass.
+	case messages.WatchExit:
+		l.background.submit(func() { l.performer.Do(l.ctx, e) }, false)
+	case messages.RecordGate, messages.OpenGate:
+		// Launches that have begun go first, so that few gates are ever shut at once.
+		l.work(&l.launches, job, true)
+	case messages.AskToStop, messages.CheckGone:
+		l.work(&l.stops, job, false)
+	case messages.PassWork:
+		l.work(&l.launches, job, false)
+	default:
+		l.work(&l.background, job, false)
+	}
+}
+
+func (l *loop) work(on *lane, job actors.Job, urgent bool) {
+	on.submit(func() {
+		if l.ctx.Err() != nil {
+			return
+		}
+		answer := l.do(job.Effect)
+		l.bag.post(func() { l.system.Answer(job, answer) })
+	}, urgent)
+}
+
+func (l *loop) do(e messages.Effect) messages.Message {
+	if l.options.DryRun {
+		if answer := pretend(e); answer != nil {
+			return answer
+		}
+	}
+	answer := l.performer.Do(l.ctx, e)
+	if open, ok := e.(messages.OpenPass); ok && open.Full && l.watches != nil {
+		l.watches.review()
+	}
+	return answer
+}
+
+// pretend answers an effect that would change something as if it had worked.
+func pretend(e messages.Effect) messages.Message {
+	switch e := e.(type) {
+	case messages.OpenPass, messages.Prepare, messages.Observe:
+		return nil
+	case messages.SpawnGate, messages.StartTerminal:
+		return messages.Launched{}
+	case messages.CheckGone:
+		return messages.Checked{Generation: e.Generation, Gone: true}
+	case messages.CheckBoot:
+		var booted messages.Booted
+		for _, a := range e.Agents {
+			booted.Agents = append(booted.Agents, a.ID)
+		}
+		return booted
+	}
+	return messages.Done{}
+}

@@ -1,0 +1,151 @@
+// Package machine runs the actors on this machine: it performs their effects
+// on real files and processes, and turns real events into their messages.
+package machine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/st2/st2/actors"
+	"github.com/st2/st2/catalog"
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/control"
+	"github.com/st2/st2/internal/delivery"
+	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/perform"
+	"github.com/st2/st2/internal/place"
+	"github.com/st2/st2/internal/records"
+	"github.com/st2/st2/internal/terminal"
+	"github.com/st2/st2/messages"
+	"github.com/st2/st2/messages/bus"
+)
+
+// Options describe one supervisor run.
+type Options struct {
+	// Plan's catalog and host come from Scope.
+	actors.Plan
+	Scope place.Scope
+	// Fixed, if set, stands in for the catalog's declarations.
+	Fixed *perform.Fixed
+	// BusRoot, PTYRoot and ExecDir replace the usual places, if set.
+	BusRoot, PTYRoot, ExecDir string
+	// DryRun answers every effect that would change something as if it had worked.
+	DryRun bool
+
+	// OnStart is called once the run has its locks.
+	OnStart func()
+	// OnReport gets each pass of a resident, and the whole of any other run.
+	OnReport func(messages.Report)
+	// OnReplace gets the answers to Plan.Replace.
+	OnReplace func(messages.AnswerReplace)
+}
+
+// Run drives the actors until they finish or ctx ends. Tasks outlive it.
+func Run(ctx context.Context, o Options) error {
+	o.Catalog, o.Host, o.Cores = o.Scope.Catalog, o.Scope.Host, runtime.NumCPU()
+	o.Audit = cmp.Or(o.Audit, actors.DefaultAudit)
+	if err := RequireCatalog(o.Catalog); err != nil {
+		return err
+	}
+	l := newLoop(ctx, o)
+	config, folder := o.config(l.tell)
+	if !o.DryRun {
+		release, err := takeCharge(ctx, o.Scope, o.Mode)
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
+	if o.Mode == actors.Resident && folder != nil {
+		l.watches = watch(folder, l)
+		defer l.watches.close()
+	}
+	l.performer = perform.New(config)
+	if o.Mode == actors.Resident {
+		stop, err := control.Serve(o.Scope, l.serve)
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
+	if o.OnStart != nil {
+		o.OnStart()
+	}
+	l.run(o.Plan)
+	if !l.finished && o.Mode != actors.Resident {
+		return fmt.Errorf("the pass was interrupted: %w", context.Cause(ctx))
+	}
+	return nil
+}
+
+// Once is Run for a plan that finishes. It returns the run's one report.
+func Once(ctx context.Context, o Options) (report messages.Report, err error) {
+	o.OnReport = func(r messages.Report) { report = r }
+	err = Run(ctx, o)
+	return report, err
+}
+
+// Reader returns a performer for observing only. It takes no lock.
+func Reader(o Options) *perform.Performer {
+	o.DryRun, o.Mode = true, actors.Once
+	config, _ := o.config(func(messages.ActorID, messages.Message) {})
+	return perform.New(config)
+}
+
+// RequireCatalog fails, with the remedy, unless root is a folder.
+func RequireCatalog(root string) error {
+	if info, err := os.Stat(root); err != nil || !info.IsDir() {
+		return fmt.Errorf("cannot open the catalog %s: it is no folder; name another with --catalog, or create it with `st2 init`", root)
+	}
+	return nil
+}
+
+func (o Options) config(tell func(messages.ActorID, messages.Message)) (perform.Config, *perform.Folder) {
+	launches := catalog.ProcessContext(o.Scope.Catalog, spec.DefaultSettings())
+	launches.BusRoot, launches.PTYRoot = o.BusRoot, o.PTYRoot
+	k := newKernel(o.Scope, func(warning string) { tell(messages.HostActor, messages.Diagnostics{Warnings: []string{warning}}) })
+	pty := terminal.Find()
+	c := perform.Config{
+		Scope: o.Scope, Bus: bus.Real(), Records: records.Open(fsys.OS{}, o.Scope), Kernel: k,
+		Terminals:  func(root string) perform.Terminals { return pty.Sessions(root, k.scopes) },
+		Workspaces: &workspaces{host: o.Scope.Host, dryRun: o.DryRun},
+		Context:    launches, Self: self(), Tell: tell, Each: each, WatchLaunches: o.Mode == actors.Resident,
+		Poke: func(id spec.AgentID) { delivery.Poke(o.Scope, id) },
+	}
+	if o.ExecDir != "" {
+		c.Records = c.Records.WithExecDir(o.ExecDir)
+	}
+	if o.Fixed != nil {
+		c.Declarations = *o.Fixed
+		return c, nil
+	}
+	folder := &perform.Folder{
+		FS: fsys.OS{}, Root: o.Scope.Catalog, Unlocked: o.DryRun,
+		Loader: catalog.NewLoader(fsys.OS{}, o.Scope.Catalog, o.Scope.Host),
+	}
+	folder.Loader.Parallel = true
+	c.Declarations = folder
+	return c, folder
+}
+
+// each spreads n small jobs over the cores.
+func each(n int, do func(i int)) {
+	const perWorker = 16 // Fewer jobs do not pay for a thread.
+	var next atomic.Int64
+	work := func() {
+		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
+			do(i)
+		}
+	}
+	var workers sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), n/perWorker) - 1 {
+		workers.Go(work)
+	}
+	work()
+	workers.Wait()
+}

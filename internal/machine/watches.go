@@ -1,0 +1,164 @@
+package machine
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"syscall"
+
+	"github.com/fsnotify/fsnotify"
+
+	"github.com/st2/st2/actors"
+	"github.com/st2/st2/catalog"
+	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/perform"
+	"github.com/st2/st2/messages"
+)
+
+// source is one wake source. Each has a kernel instance of its own, so that
+// either works without the other.
+type source struct {
+	name     string
+	watcher  *fsnotify.Watcher
+	classify func(path string, change messages.Change) messages.PathClass
+	tell     func(messages.ActorID, messages.Message)
+}
+
+func (s *source) open() {
+	var err error
+	if s.watcher, err = fsnotify.NewWatcher(); err != nil {
+		s.degraded(err)
+		return
+	}
+	go s.forward()
+}
+
+func (s *source) close() {
+	if s.watcher != nil {
+		_ = s.watcher.Close()
+	}
+}
+
+func (s *source) degraded(err error) {
+	reason := err.Error()
+	switch {
+	case errors.Is(err, syscall.ENOSPC):
+		reason = "the limit on watches is reached (raise fs.inotify.max_user_watches)"
+	case errors.Is(err, syscall.EMFILE):
+		reason = "the limit on watchers or open files is reached (raise fs.inotify.max_user_instances)"
+	}
+	s.tell(messages.HostActor, messages.WatchDegraded{Source: s.name, Reason: reason})
+}
+
+func (s *source) add(dir string) {
+	if s.watcher == nil {
+		return
+	}
+	err := s.watcher.Add(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fsnotify.ErrClosed) {
+		s.degraded(err)
+	}
+}
+
+// drop removes the watches that are no longer wanted.
+func (s *source) drop(unwanted func(dir string) bool) {
+	if s.watcher == nil {
+		return
+	}
+	for _, dir := range s.watcher.WatchList() {
+		if unwanted(dir) {
+			_ = s.watcher.Remove(dir) // It may have gone with its folder.
+		}
+	}
+}
+
+func (s *source) forward() {
+	for {
+		select {
+		case e, open := <-s.watcher.Events:
+			if !open {
+				return
+			}
+			s.event(e)
+		case err, open := <-s.watcher.Errors:
+			if !open {
+				return
+			}
+			if errors.Is(err, fsnotify.ErrEventOverflow) {
+				s.tell(messages.HostActor, messages.EventsLost{})
+			}
+		}
+	}
+}
+
+func (s *source) event(e fsnotify.Event) {
+	event := messages.FileEvent{Path: e.Name}
+	switch {
+	case e.Has(fsnotify.Create):
+		event.Change = messages.Created
+	case e.Has(fsnotify.Write):
+		event.Change = messages.Written
+	case e.Has(fsnotify.Remove | fsnotify.Rename):
+		event.Change = messages.Removed
+	default:
+		return
+	}
+	event.Class = s.classify(e.Name, event.Change)
+	watcher, accepted := actors.WatcherOf(event)
+	if !accepted {
+		return
+	}
+	if e.Has(fsnotify.Rename) && !catalog.IsCandidate(filepath.Base(e.Name)) {
+		// The watches inside a moved folder would go on using its old name.
+		s.drop(func(dir string) bool { return dir == e.Name || catalog.Inside(e.Name, dir) })
+	}
+	s.tell(watcher, event)
+}
+
+// watches is a resident supervisor's wake sources.
+type watches struct {
+	folder                   *perform.Folder
+	declarations, generation source
+}
+
+// watchingFS watches each folder just before it is listed, so that no file
+// can appear unseen between the two.
+type watchingFS struct {
+	fsys.FS
+	source *source
+}
+
+func (w watchingFS) ReadDir(dir string) ([]fsys.Entry, error) {
+	w.source.add(dir)
+	return w.FS.ReadDir(dir)
+}
+
+// watch gives folder a loader whose every folder is watched.
+func watch(folder *perform.Folder, l *loop) *watches {
+	w := &watches{
+		folder:       folder,
+		declarations: source{name: "the declarations", classify: folder.Classify, tell: l.tell},
+		generation:   source{name: "the catalog's generation", classify: folder.Classify, tell: l.tell},
+	}
+	folder.Loader = catalog.NewLoader(watchingFS{FS: folder.FS, source: &w.declarations}, folder.Root, l.options.Scope.Host)
+	folder.Loader.Parallel = true
+	w.generation.open()
+	w.declarations.open()
+	return w
+}
+
+// review runs in each full pass, under the lock that keeps commits out.
+func (w *watches) review() {
+	w.generation.add(filepath.Join(w.folder.Root, catalog.ControlDir))
+	walked := w.folder.Loader.Folders()
+	w.declarations.drop(func(dir string) bool {
+		_, found := slices.BinarySearch(walked, dir)
+		return !found
+	})
+}
+
+func (w *watches) close() {
+	w.declarations.close()
+	w.generation.close()
+}

@@ -1,0 +1,28 @@
+package perform
+
+import (
+	"slices"
+	"strings"
+)
+
+// Environ returns base without the names in unset, overlaid by set. Of two
+// entries in set with one name, the later wins.
+func Environ(base, unset, set []string) []string {
+	name := func(entry string) string { key, _, _ := strings.Cut(entry, "="); return key }
+	last := make(map[string]int, len(set))
+	for i, entry := range set {
+		last[name(entry)] = i
+	}
+	env := make([]string, 0, len(base)+len(set))
+	for _, entry := range base {
+		if _, replaced := last[name(entry)]; !replaced && !slices.Contains(unset, name(entry)) {
+			env = append(env, entry)
+		}
+	}
+	for i, entry := range set {
+		if last[name(entry)] == i {
+			env = append(env, entry)
+		}
+	}
+	return env
+}
