@@ -46,7 +46,7 @@ func run(args []string) error {
 	// Help is buffered so that it leaves in one write: callers pipe it into grep -q.
 	var help bytes.Buffer
 	parser := newParser(&g, commandsFor(args), kong.Writers(&help, os.Stderr), kong.Exit(func(code int) {
-		_, _ = os.Stdout.Write(help.Bytes())
+		_, _ = os.Stdout.Write(bytes.ReplaceAll(help.Bytes(), []byte("=<"), []byte(" <"))) // As in --task <TASK>.
 		os.Exit(code)
 	}))
 	if len(args) == 0 {
