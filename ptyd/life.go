@@ -1,7 +1,6 @@
 package ptyd
 
 import (
-	"cmp"
 	"os"
 	"slices"
 	"time"
@@ -12,7 +11,6 @@ import (
 )
 
 const (
-	defaultGrace = 2 * time.Second
 	// groupRecheck paces looks at a group whose members are not our children.
 	groupRecheck = 50 * time.Millisecond
 	// linger lets a client that was about to connect still get the screen and the exit.
@@ -89,7 +87,7 @@ func (h *holder) stop() {
 
 func (h *holder) hangUp() {
 	h.phase = hungUp
-	h.killAt = h.now.Add(cmp.Or(time.Duration(h.record.GraceMillis)*time.Millisecond, defaultGrace))
+	h.killAt = h.now.Add(h.record.Grace())
 	h.due = h.now
 	h.signalGroup(unix.SIGHUP)
 	h.signalGroup(unix.SIGCONT)
@@ -98,6 +96,11 @@ func (h *holder) hangUp() {
 // signalGroup cannot reach a stranger: the number is not reused while the
 // child is unreaped or its group has a member, and we stop once it has none.
 func (h *holder) signalGroup(s unix.Signal) { _ = unix.Kill(-h.record.ChildPID, s) }
+
+func (h *holder) groupGone() bool {
+	remains, err := h.record.Child().GroupRemains()
+	return err == nil && !remains
+}
 
 func (h *holder) advance() {
 	if h.phase == draining {

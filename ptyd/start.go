@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/st2/st2/internal/proc"
 	"github.com/st2/st2/internal/version"
 	"github.com/st2/st2/ptyd/screen"
 	"github.com/st2/st2/ptyd/store"
@@ -97,7 +98,8 @@ func start(r store.Request) (*holder, error) {
 		Definition: r.Definition, CreatedAt: store.Timestamp(h.now),
 		HolderVersion: version.Current().Short(), Protocol: wire.Protocol,
 	}
-	h.record.BootID, h.record.DaemonStart = identify(os.Getpid())
+	self, _ := proc.Identify(os.Getpid()) // Without a token, the lock still speaks for us.
+	h.record.BootID, h.record.DaemonStart = self.Boot, self.Start
 	if err = h.name.Serve(); err == nil {
 		h.listener, err = wire.Listen(r.Root.Socket(r.ID))
 	}
@@ -159,7 +161,8 @@ func (h *holder) recordAndSpawn(env []string, replaced *store.Record) error {
 		return err
 	}
 	// The program runs now, and a full disk is no reason to end it.
-	_, h.record.ChildStart = identify(h.record.ChildPID)
+	child, _ := proc.Identify(h.record.ChildPID)
+	h.record.ChildStart = child.Start
 	_ = edit.Write(h.record)
 	_ = edit.ClearEvents()
 	_ = edit.Log(store.Event{Type: store.SessionStart, Time: h.record.CreatedAt, Tags: h.record.Tags})

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// stopLimit is for a holder that does not respond. One that does needs the grace and a moment.
-	stopLimit = 10 * time.Second
+	// stopLimit follows the grace. Only a holder that does not respond uses it up.
+	stopLimit = 5 * time.Second
 	// departureLimit bounds the wait for a holder's parent to reap it.
 	departureLimit = 3 * time.Second
 )
@@ -38,7 +38,7 @@ func (c *killCmd) Run(g *globals) error {
 }
 
 func stop(g *globals, s store.Session) error {
-	limit := stopLimit + time.Duration(s.GraceMillis)*time.Millisecond
+	limit := stopLimit + s.Grace()
 	ctx, cancel := context.WithTimeout(context.Background(), limit)
 	defer cancel()
 	if err := g.client().Stop(ctx, s.ID, s.Generation); err != nil {

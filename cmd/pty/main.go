@@ -113,11 +113,13 @@ func run(args []string) error {
 	return ctx.Run(&g)
 }
 
-// exactString keeps bytes that are not UTF-8, which kong's own mapper replaces.
+// exactString takes any word. Kong's own mapper mends bytes that are not UTF-8,
+// and refuses a repeated flag's value that starts with a hyphen.
 func exactString(ctx *kong.DecodeContext, target reflect.Value) error {
-	token, err := ctx.Scan.PopValue("string")
-	if err == nil {
-		target.SetString(token.String())
+	token := ctx.Scan.Pop()
+	if token.IsEOL() {
+		return errors.New("a value is missing")
 	}
-	return err
+	target.SetString(token.String())
+	return nil
 }

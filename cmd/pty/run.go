@@ -45,6 +45,9 @@ func (c *runCmd) Run(g *globals) error {
 	o := client.Options{ID: c.ID, Definition: d}
 	if c.Attach {
 		if s, err := g.client().Get(c.ID); err == nil && s.Status.Dead() {
+			if err := client.EndSurvivors(s); err != nil {
+				return err
+			}
 			o.Replace = &s.Generation
 		}
 	}

@@ -186,8 +186,12 @@ func readReply(from io.Reader) (said string, reply store.Reply, err error) {
 	return string(data), reply, err
 }
 
-// Restart starts a dead session's definition again, as a new generation.
+// Restart starts a dead session's definition again, as a new generation. It
+// first ends a program that has outlived its holder.
 func (c Client) Restart(ctx context.Context, s store.Session) (store.Session, error) {
+	if err := EndSurvivors(s); err != nil {
+		return store.Session{}, err
+	}
 	// These say who the caller is. The session's own are in its definition.
 	inherit := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		return strings.HasPrefix(entry, "ST_AGENT=") || strings.HasPrefix(entry, "ST_ROOT=")

@@ -7,6 +7,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/st2/st2/internal/proc"
 	"github.com/st2/st2/ptyd/store"
 	"github.com/st2/st2/ptyd/wire"
 )
@@ -42,6 +43,9 @@ func (c Client) requestStop(ctx context.Context, s store.Session) error {
 	_, err := with(ctx, c, s.ID, func(conn *Conn) (struct{}, error) {
 		return struct{}{}, wire.Write(conn, wire.Frame{Type: wire.Stop, Payload: []byte(s.Generation)})
 	})
+	if errors.Is(err, store.ErrNotRunning) {
+		return s.Holder().Signal(syscall.SIGTERM) // It has just left, or its socket has been deleted.
+	}
 	return err
 }
 
@@ -129,4 +133,19 @@ func (c Client) removeNow(id store.ID, generation store.Generation) error {
 	}
 	// What remains is dead, or a spoilt record whose name no holder has.
 	return name.Erase()
+}
+
+// EndSurvivors empties the process group of a vanished session, and waits for
+// that. Once the leader is gone its number may have passed to a stranger's
+// group, so then a member must bear the session's generation.
+func EndSurvivors(s store.Session) error {
+	if s.Status != store.Vanished {
+		return nil
+	}
+	child := s.Child()
+	presence, err := child.Probe()
+	if presence != proc.Present && !child.GroupInherits([]string{"PTY_SESSION_GENERATION=" + s.Generation}) {
+		return err
+	}
+	return child.EndGroup(syscall.SIGHUP, s.Grace())
 }

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/st2/st2/internal/proc"
 	"github.com/st2/st2/ptyd/store"
 	"github.com/st2/st2/ptyd/wire"
 )
@@ -34,6 +35,12 @@ func Prepare(d store.Definition, inherit []string) (store.Definition, []string, 
 	}
 	if d.Cwd, err = filepath.Abs(d.Cwd); err != nil || !isFolder(d.Cwd) {
 		return d, nil, store.Fail(store.ErrNoFolder, "Working directory does not exist: %s", d.Cwd)
+	}
+	d.EnvFiles = slices.Clone(d.EnvFiles)
+	for i, path := range d.EnvFiles {
+		if d.EnvFiles[i], err = filepath.Abs(path); err != nil {
+			return d, nil, err
+		}
 	}
 	env, err := environment(d, inherit)
 	if err != nil {
@@ -93,11 +100,16 @@ func environment(d store.Definition, inherit []string) ([]string, error) {
 	env := slices.DeleteFunc(slices.Clone(inherit), func(entry string) bool {
 		key, _, _ := strings.Cut(entry, "=")
 		isolated := d.IsolateEnv && !slices.Contains(keptInIsolation, key) && !strings.HasPrefix(key, "LC_")
-		return isolated || slices.Contains(d.UnsetEnv, key) || key == "PTY_SESSION" || key == "PTY_SESSION_GENERATION"
+		return isolated || slices.Contains(d.UnsetEnv, key)
 	})
 	if getEnv(env, "PWD") != "" {
 		env = setEnv(env, "PWD="+d.Cwd)
 	}
+	fromFiles, err := proc.ReadEnvFiles(d.EnvFiles)
+	if err != nil {
+		return nil, store.Fail(store.ErrInvalid, "%v", err)
+	}
+	env = setEnv(env, fromFiles...)
 	for _, key := range slices.Sorted(maps.Keys(d.ExtraEnv)) {
 		if key == "" || strings.Contains(key, "=") {
 			return nil, store.Fail(store.ErrInvalid, "cannot use %q as the name of a variable", key)
@@ -107,7 +119,10 @@ func environment(d store.Definition, inherit []string) ([]string, error) {
 	if getEnv(env, "TERM") == "" {
 		env = setEnv(env, "TERM=xterm-256color")
 	}
-	return env, nil
+	// The holder sets these two.
+	return slices.DeleteFunc(env, func(entry string) bool {
+		return strings.HasPrefix(entry, "PTY_SESSION=") || strings.HasPrefix(entry, "PTY_SESSION_GENERATION=")
+	}), nil
 }
 
 func getEnv(env []string, key string) string {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/proc"
 )
 
 const maxRecordBytes = 32 << 20
@@ -109,6 +111,14 @@ type Record struct {
 	Ending
 }
 
+// Holder identifies the holder process.
+func (r Record) Holder() proc.ID {
+	return proc.ID{Boot: r.BootID, PID: r.DaemonPID, Start: r.DaemonStart}
+}
+
+// Child identifies the program, and so its process group.
+func (r Record) Child() proc.ID { return proc.ID{Boot: r.BootID, PID: r.ChildPID, Start: r.ChildStart} }
+
 // Ending is the part of a Record that is written at exit.
 type Ending struct {
 	// ExitCode is 128+N after death by signal N.
@@ -118,6 +128,11 @@ type Ending struct {
 	// Killed is set when the exit followed a request to stop.
 	Killed    bool     `json:"killed,omitempty"`
 	LastLines []string `json:"lastLines,omitempty"`
+}
+
+// Grace is how long a program has between the hang-up and SIGKILL.
+func (d Definition) Grace() time.Duration {
+	return cmp.Or(time.Duration(d.GraceMillis)*time.Millisecond, 2*time.Second)
 }
 
 // Keep reports whether the tag keep asks for the record to outlive the exit.

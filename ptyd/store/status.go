@@ -6,6 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/proc"
 	"github.com/st2/st2/ptyd/wire"
 )
 
@@ -78,7 +79,12 @@ func (r Root) holderAlive(id ID, rec Record) (bool, error) {
 	if rec.Protocol == 0 {
 		return r.lockFreeHolderAlive(id, rec)
 	}
-	return r.held(id, rec.DaemonPID)
+	if held, err := r.held(id, rec.DaemonPID); held || err != nil || rec.ExitCode != nil {
+		return held, err
+	}
+	// Someone may have deleted the lock's file from under a live holder.
+	presence, err := rec.Holder().Probe()
+	return presence == proc.Present, err
 }
 
 // lockFreeHolderAlive judges a record from a program that takes no lock.
