@@ -172,10 +172,3 @@ func printLabelled(out io.Writer, width int, lines ...labelled) {
 		}
 	}
 }
-
-func countOf(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}

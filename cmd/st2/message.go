@@ -78,15 +78,6 @@ func (c *messageSendCmd) Run(g *globals, parent *messageCmd) error {
 	if c.To == "" && c.ToID == "" {
 		return usageError("name the recipient: give its address or --to-id")
 	}
-	// The body may be slow to come, so the recipient is looked up after it.
-	m, err := c.compose()
-	if err == nil && c.InReplyTo != "" {
-		m.InReplyTo, err = bus.ParseName(c.InReplyTo)
-	}
-	if err != nil {
-		return err
-	}
-	m.Tags = bus.SplitTags(strings.Join(c.Tags, ","))
 	d, to, err := subjectArg{c.To, idFlag{c.ToID}}.mailbox(g, &parent.busFlags)
 	if err != nil {
 		return err
@@ -95,6 +86,14 @@ func (c *messageSendCmd) Run(g *globals, parent *messageCmd) error {
 	if err != nil {
 		return err
 	}
+	m, err := c.compose()
+	if err == nil && c.InReplyTo != "" {
+		m.InReplyTo, err = bus.ParseName(c.InReplyTo)
+	}
+	if err != nil {
+		return err
+	}
+	m.Tags = bus.SplitTags(strings.Join(c.Tags, ","))
 	return printPosted(d.Send(from, to, m))
 }
 
@@ -112,11 +111,11 @@ func (c *messageReplyCmd) Run(g *globals, parent *messageCmd) error {
 	if err != nil {
 		return err
 	}
-	m, err := c.compose()
+	d, from, err := subjectArg{}.mailbox(g, &parent.busFlags)
 	if err != nil {
 		return err
 	}
-	d, from, err := subjectArg{}.mailbox(g, &parent.busFlags)
+	m, err := c.compose()
 	if err != nil {
 		return err
 	}

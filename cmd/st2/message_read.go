@@ -69,7 +69,7 @@ func (f listingFlags) print(list []bus.Message, owner roster.Mailbox, place bus.
 		return printJSON(rows)
 	}
 	return printBuffered(func(out io.Writer) {
-		fmt.Fprintf(out, "# %s in %s %s\n", countOf(len(list), "message"), owner.Address, place)
+		fmt.Fprintf(out, "# %s in %s %s\n", counted(len(list), "message"), owner.Address, place)
 		for _, m := range list {
 			printMessageRow(out, m)
 			f.printBody(out, m)

@@ -75,7 +75,7 @@ func (c *messageSentCmd) Run(g *globals, parent *messageCmd) error {
 		}{coverage, rows})
 	}
 	return printBuffered(func(out io.Writer) {
-		fmt.Fprintf(out, "# %s for %s (%s)\n", countOf(len(history), "sent message"), owner.Address, note)
+		fmt.Fprintf(out, "# %s for %s (%s)\n", counted(len(history), "sent message"), owner.Address, note)
 		for _, s := range history {
 			fmt.Fprintf(out, "%s  to %s  %s  [%s]\n", s.Name, bus.OneLine(s.ToAddress), subjectText(s.Message), d.Progress(s))
 			c.printBody(out, s.Message)

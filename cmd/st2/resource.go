@@ -67,7 +67,7 @@ func (c *resourceLsCmd) Run(g *globals, parent *resourceCmd) error {
 		return printJSON(rows)
 	}
 	return printBuffered(func(out io.Writer) {
-		fmt.Fprintf(out, "# %s for %s\n", countOf(len(bindings)+len(links), "resource"), m.Address)
+		fmt.Fprintf(out, "# %s for %s\n", counted(len(bindings)+len(links), "resource"), m.Address)
 		width := 0
 		for _, b := range bindings {
 			width = max(width, len(b.Name))

@@ -6,11 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"syscall"
 
+	"github.com/st2/st2/catalog/archive"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/delivery"
 	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/proc"
 	"github.com/st2/st2/internal/records"
 	"github.com/st2/st2/internal/roster"
 	"github.com/st2/st2/messages/bus"
@@ -77,10 +78,10 @@ func (r Room) obstacle(to roster.Mailbox, hasCourier bool) string {
 	case !hasCourier && !hasTransport(a):
 		return "has no transport (ding or a harness block) to tell it of mail"
 	}
-	switch presence, _ := to.Box.Presence(); presence {
-	case bus.Offline:
+	switch presence, _ := to.Box.Presence(); {
+	case presence == bus.Offline:
 		return "is offline"
-	case bus.Unknown:
+	case presence == bus.Unknown && !hasCourier:
 		return "may be offline: its presence is stale"
 	}
 	return ""
@@ -95,7 +96,11 @@ func (r Room) parked(a *spec.Agent) bool {
 	scope := r.Scope
 	scope.Host = a.Host
 	park, found, err := records.Open(r.Bus.FS, scope).Park(task.RuntimeID)
-	return found && err == nil && syscall.Kill(park.SupervisorPID, 0) == nil
+	if !found || err != nil {
+		return false
+	}
+	supervisor, err := proc.Identify(park.SupervisorPID)
+	return err == nil && supervisor.Start == park.SupervisorStart
 }
 
 func hasTransport(a *spec.Agent) bool {
@@ -122,7 +127,7 @@ func (r Room) Reply(from roster.Mailbox, name bus.Name, m bus.Message) (Posted, 
 	if original.FromOperator && from.Agent != nil {
 		return r.post(from, bus.Recipient{ID: bus.Operator, Address: bus.Operator}, m)
 	}
-	to, err := r.senderOf(original)
+	to, err := r.senderOf(original, from.ID)
 	if err != nil {
 		return Posted{}, fmt.Errorf("cannot reply to %s: %w", name, err)
 	}
@@ -130,14 +135,22 @@ func (r Room) Reply(from roster.Mailbox, name bus.Name, m bus.Message) (Posted, 
 }
 
 // senderOf goes by ID, never by address: an address may have changed hands.
-func (r Room) senderOf(m bus.Message) (roster.Mailbox, error) {
+func (r Room) senderOf(m bus.Message, owner spec.AgentID) (roster.Mailbox, error) {
 	switch {
 	case m.FromID != "":
 		return r.ByID(m.FromID)
 	case m.From == "":
 		return roster.Mailbox{}, errors.New("it names no sender")
 	}
-	return r.ByID(spec.AgentID(m.From))
+	migration, err := archive.ReadMigration(r.Bus.FS, r.Scope.Catalog)
+	if err != nil {
+		return roster.Mailbox{}, err
+	}
+	id, certain := migration.Attribute(m.From, int64(m.Name.Sent()), owner)
+	if !certain {
+		return roster.Mailbox{}, fmt.Errorf("two agents have been called %s: send to the right one with --in-reply-to", m.From)
+	}
+	return r.ByID(id)
 }
 
 // Ask sends a person's question. Its first line is also its subject.
