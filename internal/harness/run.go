@@ -164,4 +164,3 @@ type transport struct {
 }
 
 func (t *transport) Name() string { return string(t.name) }
-

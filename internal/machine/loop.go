@@ -3,6 +3,7 @@ package machine
 import (
 	"context"
 	"runtime"
+	"sync/atomic"
 	"time"
 
 	"github.com/st2/st2/actors"
@@ -21,7 +22,9 @@ type loop struct {
 	started   time.Time
 	bag       mailbag
 	// Separate lanes keep a slow stop or a slow pager from delaying a launch.
-	launches, stops, background, output lane
+	launches, stops, background, resolving, output lane
+	// following means that FollowBindings is queued.
+	following atomic.Bool
 
 	finished bool
 	health   health
@@ -32,7 +35,8 @@ func newLoop(ctx context.Context, o Options) *loop {
 	return &loop{
 		options: o, ctx: ctx, system: actors.NewSystem(), started: time.Now(),
 		bag:      mailbag{ready: make(chan struct{}, 1)},
-		launches: lane{width: 3 * runtime.NumCPU()}, stops: lane{width: 32}, background: lane{width: 4}, output: lane{width: 1},
+		launches: lane{width: 3 * runtime.NumCPU()}, stops: lane{width: 32}, background: lane{width: 4},
+		resolving: lane{width: 1}, output: lane{width: 1},
 	}
 }
 
@@ -103,11 +107,37 @@ func (l *loop) do(e messages.Effect) messages.Message {
 			return answer
 		}
 	}
+	if notice, ok := e.(messages.NoticeResources); ok {
+		l.tell(messages.HostActor, l.performer.NoticeBindings(notice.Paths, l.watches.bindings.add))
+		return messages.Done{}
+	}
 	answer := l.performer.Do(l.ctx, e)
-	if open, ok := e.(messages.OpenPass); ok && open.Full && l.watches != nil {
-		l.watches.review()
+	if l.watches == nil {
+		return answer
+	}
+	switch answer := answer.(type) {
+	case messages.PassOpened:
+		l.afterOpening(e.(messages.OpenPass).Full, answer)
+	case messages.Tended:
+		return l.archiveExpired(answer)
 	}
 	return answer
+}
+
+// afterOpening keeps the wake sources in step with the snapshot.
+func (l *loop) afterOpening(full bool, opened messages.PassOpened) {
+	if full {
+		l.watches.review()
+	}
+	if opened.Blocked != "" || !full && len(opened.Changed) == 0 || !l.following.CompareAndSwap(false, true) {
+		return
+	}
+	l.resolving.submit(func() {
+		l.following.Store(false)
+		if d := l.performer.FollowBindings(l.ctx, l.watches.bindings.add); len(d.Warnings) > 0 {
+			l.tell(messages.HostActor, d)
+		}
+	}, false)
 }
 
 // pretend answers an effect that would change something as if it had worked.

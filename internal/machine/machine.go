@@ -8,14 +8,13 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"sync"
-	"sync/atomic"
 
 	"github.com/st2/st2/actors"
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/control"
 	"github.com/st2/st2/internal/delivery"
+	"github.com/st2/st2/internal/fanout"
 	"github.com/st2/st2/internal/fsys"
 	"github.com/st2/st2/internal/perform"
 	"github.com/st2/st2/internal/place"
@@ -114,7 +113,7 @@ func (o Options) config(tell func(messages.ActorID, messages.Message)) (perform.
 		Scope: o.Scope, Bus: bus.Real(), Records: records.Open(fsys.OS{}, o.Scope), Kernel: k,
 		Terminals:  func(root string) perform.Terminals { return pty.Sessions(root, k.scopes) },
 		Workspaces: &workspaces{host: o.Scope.Host, dryRun: o.DryRun},
-		Context:    launches, Self: self(), Tell: tell, Each: each, WatchLaunches: o.Mode == actors.Resident,
+		Context:    launches, Self: self(), Tell: tell, Each: fanout.Each, WatchLaunches: o.Mode == actors.Resident,
 		Poke: func(id spec.AgentID) { delivery.Poke(o.Scope, id) },
 	}
 	if o.ExecDir != "" {
@@ -131,21 +130,4 @@ func (o Options) config(tell func(messages.ActorID, messages.Message)) (perform.
 	folder.Loader.Parallel = true
 	c.Declarations = folder
 	return c, folder
-}
-
-// each spreads n small jobs over the cores.
-func each(n int, do func(i int)) {
-	const perWorker = 16 // Fewer jobs do not pay for a thread.
-	var next atomic.Int64
-	work := func() {
-		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
-			do(i)
-		}
-	}
-	var workers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), n/perWorker) - 1 {
-		workers.Go(work)
-	}
-	work()
-	workers.Wait()
 }

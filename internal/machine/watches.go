@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"sync"
 	"syscall"
 
 	"github.com/fsnotify/fsnotify"
@@ -20,9 +21,12 @@ import (
 // either works without the other.
 type source struct {
 	name     string
-	watcher  *fsnotify.Watcher
 	classify func(path string, change messages.Change) messages.PathClass
 	tell     func(messages.ActorID, messages.Message)
+
+	// watcher is opened by the first add, since a user has only 128 instances.
+	opening sync.Once
+	watcher *fsnotify.Watcher
 }
 
 func (s *source) open() {
@@ -35,6 +39,7 @@ func (s *source) open() {
 }
 
 func (s *source) close() {
+	s.opening.Do(func() {})
 	if s.watcher != nil {
 		_ = s.watcher.Close()
 	}
@@ -52,7 +57,7 @@ func (s *source) degraded(err error) {
 }
 
 func (s *source) add(dir string) {
-	if s.watcher == nil {
+	if s.opening.Do(s.open); s.watcher == nil {
 		return
 	}
 	err := s.watcher.Add(dir)
@@ -118,8 +123,8 @@ func (s *source) event(e fsnotify.Event) {
 
 // watches is a resident supervisor's wake sources.
 type watches struct {
-	folder                   *perform.Folder
-	declarations, generation source
+	folder                             *perform.Folder
+	declarations, generation, bindings source
 }
 
 // watchingFS watches each folder just before it is listed, so that no file
@@ -140,11 +145,13 @@ func watch(folder *perform.Folder, l *loop) *watches {
 		folder:       folder,
 		declarations: source{name: "the declarations", classify: folder.Classify, tell: l.tell},
 		generation:   source{name: "the catalog's generation", classify: folder.Classify, tell: l.tell},
+		bindings:     source{name: "the files behind resource bindings", tell: l.tell},
 	}
 	folder.Loader = catalog.NewLoader(watchingFS{FS: folder.FS, source: &w.declarations}, folder.Root, l.options.Scope.Host)
 	folder.Loader.Parallel = true
-	w.generation.open()
-	w.declarations.open()
+	w.bindings.classify = func(path string, change messages.Change) messages.PathClass {
+		return l.performer.ClassifyBinding(path, change)
+	}
 	return w
 }
 
@@ -161,4 +168,5 @@ func (w *watches) review() {
 func (w *watches) close() {
 	w.declarations.close()
 	w.generation.close()
+	w.bindings.close()
 }

@@ -44,8 +44,9 @@ type Config struct {
 // long as each task has one effect in flight.
 type Performer struct {
 	Config
-	fs     fsys.FS
-	faults faults.Store
+	fs       fsys.FS
+	faults   faults.Store
+	bindings bindings
 
 	mu sync.Mutex
 	// view is replaced by each OpenPass.
