@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"github.com/st2/st2/catalog/archive"
+	"github.com/st2/st2/catalog/render"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/ptyd/store"
 )
@@ -164,11 +165,19 @@ func (v *validator) folder(a *spec.Agent, field, written string) {
 }
 
 func (v *validator) renders() {
-	for _, a := range v.Fleet.Agents() {
-		for _, op := range a.Render {
-			if op.Invalid != "" {
-				v.add(Error, RenderError, a, "%s", op.Invalid)
-			}
+	var findings []render.Finding
+	if v.rigour < Admission {
+		findings = render.Check(v.fs, v.Fleet, v.Host, v.ctx)
+	} else {
+		for _, host := range v.Fleet.Hosts() {
+			findings = append(findings, render.Check(v.fs, spec.NewFleet(v.Fleet.OnHost(host)), host, v.ctx)...)
 		}
+	}
+	for _, f := range findings {
+		issue := Issue{Severity: Error, Code: Code(f.Code), Path: v.Rel(f.Agent.Source.Path), Agent: f.Agent.Identity, Message: f.Message}
+		if f.Code == render.DanglingImport {
+			issue.Severity = Warning
+		}
+		v.issues = append(v.issues, issue)
 	}
 }

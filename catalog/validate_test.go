@@ -25,6 +25,8 @@ func (tr *tree) validate(rigour Rigour) string {
 // wants "code:agent" for an error and "code?agent" for a warning.
 func TestValidationCodes(t *testing.T) {
 	const x = `command "x"; `
+	writes := func(text string) string { return `workspace "$CATALOG"; render { file "f" "` + text + `" }` }
+	remoteRivals := []string{x + `host "g"; identity "a"; ` + writes("1"), x + `host "g"; identity "b"; supervisor "a"; ` + writes("2")}
 	for _, c := range []struct {
 		agents []string
 		rigour Rigour
@@ -42,6 +44,12 @@ func TestValidationCodes(t *testing.T) {
 		{[]string{x + `ding; env-file "none.env"`}, Ordinary, "bad-path?a"},
 		{[]string{x + `ding; env { ST_AGENT "other" }`}, Ordinary, "render-error:a"},
 		{[]string{x + `workspace "$CATALOG"; render { link "a" "b" }`}, Ordinary, "render-error:a"},
+		{[]string{x + `workspace "$CATALOG"; render { file "../up" "x" }`, x + `workspace "$CATALOG"; render { copy "none" "d" }`}, Ordinary, "render-error:a render-error:b"},
+		{[]string{`claude { prompt "p" }; delivery-readiness "credential"`}, Ordinary, "render-error:a"},
+		{[]string{x + writes("1"), x + writes("1")}, Ordinary, ""},
+		{[]string{x + writes("1"), x + writes("2")}, Ordinary, "render-owner-conflict:a"},
+		{remoteRivals, Complete, ""},
+		{remoteRivals, Admission, "render-owner-conflict:a"},
 		{[]string{`pty "t" { command "x"; id "` + strings.Repeat("i", 96) + `" }`}, Ordinary, ""},
 		{[]string{`pty "t" { command "x"; id "` + strings.Repeat("i", 97) + `" }`}, Ordinary, "socket-path-too-long:a"},
 		{[]string{`pty "t t" { command "x" }`}, Ordinary, "launch-compile-error:a"},
@@ -78,6 +86,14 @@ func TestAdmissionRefusesWhatItCannotSee(t *testing.T) {
 		if got := tr.validate(rigour); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
+	}
+}
+
+func TestDanglingImportWarns(t *testing.T) {
+	tr := newTree(t, map[string]string{"ws/.claude/rules/r.md": "@here.txt\n@gone.txt\n", "ws/.claude/rules/here.txt": ""})
+	tr.write("h/a.kdl", fmt.Sprintf(`agent { command "x"; workspace %q }`, tr.path("ws")))
+	if got := tr.validate(Ordinary); got != "dangling-import?a" {
+		t.Errorf("got %s", got)
 	}
 }
 
