@@ -45,9 +45,10 @@ func openMemory(dir string, assignment Start) *memory {
 
 func (m *memory) resumable() bool { return m.ID != "" && m.Resumes < maxFruitlessResumes }
 
-func (m *memory) resume() string {
-	m.store(m.ID, m.Resumes+1)
-	return m.ID
+func (s *Session) countResume() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.memory.store(s.memory.ID, s.memory.Resumes+1)
 }
 
 func (m *memory) remember(id string) {

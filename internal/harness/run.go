@@ -36,7 +36,7 @@ func Run(config Config, newDriver NewDriver) (syscall.WaitStatus, error) {
 	clean := config.start()
 	memory := openMemory(home.dir, clean)
 	if resumed := clean; clean.Prompt != "" && memory.resumable() {
-		resumed.Resume, resumed.Prompt = memory.resume(), continuePrompt
+		resumed.Resume, resumed.Prompt = memory.ID, continuePrompt
 		s := newSession(config, home, memory, newDriver)
 		status, err := s.run(resumed, signals)
 		if s.wasReady() || s.stopping || err == nil && status.ExitStatus() <= 0 {
@@ -78,6 +78,9 @@ func (s *Session) run(start Start, signals <-chan os.Signal) (syscall.WaitStatus
 		return 0, err
 	}
 	cmd := exec.Command(command.Argv[0], command.Argv[1:]...)
+	if start.Resume != "" && cmd.Err == nil {
+		s.countResume()
+	}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	cmd.Env = append(s.Environ(), command.Env...)
 	if err := cmd.Start(); err != nil {
@@ -128,6 +131,7 @@ func (s *Session) await(cmd *exec.Cmd, signals <-chan os.Signal) (syscall.WaitSt
 			if failure == nil {
 				// A reader also fails when its harness exits, so wait a moment.
 				failure, stop = err, time.After(time.Second)
+				s.Logf("%v", err)
 			}
 		case <-stop:
 			_ = cmd.Process.Signal(next)
