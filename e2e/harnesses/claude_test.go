@@ -1,21 +1,23 @@
 package harnesses
 
 import (
-	"fmt"
-
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/harness/setup"
 	"github.com/st2/st2/internal/testkit/mockmodel"
 )
 
 var claude = harness{
 	driver: spec.Claude,
 	offline: func(r *rig) {
-		r.Write(".claude.json", fmt.Sprintf(
-			`{"hasCompletedOnboarding": true, "projects": {%q: {"hasTrustDialogAccepted": true}}}`, r.workspace))
+		r.Write(".claude.json", `{"hasCompletedOnboarding": true}`)
+		r.Run("st2", "pretrust", "--harness", "claude", r.workspace)
+		// The default mode would have the provider judge the command.
+		r.Write(".claude/settings.json", `{"permissions": {"ask": ["Bash(touch:*)"], "allow": ["Bash(claude:*)"]}}`)
 		r.Env = append(r.Env, "ANTHROPIC_BASE_URL="+r.model.URL, "ANTHROPIC_AUTH_TOKEN=made-up",
-			"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1")
+			"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "CLAUDE_CODE_MAX_RETRIES=1")
 	},
-	ready: "❯",
+	allowance: "render { " + setup.Allowance(spec.Claude) + "; }",
+	ready:     "❯",
 	dialog: &dialog{
 		call:    mockmodel.Reply{Shell: "touch ../asked"},
 		shows:   "Do you want to proceed?",

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/harness/setup"
 	"github.com/st2/st2/internal/testkit/mockmodel"
 )
 
@@ -27,8 +28,9 @@ var omp = harness{
 		r.Write(".omp/agent/models.yml", fmt.Sprintf(piModels, r.model.URL))
 		r.Write(".omp/agent/config.yml", "startup:\n  setupWizard: false\n  checkUpdate: false\n")
 	},
-	block: `model "mock/m1"`,
-	ready: "m1",
+	block:     `model "mock/m1"; args "--approval-mode" "write"`,
+	allowance: "render { " + setup.Allowance(spec.OMP) + "; }",
+	ready:     "m1",
 	dialog: &dialog{
 		call:    mockmodel.Reply{Shell: "touch ../asked"},
 		shows:   "Allow",

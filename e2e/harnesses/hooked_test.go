@@ -1,0 +1,118 @@
+package harnesses
+
+import (
+	"net/http"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/st2/st2/internal/testkit/mockmodel"
+	"github.com/st2/st2/messages/bus"
+)
+
+// TestHookedHarness covers what is particular to the harnesses that report
+// through hooks or an extension.
+func TestHookedHarness(t *testing.T) {
+	realPath(t)
+	for _, c := range []struct {
+		harness
+		scenario
+	}{
+		{claude, scenario{"interrupt", escAloneShowsAsIdle}},
+		{claude, scenario{"new", newConversation("/clear")}},
+		{claude, scenario{"429", rateLimitHoldsMail}},
+		{claude, scenario{"receipt", lostReceiptIsFoundAgain}},
+		{claude, scenario{"nested", nestedClaudeIsIgnored}},
+		{claude, scenario{"plan", plan(
+			mockmodel.Reply{Tool: "TaskCreate", Input: map[string]any{"subject": "Ship it", "description": "All of it."}},
+			mockmodel.Reply{Tool: "TaskUpdate", Input: map[string]any{"taskId": "1", "status": "in_progress"}})}},
+		{pi, scenario{"interrupt", escAloneShowsAsIdle}},
+		{pi, scenario{"new", newConversation("/new")}},
+		{pi, scenario{"429", rateLimitHoldsMail}},
+		{pi, scenario{"receipt", lostReceiptIsFoundAgain}},
+		{omp, scenario{"interrupt", escAloneShowsAsIdle}},
+		{omp, scenario{"new", newConversation("/new")}},
+		{omp, scenario{"receipt", lostReceiptIsFoundAgain}},
+		{omp, scenario{"plan", plan(mockmodel.Reply{Tool: "todo", Input: map[string]any{"op": "init", "items": []string{"Ship it"}}})}},
+	} {
+		t.Run(string(c.driver)+"/"+c.name, func(t *testing.T) { c.run(start(t, c.harness)) })
+	}
+}
+
+func escAloneShowsAsIdle(r *rig) {
+	defer r.holdTurn()()
+	r.keys(r.interrupt...)
+	r.awaitState(bus.HarnessIdle)
+	r.arrivesOnce(r.send())
+}
+
+func newConversation(command string) func(*rig) {
+	return func(r *rig) {
+		saved := r.marker()
+		r.check(r.box.WriteContext([]byte(saved)))
+		r.keys(command)
+		r.awaitScreen(command)
+		r.keys("key:return")
+		r.await("the old conversation is gone", func() bool { return !strings.Contains(r.screen(), firstPrompt) })
+		r.arrivesOnce(r.send())
+		if last := r.lastRequest(); strings.Contains(last, firstPrompt) || !strings.Contains(last, saved) {
+			r.t.Fatal("the new conversation does not start from the saved context")
+		}
+	}
+}
+
+func rateLimitHoldsMail(r *rig) {
+	r.model.Refuse(http.StatusTooManyRequests)
+	r.send()
+	r.awaitState(bus.HarnessRateLimited)
+	held := r.send()
+	r.await("the mail is held", func() bool {
+		progress, _ := r.box.Progress(held.name)
+		return progress.State == bus.Held
+	})
+	r.model.Refuse(0)
+	r.Run("st2", "nudge", "--failed")
+	r.arrivesOnce(held)
+}
+
+// The driver may die after the harness took a notice, before writing that down.
+func lostReceiptIsFoundAgain(r *rig) {
+	m := r.send()
+	r.arrivesOnce(m)
+	pid, before := r.agentPID(), len(r.model.Requests())
+	r.check(syscall.Kill(pid, syscall.SIGSTOP))
+	r.Run("sh", "-c", "rm cat/worker/resources/receipts/*"+m.name.ID()+"*")
+	r.check(syscall.Kill(pid, syscall.SIGKILL))
+	r.await("the restarted agent asks the model", func() bool { return len(r.model.Requests()) > before })
+	r.arrivesOnce(m)
+}
+
+func nestedClaudeIsIgnored(r *rig) {
+	const prompt = "A question for the nested one."
+	before, _ := r.box.Observed()
+	r.send(mockmodel.Reply{Shell: "claude -p '" + prompt + "'"}, mockmodel.Reply{Text: "It has answered."})
+	r.awaitScreen("It has answered.")
+	r.awaitState(bus.HarnessIdle)
+	nested := 0
+	for _, q := range r.model.Requests() {
+		if strings.Contains(q.Text, prompt) && !strings.Contains(q.Text, firstPrompt) {
+			if nested++; strings.Contains(q.Text, "boot ritual") {
+				r.t.Error("the nested one was given the ritual")
+			}
+		}
+	}
+	if after, _ := r.box.Observed(); nested == 0 || after.Transitions != before.Transitions+2 {
+		r.t.Errorf("%d nested requests, and %d changes of state in one turn", nested, after.Transitions-before.Transitions)
+	}
+	r.arrivesOnce(r.send())
+}
+
+func plan(calls ...mockmodel.Reply) func(*rig) {
+	return func(r *rig) {
+		r.send(calls...)
+		r.await("the step is published", func() bool {
+			activity, _ := r.box.Activity()
+			return activity.Step == "Ship it" && activity.Plan == "[ ] Ship it"
+		})
+	}
+}
