@@ -14,7 +14,7 @@ var claude = harness{
 		// The default mode would have the provider judge the command.
 		r.Write(".claude/settings.json", `{"permissions": {"ask": ["Bash(touch:*)"], "allow": ["Bash(claude:*)"]}}`)
 		r.Env = append(r.Env, "ANTHROPIC_BASE_URL="+r.model.URL, "ANTHROPIC_AUTH_TOKEN=made-up",
-			"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "CLAUDE_CODE_MAX_RETRIES=1")
+			"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "CLAUDE_CODE_MAX_RETRIES=1", "CLAUDE_CODE_ENABLE_TODO_TOOLS=1")
 	},
 	allowance: "render { " + setup.Allowance(spec.Claude) + "; }",
 	ready:     "❯",

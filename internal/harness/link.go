@@ -15,6 +15,7 @@ import (
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/fsys"
 	"github.com/st2/st2/internal/hooks"
+	"github.com/st2/st2/internal/proc"
 )
 
 // Hooks and extensions reach their driver on a socket, in JSON lines. A Call
@@ -128,7 +129,7 @@ func Dial(hook hooks.Name, args ...string) (*Link, error) {
 	}
 	owner := os.Getppid()
 	// A harness runs a hook through a shell, which may not have replaced itself.
-	if name, parent := lineage(owner); slices.Contains([]string{"sh", "dash", "ash", "bash", "zsh", "ksh", "fish"}, name) {
+	if name, parent, _ := proc.Lineage(owner); slices.Contains([]string{"sh", "dash", "ash", "bash", "zsh", "ksh", "fish"}, name) {
 		owner = parent
 	}
 	link := newLink(conn)
