@@ -90,8 +90,8 @@ func (c Catalog) each(n int, do func(i int) error) error {
 	return group.Wait()
 }
 
-// NewID returns a UUIDv7.
-func (c Catalog) NewID() (spec.AgentID, error) {
+// newID returns a UUIDv7.
+func (c Catalog) newID() (spec.AgentID, error) {
 	id, err := uuid.NewV7FromReader(c.Random)
 	if err != nil {
 		return "", fmt.Errorf("cannot make an agent ID: %w", err)

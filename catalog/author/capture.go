@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/st2/st2/catalog"
-	"github.com/st2/st2/catalog/archive"
 	"github.com/st2/st2/catalog/overlay"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/fsys"
@@ -225,8 +224,8 @@ func (c Catalog) admitCapture(p *capture, what string) error {
 	return nil
 }
 
-// checkNeighbours refuses an ID that belongs to an agent whom an apply leaves
-// alone: an archived one, or one declared outside the projection.
+// checkNeighbours refuses an ID that is also declared outside the projection,
+// which an apply leaves alone.
 func (c Catalog) checkNeighbours(desired, live *capture) error {
 	rest, err := c.load(without{c.FS, c.Root, live.files})
 	if err != nil {
@@ -237,9 +236,6 @@ func (c Catalog) checkNeighbours(desired, live *capture) error {
 		if _, projected := live.files[rest.Rel(a.Source.Path)]; !projected {
 			taken[a.ID] = rest.Rel(a.Source.Path)
 		}
-	}
-	for _, gone := range archive.Read(c.FS, c.Root).Entries {
-		taken[gone.AgentID()] = gone.Folder
 	}
 	for _, a := range desired.snapshot.Fleet.Agents() {
 		if holder := taken[a.ID]; holder != "" {

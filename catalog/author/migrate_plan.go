@@ -148,7 +148,7 @@ func (m *migration) assign(s *subject) (err error) {
 		return fmt.Errorf("%s cannot keep its bus identity: %w; stop the agent and give it an id by hand", s.file, unfit)
 	}
 	if s.stone != nil && (keeper != nil || unfit != nil) {
-		if s.id, err = m.NewID(); err != nil {
+		if s.id, err = m.newID(); err != nil {
 			return err
 		}
 		if keeper != nil {

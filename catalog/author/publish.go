@@ -24,8 +24,6 @@ type Publication struct {
 	Expect Digest
 	// Assertion is the ownership marker that the caller claims, if any.
 	Assertion *string
-	// DryRun stops before the write.
-	DryRun bool
 }
 
 // PublishReceipt reports a publication.
@@ -77,7 +75,7 @@ func (c Catalog) Publish(ctx context.Context, p Publication) (PublishReceipt, er
 		return r, err
 	}
 	r.ID, r.BusIdentity = candidate.ID, candidate.BusIdentity()
-	if r.Status == Unchanged || p.DryRun {
+	if r.Status == Unchanged {
 		return r, nil
 	}
 	if err := c.commit(func(t *commit) error { return t.place(s, incumbent) }); err != nil {

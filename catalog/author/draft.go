@@ -1,0 +1,154 @@
+package author
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/st2/st2/catalog/kdl"
+	"github.com/st2/st2/catalog/spec"
+)
+
+// Draft describes a new agent on the selected host. Its texts are literal:
+// nothing in them is expanded later.
+type Draft struct {
+	Identity spec.Identity
+	// Supervisor is an ID, a bus identity or an identity. The default is the
+	// host's root; a host's first agent becomes its root.
+	Supervisor string
+	// Workspace is absolute. A harness without one gets the bundle's .workspace.
+	Workspace string
+	// Either Harness and Prompt or Argv says what runs.
+	Harness spec.Driver
+	Prompt  string
+	Argv    []string
+	// Render is one render operation in KDL, or empty.
+	Render string
+}
+
+// Proposal is a new agent that passed admission and can be published.
+type Proposal struct {
+	Publication
+	// Workspace is absolute, or empty if the agent has none.
+	Workspace string
+	// Sharing lists the agents that already work there.
+	Sharing []*spec.Agent
+}
+
+// Restarts cost money, so a new agent is parked rather than restarted for ever.
+const restartPolicy = `restart {
+    attempts 3
+    interval "10m"
+    delay "5s"
+    mode "fail"
+  }`
+
+// Propose writes the declaration of a new agent and checks it against the
+// catalog, which it does not change.
+func (c Catalog) Propose(ctx context.Context, d Draft) (Proposal, error) {
+	if err := cmp.Or(checkComponent("a host", c.Host), checkComponent("a name", d.Identity)); err != nil {
+		return Proposal{}, err
+	}
+	unlock, err := c.lock(ctx, "")
+	if err != nil {
+		return Proposal{}, err
+	}
+	defer unlock()
+	live, err := c.loadWhole()
+	if err != nil {
+		return Proposal{}, err
+	}
+	dir := bundleDir(c.Host, d.Identity)
+	if err := c.refuseIfPresent(dir, fmt.Errorf("cannot add %s: %s already exists; choose another name", d.Identity, c.abs(dir))); err != nil {
+		return Proposal{}, err
+	}
+	supervisor, err := c.supervisorFor(live.Fleet, d.Supervisor)
+	if err != nil {
+		return Proposal{}, fmt.Errorf("cannot choose the supervisor: %w", err)
+	}
+	id, err := c.newID()
+	if err != nil {
+		return Proposal{}, err
+	}
+	source, err := NewSpec(c.abs(path.Join(dir, declarationFile)), d.declaration(id, c.Host, supervisor))
+	if err != nil {
+		return Proposal{}, err
+	}
+	if d.ownWorkspace() {
+		source.folders = []string{workspaceDir}
+	}
+	a, err := c.admitSource(live, source, nil)
+	if err != nil {
+		return Proposal{}, err
+	}
+	paths := c.context(live)
+	p := Proposal{Publication: Publication{Source: source, Input: source.Digest}, Workspace: paths.Workspace(a)}
+	for _, other := range live.Fleet.OnHost(c.Host) {
+		if p.Workspace != "" && other.Desired.State != spec.Retired && other.Workspace != "" && c.sameFolder(paths.Workspace(other), p.Workspace) {
+			p.Sharing = append(p.Sharing, other)
+		}
+	}
+	return p, nil
+}
+
+func (c Catalog) sameFolder(a, b string) bool {
+	first, errA := c.FS.Stat(a)
+	second, errB := c.FS.Stat(b)
+	return a == b || errA == nil && errB == nil && first.Device == second.Device && first.Inode == second.Inode
+}
+
+func (c Catalog) supervisorFor(fleet *spec.Fleet, ref string) (*spec.Agent, error) {
+	if ref != "" {
+		// A reference means what it would in a declaration, else what it would in an edit.
+		a := fleet.Parent(&spec.Agent{Host: c.Host, Supervisor: ref})
+		var err error
+		if a == nil {
+			a, err = fleet.ByRef(ref)
+		}
+		if err == nil && a.Desired.State == spec.Retired {
+			err = fmt.Errorf("%s is retired", a.BusIdentity())
+		}
+		return a, err
+	}
+	switch roots := fleet.Roots(c.Host); len(roots) {
+	case 0:
+		return nil, nil
+	case 1:
+		return roots[0], nil
+	}
+	return nil, errors.New("host " + string(c.Host) + " has several roots: give all but one of them a supervisor")
+}
+
+func (d Draft) ownWorkspace() bool { return d.Workspace == "" && d.Harness != "" }
+
+func literal(text string) string { return kdl.Quote(strings.ReplaceAll(text, "$", "$$")) }
+
+func (d Draft) declaration(id spec.AgentID, host spec.Host, supervisor *spec.Agent) []byte {
+	lines := []string{"id " + kdl.Quote(string(id)), "host " + kdl.Quote(string(host))}
+	if supervisor != nil {
+		lines = append(lines, "supervisor "+kdl.Quote(string(supervisor.ID)))
+	}
+	if d.ownWorkspace() {
+		d.Workspace = workspaceDir
+	}
+	if d.Workspace != "" {
+		lines = append(lines, "workspace "+literal(d.Workspace))
+	}
+	if d.Harness != "" {
+		lines = append(lines, string(d.Harness)+" {\n    prompt "+kdl.Quote(d.Prompt)+"\n  }", `delivery-readiness "credential"`)
+	} else {
+		argv := "argv"
+		for _, word := range d.Argv {
+			argv += " " + literal(word)
+		}
+		lines = append(lines, argv)
+	}
+	lines = append(lines, restartPolicy)
+	if d.Render != "" {
+		lines = append(lines, "render {\n    "+d.Render+"\n  }")
+	}
+	return []byte("agent " + kdl.Quote(string(d.Identity)) + " {\n  " + strings.Join(lines, "\n  ") + "\n}\n")
+}
