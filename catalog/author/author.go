@@ -9,6 +9,7 @@ package author
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -90,12 +91,13 @@ func (c Catalog) each(n int, do func(i int) error) error {
 	return group.Wait()
 }
 
-// newID returns a UUIDv7.
+// newID returns a UUIDv7. The library's own would read the wall clock.
 func (c Catalog) newID() (spec.AgentID, error) {
-	id, err := uuid.NewV7FromReader(c.Random)
+	id, err := uuid.NewRandomFromReader(c.Random)
 	if err != nil {
 		return "", fmt.Errorf("cannot make an agent ID: %w", err)
 	}
+	binary.BigEndian.PutUint64(id[:8], uint64(c.Now().UnixMilli())<<16|0x7000|uint64(binary.BigEndian.Uint16(id[6:])&0x0fff))
 	return spec.AgentID(id.String()), nil
 }
 

@@ -100,7 +100,9 @@ type resourceRenameCmd struct {
 	bindingOwner
 }
 
-func (resourceRenameCmd) Help() string { return "Example: st2 resource rename work goal --agent reviewer" }
+func (resourceRenameCmd) Help() string {
+	return "Example: st2 resource rename work goal --agent reviewer"
+}
 
 func (c *resourceRenameCmd) Run(g *globals, parent *resourceCmd) error {
 	r, err := c.edit(g, &parent.busFlags, func(cat author.Catalog, t author.Target) (author.Edited, error) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -16,8 +17,9 @@ type resourceCmd struct {
 	JSON   bool              `help:"Print JSON."`
 	Ls     resourceLsCmd     `cmd:"" help:"List an agent's bindings and links."`
 	Read   resourceReadCmd   `cmd:"" help:"Print a binding or a link."`
-	Add    resourceAddCmd    `cmd:"" help:"Keep a link."`
-	Remove resourceRemoveCmd `cmd:"" help:"Delete a link."`
+	Add    resourceAddCmd    `cmd:"" help:"Keep a link, or with --uri declare a binding."`
+	Remove resourceRemoveCmd `cmd:"" help:"Delete a link or a binding."`
+	Rename resourceRenameCmd `cmd:"" help:"Rename a binding."`
 }
 
 func (resourceCmd) Help() string {
@@ -127,18 +129,26 @@ func printBinding(r spec.Resource, asJSON bool) error {
 }
 
 type resourceAddCmd struct {
-	Name      string   `arg:"" name:"url" help:"The link's URL."`
+	Name      string   `arg:"" name:"url-or-name" help:"The link's URL, or the binding's name."`
 	Title     string   `help:"The link's title." placeholder:"TEXT"`
 	Tag       []string `sep:"none" help:"The link's tags, separated by commas." placeholder:"A,B"`
 	Relation  string   `help:"What the link is to the agent, such as output." placeholder:"WORD"`
 	BodyStdin bool     `help:"Read the link's notes from standard input."`
+	bindFlags
 }
 
 func (resourceAddCmd) Help() string {
-	return "Example: st2 resource add https://example.com/pull/12 --title 'The fix' --relation output"
+	return "Example: st2 resource add https://example.com/pull/12 --title 'The fix' --relation output\n\n" +
+		"Example: st2 resource add work --uri issue://project/7 --reason Assigned --agent reviewer"
 }
 
 func (c *resourceAddCmd) Run(g *globals, parent *resourceCmd) error {
+	if c.bindFlags != (bindFlags{}) {
+		if c.Title != "" || c.Tag != nil || c.Relation != "" || c.BodyStdin {
+			return usageError("a binding takes no --title, --tag, --relation or --body-stdin")
+		}
+		return c.bind(g, parent, c.Name)
+	}
 	_, m, err := subjectArg{}.declared(g, &parent.busFlags)
 	var body []byte
 	if err == nil && c.BodyStdin {
@@ -158,15 +168,22 @@ func (c *resourceAddCmd) Run(g *globals, parent *resourceCmd) error {
 	return nil
 }
 
-type resourceRemoveCmd struct{ itemArgs }
+type resourceRemoveCmd struct {
+	itemArgs
+	bindingOwner
+}
 
 func (resourceRemoveCmd) Help() string { return "Example: st2 resource remove 1790000000000-k3m9xa.md" }
 
 func (c *resourceRemoveCmd) Run(g *globals, parent *resourceCmd) error {
-	subject, name, err := c.file()
+	subject, word, err := c.split()
 	if err != nil {
 		return err
 	}
+	if c.bindingOwner != (bindingOwner{}) || !bus.IsName(word) {
+		return bindingOwner{cmp.Or(c.Agent, subject.Agent), cmp.Or(c.AgentID, subject.ID)}.unbind(g, parent, word)
+	}
+	name := bus.Name(word)
 	_, m, err := subject.declared(g, &parent.busFlags)
 	if err == nil {
 		err = m.Box.RemoveLink(name)
