@@ -90,13 +90,16 @@ func (c Catalog) finishCommit() error {
 	if fsys.IgnoreMissing(err) != nil {
 		return err
 	}
+	// The dead writer may not have flushed its fence, nor later its moves.
+	if err := c.flush(controlDir); err != nil {
+		return err
+	}
 	for _, m := range moves {
 		// A move that was made has no source left, or finds its target taken.
 		if err := c.rename(m); !errors.Is(err, fs.ErrExist) && fsys.IgnoreMissing(err) != nil {
 			return err
 		}
 	}
-	// The dead writer may have flushed nothing.
 	if err := c.FS.SyncVolume(c.Root); err != nil {
 		return err
 	}

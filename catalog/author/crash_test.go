@@ -71,7 +71,9 @@ var writers = map[string]writer{
 			return errorOf(c.Publish(noWait, Publication{Source: source, Input: source.Digest}))
 		}
 	},
-	"archive": onFleet(nil, func(_ *world, c Catalog) error { return errorOf(c.Archive(noWait, Archival{HasRecord: noRecords})) }),
+	"archive": onFleet(nil, func(_ *world, c Catalog) error {
+		return errorOf(c.Archive(noWait, Archival{Identities: []spec.Identity{"old", "older"}, HasRecord: noRecords}))
+	}),
 	"unarchive": onFleet(archived("gone", worker("gone", retiredLine)), func(_ *world, c Catalog) error {
 		return errorOf(c.Unarchive(noWait, "gone"))
 	}),
