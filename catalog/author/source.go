@@ -6,6 +6,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/kdl"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/fsys"
@@ -90,10 +91,14 @@ func (s *Source) identify(name string) error {
 	if len(doc.Nodes) != 1 || doc.Nodes[0].Name != "agent" {
 		return fmt.Errorf("cannot publish %s: it must hold exactly one top-level `agent` node", name)
 	}
-	agents, err := Catalog{Root: path.Dir(name)}.decode(path.Join(path.Dir(name), "candidate.kdl"), s.declaration())
-	if err != nil {
+	file := catalog.Decode("/", "/"+declarationFile, s.declaration(), "")
+	for i := range file.Issues {
+		file.Issues[i].Path = name
+	}
+	if err := file.Issues.Err(); err != nil {
 		return fmt.Errorf(unparsed, err)
 	}
+	agents := file.Agents
 	if len(agents) != 1 || !placesItself(agents[0]) {
 		return fmt.Errorf("cannot publish %s: it must spell out its identity and its host", name)
 	}

@@ -13,23 +13,25 @@ import (
 	"github.com/st2/st2/internal/roster"
 )
 
-// editArgs is "(REF | --id ID) [VALUE]", which kong cannot express.
+// editArgs is "(REF | --id ID) [VALUE]". One list of words would not let flags stand between the two.
 type editArgs struct {
-	Words []string `arg:"" optional:"" name:"agent value" help:"The agent's identity or host.identity (left out with --id), then the value."`
+	First  *string `arg:"" optional:"" name:"agent" help:"The agent's identity or host.identity. Leave it out with --id."`
+	Second *string `arg:"" optional:"" name:"value" help:"The new value."`
 	idFlag
 	hostFlag
 	receiptFlag
 }
 
-func (a editArgs) split(values int, usage string) (author.Target, []string, error) {
-	t, words := author.Target{ID: a.ID, Actor: spec.AgentID(os.Getenv(spec.EnvAgent))}, a.Words
-	if a.ID == "" && len(words) > 0 {
-		t.Ref, words = words[0], words[1:]
+func (a editArgs) split(wantValue bool, usage string) (author.Target, *string, error) {
+	t := author.Target{ID: a.ID, Actor: spec.AgentID(os.Getenv(spec.EnvAgent))}
+	switch {
+	case a.ID != "" && a.Second == nil && (a.First != nil) == wantValue:
+		return t, a.First, nil
+	case a.ID == "" && a.First != nil && (a.Second != nil) == wantValue:
+		t.Ref = *a.First
+		return t, a.Second, nil
 	}
-	if len(words) != values || a.ID == "" && len(a.Words) == 0 {
-		return t, nil, usageError("expected an agent or --id, then " + usage)
-	}
-	return t, words, nil
+	return t, nil, usageError("expected an agent or --id, then " + usage)
 }
 
 // editRefusal is the receipt of an edit that was refused.
@@ -57,16 +59,9 @@ type textEdit struct {
 }
 
 func (c textEdit) set(g *globals, field author.Field) (edited author.Edited, value *string, err error) {
-	values := 1
-	if c.Clear {
-		values = 0
-	}
-	t, words, err := c.split(values, "either the "+string(field)+" or --clear")
+	t, value, err := c.split(!c.Clear, "either the "+string(field)+" or --clear")
 	if err != nil {
 		return edited, nil, err
-	}
-	if !c.Clear {
-		value = &words[0]
 	}
 	cat, err := g.author(c.hostFlag)
 	if err != nil {
@@ -166,11 +161,11 @@ func (desiredStateCmd) Help() string {
 
 func (c *desiredStateCmd) Run(g *globals) error {
 	const states = "running, suspended or retired"
-	t, words, err := c.split(1, states)
+	t, state, err := c.split(true, states)
 	if err != nil {
 		return err
 	}
-	want := spec.Desired{State: spec.DesiredState(words[0]), Reason: c.Reason}
+	want := spec.Desired{State: spec.DesiredState(*state), Reason: c.Reason}
 	if want.State != spec.Running && want.State != spec.Suspended && want.State != spec.Retired {
 		return usageError(fmt.Sprintf("unknown state %q: use %s", want.State, states))
 	}
