@@ -118,7 +118,7 @@ func (h *holder) deadline() (earliest time.Time) {
 			earliest = t
 		}
 	}
-	consider(h.life.due)
+	consider(h.due)
 	consider(h.events.due)
 	consider(h.memory.due)
 	consider(h.inputDeadline())

@@ -17,9 +17,7 @@ func (h *holder) view() draft.View {
 	v := draft.View{Unread: h.term.unread()}
 	v.Row, _ = h.screen.Cursor()
 	v.Left, v.Right = h.screen.CursorSplit()
-	if rows, _ := h.screen.Size(); v.Row+1 < rows {
-		v.Below = h.screen.RowText(v.Row + 1)
-	}
+	v.Above, v.Below = h.screen.RowText(v.Row-1), h.screen.RowText(v.Row+1)
 	v.Canonical, v.Echo = h.term.lineMode()
 	return v
 }

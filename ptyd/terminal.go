@@ -116,8 +116,7 @@ func (t *terminal) flush() {
 	}
 }
 
-// lineMode reads how the kernel treats input. A terminal that will not say
-// reads as a password prompt, which nothing is typed into.
+// lineMode reads how the kernel treats input. It fails only once the terminal is closed.
 func (t *terminal) lineMode() (canonical, echo bool) {
 	modes, err := unix.IoctlGetTermios(t.master, getTermios)
 	if err != nil {

@@ -39,7 +39,7 @@ func (c *attachCmd) Run(g *globals) error {
 		return err
 	}
 	if c.Remote != "" {
-		return join(c.remoteFlag.attachOptions(g, c.Ref, attach.Options{Stream: stream}))
+		return join(c.attachOptions(g, c.Ref, attach.Options{Stream: stream}))
 	}
 	s, err := g.client().Resolve(c.Ref)
 	switch {

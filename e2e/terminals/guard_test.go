@@ -78,9 +78,10 @@ func TestTypingWhileMailPoursIn(t *testing.T) {
 		for len(mail) > 0 && err == nil {
 			var verdict wire.Verdict
 			verdict, err = r.SendGuarded(r.ctx, "a", wire.Guarded{ID: mail[0], Text: mail[0]})
-			if verdict.Outcome == wire.Held {
+			switch verdict.Outcome {
+			case wire.Held:
 				err = r.WaitClean(r.ctx, "a")
-			} else if verdict.Outcome == wire.Repeat { // Each goes twice, as after a lost reply.
+			case wire.Repeat: // Each goes twice, as after a lost reply.
 				mail = mail[1:]
 			}
 		}

@@ -85,7 +85,7 @@ func (d *display) reconnecting() {
 
 // finish gives the terminal back as a shell expects it.
 func (d *display) finish(id store.ID, end ending) {
-	defer d.out.Flush() //nolint:errcheck // The status is the program's, whoever is still reading.
+	defer d.out.Flush() // The status is the program's, whoever is still reading.
 	if d.machine {
 		if end.how == detached {
 			_ = wire.Write(d.out, wire.Frame{Type: wire.Detach})

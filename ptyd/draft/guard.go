@@ -24,16 +24,30 @@ const (
 // View is the terminal at one instant.
 type View struct {
 	Row int
-	// Left and Right are the cursor's row, split at the cursor. Below is the next row.
-	Left, Right, Below string
+	// Left and Right are the cursor's row, split at the cursor.
+	Left, Right  string
+	Above, Below string
 	// Canonical means that the kernel gathers input into lines.
 	Canonical, Echo bool
 	// Unread means that input waits for the program to read it.
 	Unread bool
 }
 
-// Secret reports a password prompt.
-func (v View) Secret() bool { return v.Canonical && !v.Echo }
+// Secret reports a password prompt: whole lines are read with echo off. Scripts
+// that just want a quiet screen do the same, and differ in asking no question.
+func (v View) Secret() bool {
+	if !v.Canonical || v.Echo {
+		return false
+	}
+	row := v.Left + v.Right
+	return !BareRow(row) || asks(row) || blank(row) && asks(v.Above)
+}
+
+func asks(row string) bool {
+	row = strings.ToLower(row)
+	return strings.HasSuffix(row, ":") || strings.HasSuffix(row, "?") ||
+		strings.Contains(row, "password") || strings.Contains(row, "passphrase")
+}
 
 func (v View) sameLine(w View) bool { return v.Left == w.Left && v.Right == w.Right }
 

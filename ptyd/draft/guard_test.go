@@ -29,7 +29,7 @@ func (r *rig) view() View {
 	v := r.modes
 	v.Row, _ = r.screen.Cursor()
 	v.Left, v.Right = r.screen.CursorSplit()
-	v.Below = r.screen.RowText(v.Row + 1)
+	v.Above, v.Below = r.screen.RowText(v.Row-1), r.screen.RowText(v.Row+1)
 	return v
 }
 
@@ -144,13 +144,19 @@ func TestARedrawInTwoWritesIsNotAnErasure(t *testing.T) {
 }
 
 func TestWhatTheTerminalsModesDecide(t *testing.T) {
-	r := newRig("Password: ")
-	r.modes = View{Canonical: true}
-	r.Clear()
-	if got := r.settle(); got != wire.DraftUnknown {
-		t.Errorf("a password prompt is %s", got)
+	for shown, want := range map[string]wire.Draft{
+		"Password: ": wire.DraftUnknown, "Mot de passe : ": wire.DraftUnknown, "PIN ": wire.DraftUnknown,
+		"Enter the token:\r\n": wire.DraftUnknown, "password> ": wire.DraftUnknown,
+		"": wire.DraftClean, "ready\r\n": wire.DraftClean,
+	} {
+		r := newRig(shown)
+		r.modes = View{Canonical: true}
+		r.Clear()
+		if got := r.settle(); got != want {
+			t.Errorf("%q without echo is %s", shown, got)
+		}
 	}
-	r = newRig("> ")
+	r := newRig("> ")
 	r.modes = View{Unread: true}
 	r.press("abc\r")
 	if got := r.settle(); got != wire.DraftUnknown {

@@ -141,8 +141,11 @@ func (p Peer) dialSSH(context.Context) (*os.File, func() string, error) {
 		_ = ours.Close()
 		return nil, nil, err
 	}
-	ended := make(chan error, 1)
-	go func() { ended <- ssh.Wait() }()
+	ended := make(chan struct{})
+	go func() {
+		_ = ssh.Wait() // What it said tells more.
+		close(ended)
+	}()
 	return ours, func() string {
 		_ = ssh.Process.Signal(syscall.SIGKILL)
 		<-ended

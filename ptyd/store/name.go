@@ -123,7 +123,7 @@ func (r Root) held(id ID, pid int) (bool, error) {
 		return false, nil
 	}
 	if err == nil {
-		defer unix.Close(fd) //nolint:errcheck // Nothing was written.
+		defer unix.Close(fd)
 		var lock unix.Flock_t
 		if lock, err = lockByte(fd, getLock, unix.F_RDLCK, pid); err == nil {
 			return lock.Type != unix.F_UNLCK, nil
