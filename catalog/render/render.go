@@ -37,6 +37,8 @@ type Result struct {
 	Changes  []Change
 	Warnings []string
 	Err      error
+	// Unverified marks an Err that installing the hooks would help.
+	Unverified bool
 }
 
 // Renderer renders the agents of one host. It remembers who owns which file,
@@ -45,8 +47,12 @@ type Renderer struct {
 	FS   fsys.FS
 	Git  Git
 	Host spec.Host
-	// VerifyHooks is asked at most once a call, and only if a plan needs hooks.
+	// VerifyHooks is asked at most once a call, and only if an agent needs hooks.
 	VerifyHooks func() error
+	// DryRun makes every check, but writes nothing and reports no change.
+	DryRun bool
+	// Launching makes a harness block need hooks, whatever its plan: its driver does.
+	Launching bool
 
 	mu     sync.Mutex
 	fleet  *spec.Fleet
@@ -75,8 +81,8 @@ func (r *Renderer) Render(fleet *spec.Fleet, agents []*spec.Agent, c spec.Contex
 		for _, path := range p.paths() {
 			result.Err = errors.Join(result.Err, conflictAt(path))
 		}
-		if p.needsHooks {
-			result.Err = errors.Join(verifyHooks(), result.Err)
+		if (p.needsHooks || r.Launching && a.Harness != nil) && verifyHooks() != nil {
+			result.Err, result.Unverified = errors.Join(verifyHooks(), result.Err), true
 		}
 		if result.Err == nil && len(a.Render) > 0 {
 			result.Err = r.apply(p, &result)
@@ -136,7 +142,7 @@ func (r *Renderer) apply(p *plan, result *Result) error {
 		return err
 	}
 	paths := slices.Sorted(maps.Keys(files))
-	if err := r.refuseTracked(paths); err != nil {
+	if err := r.refuseTracked(paths); err != nil || r.DryRun {
 		return err
 	}
 	for _, path := range paths {

@@ -66,7 +66,7 @@ func (c *upCmd) Run(g *globals) error {
 	case c.Interval == 0:
 		return usageError("--interval must be at least 1")
 	case c.MaterializeOnly:
-		return errors.New("this build cannot render workspaces")
+		return c.materialize(scope)
 	}
 	ctx, stop := untilSignalled()
 	defer stop()

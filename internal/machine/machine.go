@@ -112,7 +112,7 @@ func (o Options) config(tell func(messages.ActorID, messages.Message)) (perform.
 	c := perform.Config{
 		Scope: o.Scope, Bus: bus.Real(), Records: records.Open(fsys.OS{}, o.Scope), Kernel: k,
 		Terminals:  func(root string) perform.Terminals { return pty.Sessions(root, k.scopes) },
-		Workspaces: &workspaces{host: o.Scope.Host, dryRun: o.DryRun},
+		Workspaces: newWorkspaces(o.Scope.Host, o.DryRun),
 		Context:    launches, Self: self(), Tell: tell, Each: fanout.Each, WatchLaunches: o.Mode == actors.Resident,
 		Poke: func(id spec.AgentID) { delivery.Poke(o.Scope, id) },
 	}

@@ -1,40 +1,109 @@
 package machine
 
 import (
+	"context"
+	"errors"
 	"fmt"
-	"sync"
 
+	"github.com/st2/st2/catalog"
+	"github.com/st2/st2/catalog/render"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/fsys"
 	"github.com/st2/st2/internal/hooks"
+	"github.com/st2/st2/internal/place"
 	"github.com/st2/st2/messages"
 )
 
 // workspaces is perform.Workspaces on real folders.
-type workspaces struct {
-	host   spec.Host
-	dryRun bool
+type workspaces struct{ *render.Renderer }
+
+func newRenderer(host spec.Host) *render.Renderer {
+	return &render.Renderer{FS: fsys.OS{}, Git: render.GitCommand{}, Host: host, VerifyHooks: func() error {
+		_, err := hooks.VerifyOwn(fsys.OS{}, place.Hooks())
+		return err
+	}}
 }
 
-func (w *workspaces) Prepare(_ *spec.Fleet, agents []*spec.Agent, c spec.Context) messages.Prepared {
-	result := messages.Prepared{Refusals: map[spec.AgentID]messages.Refusal{}}
-	verified := sync.OnceValue(func() error { _, err := hooks.VerifyOwn(fsys.OS{}, c.HooksRoot); return err })
-	for _, a := range agents {
-		refusal := messages.Refusal{Class: messages.LifecycleFault}
-		err := c.CheckActor(a)
-		if err == nil && a.Harness != nil {
-			if err = verified(); err != nil {
-				refusal = messages.Refusal{Class: messages.HookFault, Recovery: []string{"st2", "hooks", "install"}}
-			}
-		}
-		if err == nil && len(a.Render) > 0 {
-			err = fmt.Errorf("this build cannot render workspaces")
-		}
-		if err != nil {
-			refusal.Reason = err.Error()
-			result.Refusals[a.ID] = refusal
-			result.Errors = append(result.Errors, fmt.Sprintf("%s: %v", a.BusIdentity(), err))
+func newWorkspaces(host spec.Host, dryRun bool) workspaces {
+	r := newRenderer(host)
+	r.DryRun, r.Launching = dryRun, true
+	return workspaces{r}
+}
+
+func (w workspaces) Prepare(fleet *spec.Fleet, agents []*spec.Agent, c spec.Context) messages.Prepared {
+	prepared := messages.Prepared{Refusals: map[spec.AgentID]messages.Refusal{}}
+	for _, r := range w.Render(fleet, agents, c) {
+		prepared.Add(diagnose(r))
+		if r.Unverified {
+			prepared.Refusals[r.Agent.ID] = messages.Refusal{Class: messages.HookFault, Reason: r.Err.Error(), Recovery: []string{"st2", "hooks", "install"}}
+		} else if r.Err != nil {
+			prepared.Refusals[r.Agent.ID] = messages.Refusal{Class: messages.LifecycleFault, Reason: r.Err.Error()}
 		}
 	}
-	return result
+	return prepared
+}
+
+func diagnose(r render.Result) (d messages.Diagnostics) {
+	for _, warning := range r.Warnings {
+		d.Warnings = append(d.Warnings, r.Agent.BusIdentity()+": "+warning)
+	}
+	if r.Err != nil {
+		d.Errors = []string{fmt.Sprintf("%s: %v", r.Agent.BusIdentity(), r.Err)}
+	}
+	return d
+}
+
+// Selection limits Materialize to one agent, or to the owner of one task.
+type Selection struct{ Agent, Task string }
+
+func (s Selection) agents(fleet *spec.Fleet, host spec.Host) ([]*spec.Agent, error) {
+	switch {
+	case s.Task != "":
+		ref, err := fleet.SelectTask(s.Task, host)
+		return []*spec.Agent{ref.Agent}, err
+	case s.Agent == "":
+		return fleet.OnHost(host), nil
+	}
+	var found []*spec.Agent
+	for _, a := range fleet.OnHost(host) {
+		if s.Agent == string(a.ID) {
+			return []*spec.Agent{a}, nil
+		}
+		if s.Agent == string(a.Identity) || s.Agent == a.BusIdentity() {
+			found = append(found, a)
+		}
+	}
+	if len(found) != 1 {
+		return nil, fmt.Errorf("agent selector %q did not resolve to one agent on host '%s': see st2 ls", s.Agent, host)
+	}
+	return found, nil
+}
+
+// Materialize renders workspaces and touches no task, so it needs no supervisor's lock.
+func Materialize(ctx context.Context, scope place.Scope, only Selection) (results []render.Result, d messages.Diagnostics, err error) {
+	_, unlock, err := catalog.LockShared(ctx, fsys.OS{}, scope.Catalog)
+	if err != nil {
+		return nil, d, err
+	}
+	defer unlock()
+	snapshot, err := catalog.Load(fsys.OS{}, scope.Catalog, scope.Host)
+	if err != nil {
+		return nil, d, err
+	}
+	agents, err := only.agents(snapshot.Fleet, scope.Host)
+	if err = errors.Join(err, snapshot.SettingsErr); err != nil {
+		return nil, d, errors.Join(err, snapshot.Issues().Err())
+	}
+	for _, issue := range snapshot.Issues() {
+		if issue.Severity == catalog.Error {
+			d.Errors = append(d.Errors, issue.String())
+		} else {
+			d.Warnings = append(d.Warnings, issue.String())
+		}
+	}
+	results = newRenderer(scope.Host).Render(snapshot.Fleet, agents, catalog.ProcessContext(scope.Catalog, snapshot.Settings))
+	for _, r := range results {
+		d.Add(diagnose(r))
+	}
+	return results, d, nil
 }
