@@ -175,3 +175,18 @@ func TestANoticeIsOneBoundedLineWithoutTheBody(t *testing.T) {
 		t.Fatalf("got  %q\nwant %q", got, want)
 	}
 }
+
+func TestASecondCourierWaits(t *testing.T) {
+	r := newRig(t, courier.Policy{})
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	var said string
+	r.must(New(Config{
+		Scope: r.scope, Agent: "d-1", Transport: r,
+		Log:   func(line string) { said = line; stop() },
+		Ready: func(int) { stop() },
+	}).Run(ctx))
+	if !strings.Contains(said, "another courier") {
+		t.Fatalf("the second courier said %q", said)
+	}
+}

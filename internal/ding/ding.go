@@ -43,42 +43,56 @@ const missesBeforeExit = 3
 
 // Run delivers until ctx ends, or the session does.
 func Run(ctx context.Context, config Config) error {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	t := &transport{
-		holder: client.Client{Root: config.Root}, session: config.Session, native: config.Native,
-		command: command{path: config.PTY, session: config.Session, stderr: config.Stderr},
-	}
 	if !config.Native {
-		if _, err := t.command.run(ctx, "--help"); err != nil && ctx.Err() == nil {
+		if _, err := config.command().run(ctx, "--help"); err != nil && ctx.Err() == nil {
 			return err
 		}
 	}
-	say := func(line string) { fmt.Fprintln(config.Stderr, "st2 ding:", line) }
-	watch := sessionWatch{pidFile: filepath.Join(string(config.Root), config.Session+".pid")}
+	// A program that is restarted knows nothing of earlier notices, so it gets a
+	// new courier, which begins with the unread mail.
+	for {
+		if restarted, err := config.serve(ctx); !restarted || err != nil || ctx.Err() != nil {
+			return err
+		}
+	}
+}
+
+func (c Config) command() command { return command{path: c.PTY, session: c.Session, stderr: c.Stderr} }
+
+func (c Config) say(line string) { fmt.Fprintln(c.Stderr, "st2 ding:", line) }
+
+// serve delivers to one generation of the session.
+func (c Config) serve(ctx context.Context) (restarted bool, err error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	t := &transport{holder: client.Client{Root: c.Root}, session: c.Session, native: c.Native, command: c.command()}
+	watch := sessionWatch{pidFile: filepath.Join(string(c.Root), c.Session+".pid")}
 	look := func() {
-		switch wasAlive := watch.alive; {
-		case watch.look() && !wasAlive:
+		before := watch
+		switch alive := watch.look(); {
+		case alive && before.pid != 0 && before.pid != watch.pid:
+			restarted = true
+			stop()
+		case alive && !before.alive:
 			t.courier.Lift(messages.HoldNoSession)
 		case watch.misses == 1:
 			t.courier.Hold(messages.HoldNoSession)
 		case watch.misses == missesBeforeExit:
-			say(fmt.Sprintf("session %s has ended", config.Session))
+			c.say(fmt.Sprintf("session %s has ended", c.Session))
 			stop()
 		}
 	}
 	t.courier = delivery.New(delivery.Config{
-		Scope: config.Scope, Agent: config.Agent, Transport: t,
-		Locate: config.Locate,
-		Policy: courier.Policy{Recheck: config.Interval, SumUpBacklog: true},
-		Log:    say, Tick: look, Ready: func(unread int) { say(readyLine(unread)) },
+		Scope: c.Scope, Agent: c.Agent, Transport: t, Locate: c.Locate,
+		Policy: courier.Policy{Recheck: c.Interval, SumUpBacklog: true},
+		Log:    c.say, Tick: look, Ready: func(unread int) { c.say(readyLine(unread)) },
 	})
 	t.courier.Hold(messages.HoldNoSession)
 	look()
-	err := t.courier.Run(ctx)
+	err = t.courier.Run(ctx)
 	stop()
 	t.waiters.Wait()
-	return err
+	return restarted, err
 }
 
 func readyLine(unread int) string {
@@ -91,25 +105,27 @@ func readyLine(unread int) string {
 
 // sessionWatch follows the PID file that every pty implementation keeps.
 type sessionWatch struct {
-	pidFile     string
-	pid         int
-	alive, seen bool
+	pidFile string
+	// pid is the holder that was last seen alive, or zero.
+	pid   int
+	alive bool
 	// misses counts only after the first sighting, which may take any time.
 	misses int
 }
 
 // look costs one system call while the session lives.
 func (w *sessionWatch) look() bool {
-	running := func() bool { return w.pid > 0 && syscall.Kill(w.pid, 0) == nil }
-	if w.alive = w.alive && running(); !w.alive {
+	running := func(pid int) bool { return pid > 0 && syscall.Kill(pid, 0) == nil }
+	if w.alive = w.alive && running(w.pid); !w.alive {
 		text, _ := os.ReadFile(w.pidFile)
-		w.pid, _ = strconv.Atoi(strings.TrimSpace(string(text)))
-		w.alive = running()
+		if pid, _ := strconv.Atoi(strings.TrimSpace(string(text))); running(pid) {
+			w.pid, w.alive = pid, true
+		}
 	}
 	switch {
 	case w.alive:
-		w.seen, w.misses = true, 0
-	case w.seen:
+		w.misses = 0
+	case w.pid != 0:
 		w.misses++
 	}
 	return w.alive

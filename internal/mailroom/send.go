@@ -99,8 +99,8 @@ func (r Room) parked(a *spec.Agent) bool {
 	if !found || err != nil {
 		return false
 	}
-	supervisor, err := proc.Identify(park.SupervisorPID)
-	return err == nil && supervisor.Start == park.SupervisorStart
+	supervisor, err := proc.ID{PID: park.SupervisorPID, Start: park.SupervisorStart}.Probe()
+	return err == nil && supervisor == proc.Present
 }
 
 func hasTransport(a *spec.Agent) bool {
