@@ -14,6 +14,8 @@ import (
 // through hooks or an extension.
 func TestHookedHarness(t *testing.T) {
 	realPath(t)
+	channel := claude
+	channel.block = "dev-channels #true"
 	for _, c := range []struct {
 		harness
 		scenario
@@ -23,11 +25,13 @@ func TestHookedHarness(t *testing.T) {
 		{claude, scenario{"429", rateLimitHoldsMail}},
 		{claude, scenario{"receipt", lostReceiptIsFoundAgain}},
 		{claude, scenario{"nested", nestedClaudeIsIgnored}},
+		{channel, scenario{"ignored-channel", func(r *rig) { r.arrivesOnce(r.send()) }}},
 		{claude, scenario{"plan", plan(
 			mockmodel.Reply{Tool: "TaskCreate", Input: map[string]any{"subject": "Ship it", "description": "All of it."}},
 			mockmodel.Reply{Tool: "TaskUpdate", Input: map[string]any{"taskId": "1", "status": "in_progress"}})}},
 		{pi, scenario{"interrupt", escAloneShowsAsIdle}},
 		{pi, scenario{"new", newConversation("/new")}},
+		{pi, scenario{"reload", reloadKeepsMailFlowing}},
 		{pi, scenario{"429", rateLimitHoldsMail}},
 		{pi, scenario{"receipt", lostReceiptIsFoundAgain}},
 		{omp, scenario{"interrupt", escAloneShowsAsIdle}},
@@ -61,6 +65,17 @@ func newConversation(command string) func(*rig) {
 	}
 }
 
+func reloadKeepsMailFlowing(r *rig) {
+	r.keys("/reload")
+	r.awaitScreen("/reload")
+	r.keys("key:return")
+	r.awaitScreen("Reloaded")
+	r.arrivesOnce(r.send())
+	if n := strings.Count(r.lastRequest(), "boot ritual now"); n != 1 {
+		r.t.Fatalf("the conversation holds the ritual %d times", n)
+	}
+}
+
 func rateLimitHoldsMail(r *rig) {
 	r.model.Refuse(http.StatusTooManyRequests)
 	r.send()
@@ -77,14 +92,25 @@ func rateLimitHoldsMail(r *rig) {
 
 // The driver may die after the harness took a notice, before writing that down.
 func lostReceiptIsFoundAgain(r *rig) {
+	saved := r.marker()
+	r.check(r.box.WriteContext([]byte(saved)))
 	m := r.send()
 	r.arrivesOnce(m)
+	for range 2 {
+		loseReceiptAndCrash(r, m)
+		r.arrivesOnce(m)
+	}
+	if n := strings.Count(r.lastRequest(), saved); n != 1 {
+		r.t.Fatalf("after two resumes the model gets the context %d times", n)
+	}
+}
+
+func loseReceiptAndCrash(r *rig, m mail) {
 	pid, before := r.agentPID(), len(r.model.Requests())
 	r.check(syscall.Kill(pid, syscall.SIGSTOP))
 	r.Run("sh", "-c", "rm cat/worker/resources/receipts/*"+m.name.ID()+"*")
 	r.check(syscall.Kill(pid, syscall.SIGKILL))
 	r.await("the restarted agent asks the model", func() bool { return len(r.model.Requests()) > before })
-	r.arrivesOnce(m)
 }
 
 func nestedClaudeIsIgnored(r *rig) {

@@ -32,8 +32,14 @@ export default function (pi) {
       if (socket === link) socket = undefined;
       restored?.();
     };
-    link.on("close", closed).unref();
-    createInterface({ input: link }).on("error", closed).on("line", (line) => obey(JSON.parse(line)));
+    link.on("close", closed).on("error", closed).unref();
+    createInterface({ input: link }).on("error", closed).on("line", (line) => {
+      try {
+        if (socket === link) obey(JSON.parse(line));
+      } catch {
+        // A throw would end the harness. Without its receipt, a notice is sent again.
+      }
+    });
     link.write(JSON.stringify({ hook: "pi-channel", owner: process.pid }) + "\n");
     return link;
   }
@@ -74,6 +80,7 @@ export default function (pi) {
         event: name,
         role: message.role,
         idle: ctx.isIdle(),
+        file: ctx.sessionManager.getSessionFile(),
         notice: message.customType === "st2-notice" ? message.details?.name : undefined,
         phases: message.toolName === "todo" ? message.details?.phases : undefined,
         stopReason: message.stopReason,

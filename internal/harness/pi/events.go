@@ -1,6 +1,7 @@
 package pi
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 	"strconv"
@@ -16,7 +17,7 @@ import (
 type event struct {
 	Name string `json:"event"`
 	Idle bool   `json:"idle"`
-	// File and Notices describe the conversation that has been opened.
+	// File is the conversation's, and Notices what it held when it was opened.
 	File    string     `json:"file"`
 	Notices []bus.Name `json:"notices"`
 
@@ -63,7 +64,7 @@ func (d *driver) handle(e event, link *harness.Link) {
 	}
 	switch e.Name {
 	case "agent_start":
-		d.reported, d.working = true, true
+		d.reported, d.working, d.file = true, true, cmp.Or(e.File, d.file)
 		if !d.start.Has("--session", "--session-id", "--resume", "-r", "--continue", "-c", "--fork") {
 			d.Remember(d.file)
 		}
@@ -96,9 +97,14 @@ func (d *driver) handle(e event, link *harness.Link) {
 // open gives a conversation the saved context and the ritual.
 func (d *driver) open(e event) {
 	restored := d.start.Restored
-	if d.taken == nil {
+	defer d.Retry(holdUnloaded)
+	switch {
+	case d.taken == nil:
 		close(d.opened)
-	} else {
+	case e.File != "" && e.File == d.file: // Only the extension was reloaded.
+		_ = d.link.Encode(order{Restored: true})
+		return
+	default:
 		restored = d.Restore()
 		d.Remember("")
 		d.settle()
@@ -111,7 +117,6 @@ func (d *driver) open(e event) {
 		_ = d.link.Encode(order{Message: &message{Type: "st2-context", Content: restored.Context}})
 	}
 	_ = d.link.Encode(order{Message: &message{Type: "st2-ritual", Content: restored.Instructions}, Restored: true})
-	d.Retry(holdUnloaded)
 }
 
 func (d *driver) settle() {
