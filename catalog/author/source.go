@@ -91,7 +91,7 @@ func (s *Source) identify(name string) error {
 	if len(doc.Nodes) != 1 || doc.Nodes[0].Name != "agent" {
 		return fmt.Errorf("cannot publish %s: it must hold exactly one top-level `agent` node", name)
 	}
-	file := catalog.Decode("/", "/"+declarationFile, s.declaration(), "")
+	file := catalog.Decode("/", "/"+declarationFile, s.declaration(), "localhost")
 	for i := range file.Issues {
 		file.Issues[i].Path = name
 	}

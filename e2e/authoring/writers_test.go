@@ -136,8 +136,8 @@ func (h home) lock() fsys.Unlock {
 }
 
 // killAfter runs st2 and sends it SIGKILL once it has changed .st2 that many
-// times, or has made the named file there. It reports whether st2 died of it.
-func (h home) killAfter(changes int, name string, args ...string) bool {
+// times, or has made the named file there.
+func (h home) killAfter(changes int, name string, args ...string) {
 	watcher, err := fsnotify.NewWatcher()
 	if err == nil {
 		defer watcher.Close()
@@ -160,11 +160,10 @@ func (h home) killAfter(changes int, name string, args ...string) bool {
 				_ = cmd.Process.Kill()
 			}
 		case err := <-done:
-			exit, failed := errors.AsType[*exec.ExitError](err)
-			if failed && exit.Exited() {
+			if exit, failed := errors.AsType[*exec.ExitError](err); failed && exit.Exited() {
 				h.t.Fatalf("st2 %q: %s", args, &output)
 			}
-			return failed
+			return
 		}
 	}
 }
@@ -226,7 +225,11 @@ func TestKilledWritersLeaveTheOldCatalogTheNewOrAFence(t *testing.T) {
 			testkit.Eventually(t, "kills have landed at several steps, and behind the fence", func() bool {
 				reset()
 				round++
-				h.killAfter(1+round*3%20, c.fence, args...)
+				changes := 0 // Most rounds wait for the fence, which is up only briefly.
+				if round <= 3 {
+					changes = round * round
+				}
+				h.killAfter(changes, c.fence, args...)
 				got, fence := h.seen()
 				if fence != "" {
 					fences++
