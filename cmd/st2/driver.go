@@ -10,6 +10,8 @@ import (
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/harness"
 	"github.com/st2/st2/internal/harness/claude"
+	"github.com/st2/st2/internal/harness/codex"
+	"github.com/st2/st2/internal/harness/opencode"
 	"github.com/st2/st2/internal/harness/pi"
 	"github.com/st2/st2/internal/place"
 )
@@ -17,9 +19,11 @@ import (
 // drivers has one line for each harness.
 func drivers() map[string]harnessDriver {
 	return map[string]harnessDriver{
-		spec.Claude.Verb(): {spec.Claude, claude.New},
-		spec.Pi.Verb():     {spec.Pi, pi.New},
-		spec.OMP.Verb():    {spec.OMP, pi.New},
+		spec.Claude.Verb():   {spec.Claude, claude.New},
+		spec.Pi.Verb():       {spec.Pi, pi.New},
+		spec.OMP.Verb():      {spec.OMP, pi.New},
+		spec.Codex.Verb():    {spec.Codex, codex.New},
+		spec.OpenCode.Verb(): {spec.OpenCode, opencode.New},
 	}
 }
 

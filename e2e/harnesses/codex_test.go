@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/harness/setup"
 	"github.com/st2/st2/internal/testkit/mockmodel"
 )
 
@@ -27,7 +28,8 @@ var codex = harness{
 		r.Write(".codex/config.toml", fmt.Sprintf(codexConfig, r.model.URL, r.workspace))
 		r.Env = append(r.Env, "MOCK_KEY=made-up")
 	},
-	ready: "›",
+	allowance: "render { " + setup.Allowance(spec.Codex) + "; }",
+	ready:     "›",
 	dialog: &dialog{
 		call: mockmodel.Reply{Shell: "touch asked", Input: map[string]any{
 			"sandbox_permissions": "require_escalated", "justification": "May I?",

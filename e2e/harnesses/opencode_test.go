@@ -4,12 +4,15 @@ import (
 	"fmt"
 
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/harness/setup"
 	"github.com/st2/st2/internal/testkit/mockmodel"
 )
 
+// By default OpenCode runs any command, which would leave the allowance untested.
 const opencodeConfig = `{
   "model": "mock/m1",
   "autoupdate": false,
+  "permission": {"bash": {"*": "ask"}},
   "provider": {"mock": {
     "npm": "@ai-sdk/openai-compatible",
     "options": {"baseURL": "%s/v1", "apiKey": "made-up"},
@@ -23,9 +26,10 @@ var opencode = harness{
 		r.Write("opencode-mock.json", fmt.Sprintf(opencodeConfig, r.model.URL))
 		r.Env = append(r.Env, "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_CONFIG="+r.Dir+"/opencode-mock.json")
 	},
-	ready: "ctrl+p",
+	allowance: "render { " + setup.Allowance(spec.OpenCode) + "; }",
+	ready:     "ctrl+p",
 	dialog: &dialog{
-		call:    mockmodel.Reply{Tool: "read", Input: map[string]any{"filePath": "../opencode-mock.json"}},
+		call:    mockmodel.Reply{Shell: "touch asked"},
 		shows:   "Permission required",
 		approve: []string{"key:return"},
 	},

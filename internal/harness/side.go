@@ -7,31 +7,55 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 
 	"github.com/st2/st2/internal/proc"
 )
 
-// Side starts a process that the harness cannot do without, and returns a
-// channel that is closed when it ends. It prints to name.log in Dir. Its group
-// ends with ctx or with the driver; should it end first, so does the harness.
-func (s *Session) Side(ctx context.Context, name string, command Command) (<-chan struct{}, error) {
-	log, err := os.OpenFile(filepath.Join(s.Dir, name+".log"), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return nil, fmt.Errorf("cannot start the %s: %w", name, err)
+// Side is a process that the harness cannot do without.
+type Side struct {
+	name, log string
+	group     *proc.Bound
+	stopped   atomic.Bool
+}
+
+// Side starts one. It prints to name.log in Dir. Its group ends with ctx or
+// with the driver; should it end first, so does the harness.
+func (s *Session) Side(ctx context.Context, name string, argv []string) (*Side, error) {
+	side := &Side{name: name, log: filepath.Join(s.Dir, name+".log")}
+	// A full disk must not keep the harness from starting.
+	log, err := os.OpenFile(side.log, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err == nil {
+		defer log.Close()
 	}
-	defer log.Close()
-	group, err := proc.Bind(proc.Command{Argv: command.Argv, Env: append(s.Environ(), command.Env...), Stdout: log, Stderr: log})
-	if err != nil {
+	if side.group, err = proc.Bind(proc.Command{Argv: argv, Env: s.Environ(), Stdout: log, Stderr: log}); err != nil {
 		return nil, fmt.Errorf("cannot start the %s: %w", name, err)
 	}
 	s.Go(func() error {
-		defer group.Close()
+		defer side.group.Close()
 		select {
 		case <-ctx.Done():
-			return nil
-		case <-group.Done():
-			return fmt.Errorf("the %s has ended (%w): see %s", name, cmp.Or(group.Wait().Err(), errors.New("exit status 0")), log.Name())
+		case <-side.Done():
+			if !side.stopped.Load() {
+				return side.Err()
+			}
 		}
+		return nil
 	})
-	return group.Done(), nil
+	return side, nil
+}
+
+// Done is closed when the process has ended.
+func (s *Side) Done() <-chan struct{} { return s.group.Done() }
+
+// Err waits for the end, and says how it came.
+func (s *Side) Err() error {
+	return fmt.Errorf("cannot go on without the %s, which has ended (%w):\n%s",
+		s.name, cmp.Or(s.group.Wait().Err(), errors.New("exit status 0")), Masked(proc.LogTail(s.log)))
+}
+
+// Stop ends the process, and leaves the harness be.
+func (s *Side) Stop() {
+	s.stopped.Store(true)
+	_ = s.group.Close()
 }
