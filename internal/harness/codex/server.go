@@ -64,7 +64,9 @@ func (d *driver) hookCommand(name hooks.Name) string {
 func (d *driver) startServer(ctx context.Context, line commandLine, trust string) (*harness.Side, *client, error) {
 	// Without a limit of 0, Codex cuts the context at about 10 KB.
 	const register = `hooks.%s=[{hooks=[{type="command",command=%s%s}]}]`
-	argv := slices.Concat(line.program, []string{"app-server", "--listen", "unix://" + d.socket}, line.server, []string{
+	// A login shell would replace the task's PATH, and with it lose st2.
+	own := []string{"app-server", "--listen", "unix://" + d.socket, "-c", "allow_login_shell=false"}
+	argv := slices.Concat(line.program, own, line.server, []string{
 		"-c", fmt.Sprintf(register, "SessionStart", quote(d.hookCommand(hooks.CodexSessionStart)), ",additionalContextLimit=0"),
 		"-c", fmt.Sprintf(register, "PreCompact", quote(d.hookCommand(hooks.CodexPreCompact)), ""),
 		"-c", trust,
