@@ -9,6 +9,8 @@ import (
 	"io"
 	"os"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/mailroom"
 	"github.com/st2/st2/internal/roster"
@@ -104,29 +106,48 @@ func (s subjectArg) declared(g *globals, f *busFlags) (desk, roster.Mailbox, err
 	return d, m, err
 }
 
-// itemArgs is "[agent] <item>", which kong cannot express.
+// itemArgs is "[agent] <item>". Kong has no optional word before a required
+// one, and a list would not let flags stand between the two.
 type itemArgs struct {
-	Words []string `arg:"" name:"[agent] name" help:"An agent's address (default: the acting agent), then the name."`
+	First  string `arg:"" name:"agent-or-name" help:"An agent's address, if a name follows. Else the name, for the acting agent."`
+	Second string `arg:"" optional:"" name:"name"`
 	idFlag
 }
 
-func (a itemArgs) split() (subjectArg, string, error) {
-	switch len(a.Words) {
-	case 1:
-		return subjectArg{idFlag: a.idFlag}, a.Words[0], nil
-	case 2:
-		return subjectArg{a.Words[0], a.idFlag}, a.Words[1], nil
+func (a itemArgs) split() (subjectArg, string) {
+	if a.Second == "" {
+		return subjectArg{idFlag: a.idFlag}, a.First
 	}
-	return subjectArg{}, "", usageError("expected at most an agent and one name")
+	return subjectArg{a.First, a.idFlag}, a.Second
 }
 
 func (a itemArgs) file() (subjectArg, bus.Name, error) {
-	subject, word, err := a.split()
-	if err != nil {
-		return subject, "", err
-	}
+	subject, word := a.split()
 	name, err := bus.ParseName(word)
 	return subject, name, err
+}
+
+// prose is a flag's value taken byte for byte, even if it starts with a dash as
+// a list in Markdown does.
+type prose struct {
+	text  string
+	given bool
+}
+
+func (p *prose) Decode(ctx *kong.DecodeContext) error {
+	token := ctx.Scan.Pop()
+	if token.IsEOL() {
+		return errors.New("expected a value")
+	}
+	*p = prose{fmt.Sprint(token.Value), true}
+	return nil
+}
+
+func (p prose) or(otherwise string) string {
+	if p.given {
+		return p.text
+	}
+	return otherwise
 }
 
 // timeoutFlag bounds a wait.

@@ -32,15 +32,14 @@ func (messageCmd) Help() string {
 
 // composeFlags are the parts of a new message.
 type composeFlags struct {
-	Message        *string `short:"m" help:"The body, up to 16 MiB. Default: standard input." placeholder:"TEXT"`
-	Subject        string  `help:"One line, which the recipient's notice shows." placeholder:"TEXT"`
-	IdempotencyKey string  `help:"Repeating a send with the same key sends nothing new." placeholder:"KEY"`
+	Message        prose  `short:"m" help:"The body, up to 16 MiB. Default: standard input." placeholder:"TEXT"`
+	Subject        prose  `help:"One line, which the recipient's notice shows." placeholder:"TEXT"`
+	IdempotencyKey string `help:"Repeating a send with the same key sends nothing new." placeholder:"KEY"`
 }
 
 func (f composeFlags) compose() (bus.Message, error) {
-	m := bus.Message{Subject: f.Subject, IdempotencyKey: f.IdempotencyKey}
-	if f.Message != nil {
-		m.Body = *f.Message
+	m := bus.Message{Subject: f.Subject.text, IdempotencyKey: f.IdempotencyKey, Body: f.Message.text}
+	if f.Message.given {
 		return m, nil
 	}
 	body, err := readStdinBody()
@@ -184,7 +183,8 @@ func (c *messageStatusCmd) Run(g *globals, parent *messageCmd) error {
 }
 
 type askCmd struct {
-	Words []string `arg:"" name:"[agent] text" help:"The agent's address, then the question."`
+	Agent string `arg:"" help:"The agent's address. With --id, leave it out."`
+	Text  string `arg:"" optional:"" help:"The question."`
 	idFlag
 	Wait bool `help:"Wait for the reply and print it."`
 	timeoutFlag
@@ -197,8 +197,8 @@ func (askCmd) Help() string {
 }
 
 func (c *askCmd) Run(g *globals) error {
-	subject, text, err := itemArgs{c.Words, c.idFlag}.split()
-	if err != nil || subject == (subjectArg{}) {
+	subject, text := itemArgs{c.Agent, c.Text, c.idFlag}.split()
+	if subject == (subjectArg{}) {
 		return usageError("expected an agent and a question in quotes")
 	}
 	ctx, cancel, err := c.context()

@@ -38,11 +38,11 @@ func (c *statusCmd) Run(g *globals) error {
 
 type activityCmd struct {
 	subjectArg
-	Set   *string `xor:"set" help:"Say what the agent is doing." placeholder:"TEXT"`
-	Plan  *string `xor:"plan" help:"Say what its plan is." placeholder:"TEXT"`
-	Step  *string `xor:"step" help:"Say which step of the plan it is on." placeholder:"TEXT"`
-	Clear bool    `xor:"set,plan,step" help:"Withdraw all three."`
-	JSON  bool    `help:"Print JSON."`
+	Set   prose `xor:"set" help:"Say what the agent is doing." placeholder:"TEXT"`
+	Plan  prose `xor:"plan" help:"Say what its plan is." placeholder:"TEXT"`
+	Step  prose `xor:"step" help:"Say which step of the plan it is on." placeholder:"TEXT"`
+	Clear bool  `xor:"set,plan,step" help:"Withdraw all three."`
+	JSON  bool  `help:"Print JSON."`
 	busFlags
 }
 
@@ -56,9 +56,9 @@ func (c *activityCmd) Run(g *globals) error {
 	case err != nil:
 	case c.Clear:
 		err = m.Box.ClearActivity()
-	case c.Set != nil || c.Plan != nil || c.Step != nil:
+	case c.Set.given || c.Plan.given || c.Step.given:
 		err = m.Box.UpdateActivity(func(a *bus.Activity) {
-			a.Status, a.Plan, a.Step = textOr(c.Set, a.Status), textOr(c.Plan, a.Plan), textOr(c.Step, a.Step)
+			a.Status, a.Plan, a.Step = c.Set.or(a.Status), c.Plan.or(a.Plan), c.Step.or(a.Step)
 		})
 	}
 	if err != nil {
@@ -77,14 +77,14 @@ func (c *activityCmd) Run(g *globals) error {
 		updated += " (stale)"
 	}
 	return printBuffered(func(out io.Writer) {
-		printLabelled(out, 9, labelled{"status", textOr(a.Status, "")}, labelled{"plan", textOr(a.Plan, "")},
-			labelled{"step", textOr(a.Step, "")}, labelled{"updated", updated})
+		printLabelled(out, 9, labelled{"status", orEmpty(a.Status)}, labelled{"plan", orEmpty(a.Plan)},
+			labelled{"step", orEmpty(a.Step)}, labelled{"updated", updated})
 	})
 }
 
-func textOr(text *string, otherwise string) string {
+func orEmpty(text *string) string {
 	if text == nil {
-		return otherwise
+		return ""
 	}
 	return *text
 }

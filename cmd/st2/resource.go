@@ -88,10 +88,7 @@ type resourceReadCmd struct{ itemArgs }
 func (resourceReadCmd) Help() string { return "Example: st2 resource read reviewer goal" }
 
 func (c *resourceReadCmd) Run(g *globals, parent *resourceCmd) error {
-	subject, name, err := c.split()
-	if err != nil {
-		return err
-	}
+	subject, name := c.split()
 	_, m, err := subject.declared(g, &parent.busFlags)
 	if err != nil {
 		return err
@@ -176,10 +173,7 @@ type resourceRemoveCmd struct {
 func (resourceRemoveCmd) Help() string { return "Example: st2 resource remove 1790000000000-k3m9xa.md" }
 
 func (c *resourceRemoveCmd) Run(g *globals, parent *resourceCmd) error {
-	subject, word, err := c.split()
-	if err != nil {
-		return err
-	}
+	subject, word := c.split()
 	if c.bindingOwner != (bindingOwner{}) || !bus.IsName(word) {
 		return bindingOwner{cmp.Or(c.Agent, subject.Agent), cmp.Or(c.AgentID, subject.ID)}.unbind(g, parent, word)
 	}
