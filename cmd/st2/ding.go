@@ -69,5 +69,5 @@ func (c *dingCmd) session(m roster.Mailbox) store.ID {
 	} else if m.Agent != nil && m.Agent.Task(spec.MainTask) != nil {
 		own = string(m.Agent.Task(spec.MainTask).RuntimeID)
 	}
-	return store.ID(cmp.Or(c.Session, own))
+	return cmp.Or(c.Session, own)
 }
