@@ -126,9 +126,6 @@ func (h *host) Step(now messages.Instant, m messages.Message) effects {
 func (h *host) begin() effects {
 	h.next.add(messages.Wake{Full: true})
 	out := effects{messages.Place{Actor: messages.DeskActor, Under: messages.HostActor}}
-	for _, r := range h.plan.Replace {
-		out = append(out, h.askReplace(r)...)
-	}
 	if h.plan.resident() {
 		for _, c := range Contracts {
 			out = append(out, messages.Place{Actor: c.Actor(), Under: messages.HostActor})

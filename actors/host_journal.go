@@ -78,6 +78,8 @@ func (j *journal) survey(fleet *spec.Fleet) {
 
 func (j *journal) warn(line string) { j.report.Warnings = append(j.report.Warnings, line) }
 
+func (j *journal) fail(line string) { j.report.Errors = append(j.report.Errors, line) }
+
 func (j *journal) skipped(why string) {
 	j.report.Skipped, j.report.Full = why, false
 	j.report.Errors = append(j.report.Errors, why)

@@ -12,6 +12,8 @@ import (
 // panicMemory is how long after the last panic its fault ends.
 const panicMemory = 10 * time.Minute
 
+const interrupted = "the replacement was interrupted"
+
 // pass is the pass in progress.
 type pass struct {
 	request
@@ -19,8 +21,9 @@ type pass struct {
 	targets []messages.Target
 	// taskless holds the covered agents that have no task to observe.
 	taskless []*spec.Agent
-	strays   bool
-	refusals map[spec.AgentID]messages.Refusal
+	// strays covers the undeclared tasks too; with partial, they may only seem so.
+	strays, partial bool
+	refusals        map[spec.AgentID]messages.Refusal
 	// running and stale hold the targets seen alive, and those with old metadata.
 	running, stale []messages.Target
 }
@@ -68,10 +71,10 @@ func (h *host) opened(now messages.Instant, m messages.PassOpened) effects {
 	switch {
 	case m.Blocked != "":
 		return h.skipPass(now, m.Blocked)
-	case h.plan.Undeclared && len(m.Errors) > 0:
+	case h.plan.Undeclared && m.Partial:
 		return h.skipPass(now, "cannot tell which tasks are undeclared until every declaration loads")
 	}
-	h.fleet, h.settings = m.Fleet, m.Settings
+	h.fleet, h.settings, h.pass.partial = m.Fleet, m.Settings, m.Partial
 	for _, id := range m.Unparks {
 		h.unpark(now, id)
 	}
@@ -226,9 +229,12 @@ func (h *host) orderStrays(strays []messages.Observation) effects {
 	for _, seen := range strays {
 		id := seen.Generation.Task
 		order := messages.Order{Target: messages.Target{ID: id}, Seen: seen, Want: messages.Stop, Because: "it is no longer declared"}
-		if h.plan.Undeclared || (seen.StopAsked && h.plan.resident()) {
+		switch {
+		case h.plan.Undeclared || (seen.StopAsked && h.plan.resident()):
 			out = append(out, h.tree.placeStray(id), tell(messages.TaskActor(id), order))
-		} else if h.pass.full {
+		case h.pass.partial && h.plan.Mode == Teardown:
+			h.journal.fail(fmt.Sprintf("task '%s' still runs, and its declaration may be one that cannot be read", id))
+		case h.pass.full:
 			h.journal.warn(fmt.Sprintf("task '%s' still runs but is not declared; `st2 down --undeclared` stops it", id))
 		}
 	}
@@ -264,7 +270,7 @@ func (h *host) closePass(now messages.Instant) effects {
 		_, stopping := h.stopping[id]
 		_, woken := h.next.tasks[id]
 		if _, queued := h.starts.queue[id]; !stopping && !woken && !queued {
-			out = append(out, h.answerReplace(id, "the replacement was interrupted"))
+			out = append(out, h.answerReplace(id, interrupted))
 		}
 	}
 	if !h.plan.resident() {

@@ -36,6 +36,8 @@ type account struct {
 	live, mourned messages.Generation
 	// replaced is the last generation that was stopped to make way for a new one.
 	replaced messages.Generation
+	// starting means that a launch has been asked for, and its answer not heard.
+	starting bool
 	// lastUnknown is the time of the latest exit with an unknown status.
 	lastUnknown moment
 	// owed is a fault that is decided but not yet stored.

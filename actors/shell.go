@@ -32,6 +32,9 @@ func (sh *shell) Receive(ctx actor.Context) {
 	if _, drained := m.(messages.Drained); !drained {
 		s.stirred = true
 	}
+	if request, asks := m.(messages.Replace); asks {
+		s.requests = append(s.requests, request)
+	}
 	if s.Before != nil {
 		s.Before(sh.id, m)
 	}
@@ -59,6 +62,9 @@ func (sh *shell) reset(reason string) {
 		// Only the host knew the tree, so it builds a new one.
 		for len(sh.children) > 0 {
 			s.dismiss(sh.children[0])
+		}
+		for len(s.requests) > 0 {
+			s.perform(sh.id, messages.AnswerReplace{Request: s.requests[0], Refusal: interrupted})
 		}
 		s.Tell(sh.id, messages.Begin{})
 	}

@@ -66,6 +66,8 @@ type System struct {
 	work, passWork int
 	// stirred means that something has happened since the last Drained.
 	stirred bool
+	// requests holds what the host has yet to answer, in case it panics.
+	requests []messages.Replace
 }
 
 // NewSystem returns a system with no supervisor in it yet.
@@ -96,12 +98,15 @@ func (s *System) Start(plan Plan, world World) {
 	s.world, s.plan, s.ledger = world, plan, NewLedger()
 	s.spawn(messages.HostActor, s.root)
 	s.Tell(messages.HostActor, messages.Begin{})
+	for _, request := range plan.Replace {
+		s.Tell(messages.HostActor, request)
+	}
 }
 
 // Halt ends the run at once, as the death of its process would.
 func (s *System) Halt() {
 	s.dismiss(s.directory[messages.HostActor])
-	s.work, s.passWork, s.stirred = 0, 0, false
+	s.work, s.passWork, s.stirred, s.requests = 0, 0, false, nil
 	s.Settle()
 }
 
@@ -184,6 +189,11 @@ func (s *System) perform(from messages.ActorID, e messages.Effect) {
 		}
 	case messages.Dismiss:
 		s.dismiss(s.directory[e.Actor])
+	case messages.AnswerReplace:
+		if i := slices.Index(s.requests, e.Request); i >= 0 {
+			s.requests = slices.Delete(s.requests, i, i+1)
+		}
+		s.world.Perform(Job{From: from, Effect: e})
 	default:
 		s.count(e, 1)
 		s.world.Perform(Job{From: from, Effect: e})

@@ -52,6 +52,7 @@ type task struct {
 	pause time.Duration
 	// doubtSince starts the present run of unproven observations.
 	doubtSince moment
+	doubtTold  bool
 	failure    launchFailure
 	stop       stop
 }
@@ -91,6 +92,7 @@ func (t *task) obey(now messages.Instant, order messages.Order) effects {
 		return t.announce(messages.Stopping, t.stop.reason)
 	}
 	t.alarm = alarm{}
+	t.countUnheardLaunch(now)
 	switch order.Seen.Life {
 	case messages.Unproven:
 		t.account.loseSight()

@@ -18,6 +18,17 @@ const (
 	panicKind        messages.FaultKind = "panic"
 )
 
+// countUnheardLaunch spends the budget for a launch whose answer a panic has swallowed.
+func (t *task) countUnheardLaunch(now messages.Instant) {
+	a, seen := t.account, t.order.Seen
+	if !a.starting || seen.Life == messages.Unproven || t.order.Agent == nil {
+		return
+	}
+	if a.starting = false; seen.Generation.Exists() && seen.Generation != a.mourned {
+		a.spend(now, t.order.Agent.Restart)
+	}
+}
+
 // adopt accounts for a live generation, whoever started it.
 func (t *task) adopt(now messages.Instant) {
 	if gen := t.order.Seen.Generation; t.account.live != gen {
@@ -88,9 +99,10 @@ func (t *task) park(now messages.Instant) {
 
 func (t *task) doubt(now messages.Instant) {
 	if !t.doubtSince.set {
-		t.doubtSince = at(now)
+		t.doubtSince, t.doubtTold = at(now), false
 	}
-	if t.order.Agent != nil && t.doubtSince.lasted(now, doubtPatience) {
+	if t.order.Agent != nil && !t.doubtTold && t.doubtSince.lasted(now, doubtPatience) {
+		t.doubtTold = true
 		t.owe(messages.LifecycleFault, unprovenKind, "is in an unknown state", t.order.Seen.Reason, messages.Generation{})
 	}
 }

@@ -56,7 +56,7 @@ func (t *task) launch() effects {
 }
 
 func (t *task) start() effects {
-	t.phase = launching
+	t.phase, t.account.starting = launching, true
 	if t.order.Task.Kind == spec.PTY {
 		return effects{messages.StartTerminal{Target: t.order.Target}}
 	}
@@ -70,8 +70,10 @@ func (t *task) launchStep(now messages.Instant, m messages.Message) effects {
 	case messages.Recorded:
 		return effects{messages.OpenGate{Target: t.order.Target}}
 	case messages.NotLaunched:
+		t.account.starting = false
 		return t.notLaunched(now, m)
 	case messages.Launched:
+		t.account.starting = false
 		t.account.spend(now, t.order.Agent.Restart)
 		t.account.live, t.watched = m.Generation, m.Generation
 		t.account.note(now, fmt.Sprintf("launched as PID %d", m.Generation.PID))

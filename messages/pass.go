@@ -84,6 +84,9 @@ type (
 		// Changed lists the agents that appeared, changed or vanished.
 		Changed []spec.AgentID
 		Unparks []spec.RuntimeID
+		// Partial means, in a full pass, that some file or folder could not be
+		// read, so that a task which seems undeclared may not be.
+		Partial bool
 		Diagnostics
 	}
 	// Prepared says which agents must not be launched, and why.

@@ -49,6 +49,7 @@ func (f *Folder) Open(ctx context.Context, e messages.OpenPass) (messages.PassOp
 	opened := messages.PassOpened{Fleet: snapshot.Fleet, Settings: snapshot.Settings, Changed: change.Changed}
 	if e.Full || change.Issues {
 		for _, issue := range snapshot.Issues() {
+			opened.Partial = opened.Partial || issue.Severity == catalog.Error || issue.Code == catalog.CatalogIncomplete
 			if issue.Severity == catalog.Error {
 				opened.Errors = append(opened.Errors, issue.String())
 			} else {
