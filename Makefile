@@ -35,3 +35,10 @@ test-harnesses:
 	e2e/harnesses/install.sh '$(HARNESS_CACHE)'
 	go build -trimpath ./...
 	ST2_TEST_HARNESSES='$(abspath $(HARNESS_CACHE))' go test -trimpath -count=1 -timeout 60m -v -run '$(RUN)' ./e2e/harnesses
+
+# Simulated runs of the supervisor and the courier, as in `make sim SEED=1 RUNS=100000`.
+RUNS ?= 10000
+
+.PHONY: sim
+sim: build
+	bin/st2 sim --runs $(RUNS) $(if $(SEED),--seed $(SEED))

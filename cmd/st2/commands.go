@@ -57,6 +57,7 @@ func commands() []command {
 		{name: "describe", help: "Set or clear an agent's description.", group: editGroup, flags: &describeCmd{}},
 		{name: "validate", help: "Check every declaration.", group: editGroup, flags: &validateCmd{}},
 		{name: "ls", help: "List the declared agents and their tasks.", group: inspectGroup, flags: &lsCmd{}},
+		{name: "sim", help: "Test the supervisor on a simulated machine.", group: inspectGroup, flags: &simCmd{}},
 		{name: "catalog", help: "Inspect or change the catalog as a whole.", group: editGroup, flags: &catalogCmd{}},
 		{name: "pty", help: "Run pty on the catalog's terminals.", group: inspectGroup, flags: &ptyCmd{}, verbatim: true},
 		{name: "shell", help: "Start a shell with the catalog's variables.", group: setupGroup, flags: &shellCmd{}, verbatim: true},

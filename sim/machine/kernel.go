@@ -1,0 +1,196 @@
+package machine
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/perform"
+	"github.com/st2/st2/messages"
+	"github.com/st2/st2/sim/disk"
+	"github.com/st2/st2/sim/fact"
+)
+
+// kernel is one supervisor's view of the machine's processes.
+type kernel struct{ *supervisor }
+
+// call comes before each system call, which a dead supervisor no longer makes.
+func (s *supervisor) call(name string, failure float64) error {
+	m := s.machine
+	if !s.fs.Dead() && m.interrupt() {
+		s.fs.Kill()
+	}
+	switch {
+	case s.fs.Dead():
+		return disk.ErrKilled
+	case m.Line.Chance(failure):
+		m.Note(fact.Failed{Step: name, Why: syscall.EMFILE.Error()})
+		return syscall.EMFILE
+	}
+	return nil
+}
+
+func (s *supervisor) fallible(name string) error { return s.call(name, s.machine.Weather.KernelError) }
+
+func (k kernel) Spawn(l spec.Launch, log string, exited func(messages.Exit)) (perform.Gate, error) {
+	m := k.machine
+	if err := k.fallible("spawn"); err != nil {
+		return nil, err
+	}
+	if err := k.fs.Create(log, nil, 0o600); err != nil && !errors.Is(err, syscall.EEXIST) {
+		return nil, err
+	}
+	p := m.fork(l, m.newUnit(l.RuntimeID), m.Conduct(l.RuntimeID))
+	p.parent = k.supervisor
+	p.watchers = append(p.watchers, func() { k.after(m.pause(), func() { exited(p.exit) }) })
+	return gate{k, p}, nil
+}
+
+type gate struct {
+	kernel
+	program *program
+}
+
+func (g gate) Group() perform.Group {
+	return perform.Group{Leader: g.program.leader, Unit: g.program.unit}
+}
+
+func (g gate) Open() error {
+	if err := g.call("open the gate", 0); err != nil {
+		return err
+	}
+	if g.program.conduct.Missing {
+		g.Abandon()
+		return g.machine.cannotExecute(g.program.Task)
+	}
+	g.machine.exec(g.program, false)
+	return nil
+}
+
+func (g gate) Abandon() { g.machine.end(g.program, crashed) }
+
+func (m *Machine) cannotExecute(id spec.RuntimeID) error {
+	m.Note(fact.LaunchFailed{Task: id})
+	return errors.New("cannot run work: no such program")
+}
+
+// owner returns the program that has a process's number in this boot.
+func (k kernel) owner(id perform.Process) *program {
+	if id.Boot != "" && id.Boot != k.machine.bootID() {
+		return nil
+	}
+	return k.machine.byPID[id.PID]
+}
+
+func (k kernel) presence(id perform.Process) perform.Presence {
+	switch p := k.owner(id); {
+	case p == nil || !p.leads():
+		return perform.Gone
+	case p.leader.Start != id.Start:
+		return perform.Reused
+	}
+	return perform.Present
+}
+
+func (k kernel) Probe(id perform.Process) (perform.Presence, error) {
+	if err := k.fallible("probe"); err != nil {
+		return perform.Gone, err
+	}
+	return k.presence(id), nil
+}
+
+func (k kernel) Identify(pid int) (perform.Process, time.Time, bool, error) {
+	err := k.fallible("identify")
+	if p := k.machine.byPID[pid]; err == nil && p != nil && p.leads() {
+		return p.leader, p.started, true, nil
+	}
+	return perform.Process{}, time.Time{}, false, err
+}
+
+func (k kernel) Remains(g perform.Group) (bool, error) {
+	if err := k.fallible("list a group"); err != nil {
+		return false, err
+	}
+	p, scoped := k.owner(g.Leader), k.machine.inUnit(g.Unit)
+	return p != nil && p.occupied() || scoped != nil && (scoped.occupied() || scoped.daemon), nil
+}
+
+func (k kernel) Inherits(g perform.Group, env []string) bool {
+	p := k.owner(g.Leader)
+	return p != nil && p.Task != "" && slices.Contains(env, spec.EnvAgent+"="+string(p.Agent))
+}
+
+func (k kernel) Signal(g perform.Group, kill bool) error {
+	m := k.machine
+	if err := k.fallible("signal"); err != nil {
+		return err
+	}
+	if s := m.heldBy(g.Leader); s != nil {
+		m.Note(fact.Signalled{Program: s.child.Program, Kill: kill})
+		m.After(m.pause(), func() { m.vanish(s) })
+		return nil
+	}
+	p := k.owner(g.Leader)
+	if p != nil && (!p.occupied() || k.presence(g.Leader) == perform.Reused) {
+		p = nil
+	}
+	if p != nil {
+		m.Note(fact.Signalled{Program: p.Program, Kill: kill})
+		m.signal(p, kill)
+	}
+	if scoped := m.inUnit(g.Unit); scoped != nil && scoped.daemon {
+		scoped.daemon = false
+		m.Note(fact.Remark(fmt.Sprintf("the daemon of %s is ended", scoped)))
+	}
+	return nil
+}
+
+func (k kernel) Watch(id perform.Process, exited func()) error {
+	if err := k.fallible("watch a process"); err != nil {
+		return err
+	}
+	tell := func() { k.after(k.machine.pause(), exited) }
+	if k.presence(id) == perform.Present {
+		p := k.owner(id)
+		p.watchers = append(p.watchers, tell)
+	} else {
+		tell()
+	}
+	return nil
+}
+
+// Shell is the operator's pager.
+func (k kernel) Shell(_ string, stdin []byte) error {
+	if err := k.call("on-escalation", k.machine.Weather.PagerError); err != nil {
+		return err
+	}
+	var page fact.Paged
+	for line := range bytes.Lines(stdin) {
+		var e fact.Episode
+		must(json.Unmarshal(line, &e))
+		page.Faults = append(page.Faults, e)
+	}
+	k.machine.Note(page)
+	return nil
+}
+
+func (k kernel) Tail(log string) string {
+	return k.machine.output(spec.RuntimeID(strings.TrimSuffix(filepath.Base(log), ".log")))
+}
+
+func (m *Machine) output(id spec.RuntimeID) string {
+	if p := m.latest[id]; p != nil {
+		return fmt.Sprintf("last words of %s\n", p)
+	}
+	return ""
+}
+
+func (kernel) CapLog(string) error                 { return nil }
+func (kernel) Mask(text string, _ []string) string { return text }

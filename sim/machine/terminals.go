@@ -1,0 +1,257 @@
+package machine
+
+import (
+	"maps"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/perform"
+	"github.com/st2/st2/internal/records"
+	"github.com/st2/st2/messages"
+	"github.com/st2/st2/sim/fact"
+)
+
+const (
+	// holderGrace is how long a holder waits after SIGTERM before it kills.
+	holderGrace = 6 * time.Second
+	// holderLinger is how long an ended session without the keep tag stays listed.
+	holderLinger = 500 * time.Millisecond
+)
+
+// session is a holder and its record.
+type session struct {
+	perform.Session
+	child    *program
+	watchers []func()
+}
+
+// held reports whether there is a session, and its holder still runs.
+func (s *session) held() bool { return s != nil && s.Status == perform.SessionRunning }
+
+// keepsStatus reports whether the child's exit status will stay on record.
+func (s *session) keepsStatus() bool {
+	return s.held() && !s.child.straggler && s.Tags["keep"] == "true"
+}
+
+func (s *session) close(status perform.SessionStatus) {
+	s.Status = status
+	for _, ended := range s.watchers {
+		ended()
+	}
+	s.watchers = nil
+}
+
+func (m *Machine) hold(l spec.Launch, unit string, conduct Conduct, unattended bool) *session {
+	holder := m.newProcess()
+	p := m.fork(l, unit, conduct)
+	p.session = &session{child: p, Session: perform.Session{
+		ID: l.RuntimeID, Status: perform.SessionRunning, Holder: holder, Child: p.leader,
+		CreatedAt: m.Wall().Format(records.TimeLayout), DisplayName: l.DisplayName, Tags: map[string]string{},
+	}}
+	for _, tag := range l.SessionTags() {
+		p.session.Tags[tag.Key] = tag.Value
+	}
+	m.sessions[l.RuntimeID] = p.session
+	m.exec(p, unattended)
+	return p.session
+}
+
+func (m *Machine) recordExit(s *session) {
+	s.Exit = s.child.exit
+	s.close(perform.SessionExited)
+	if s.Tags["keep"] != "true" && !s.Killed {
+		m.After(holderLinger, func() {
+			if m.sessions[s.ID] == s {
+				delete(m.sessions, s.ID)
+			}
+		})
+	}
+}
+
+func (m *Machine) heldBy(holder perform.Process) *session {
+	for _, p := range m.programs {
+		if p.session.held() && p.session.Holder == holder {
+			return p.session
+		}
+	}
+	return nil
+}
+
+// vanish ends a holder without a word. Its child is hung up on.
+func (m *Machine) vanish(s *session) {
+	if !s.held() {
+		return
+	}
+	m.Note(fact.Orphaned{Program: s.child.Program})
+	s.close(perform.SessionVanished)
+	if c := s.child.conduct; m.Foreign || !c.IgnoresTerm && c.Hang == 0 {
+		m.end(s.child, messages.Exit{Known: true, Signal: int(syscall.SIGHUP)})
+	}
+	if m.Foreign { // Nobody could find what is left.
+		m.endStraggler(s.child)
+	}
+}
+
+// KillHolder kills the holder of a PTY task, if it has one.
+func (m *Machine) KillHolder(id spec.RuntimeID) {
+	if s := m.sessions[id]; s.held() {
+		m.vanish(s)
+	}
+}
+
+// StartByHand starts a terminal as a person would, unless the ID is in use.
+func (m *Machine) StartByHand(agent spec.AgentID, id spec.RuntimeID) {
+	m.holdIfFree(spec.Launch{Agent: agent, RuntimeID: id, Task: spec.MainTask, Kind: spec.PTY}, "", Conduct{})
+}
+
+func (m *Machine) holdIfFree(l spec.Launch, unit string, conduct Conduct) {
+	if p := m.latest[l.RuntimeID]; m.sessions[l.RuntimeID] == nil && (p == nil || !p.occupied()) {
+		m.hold(l, unit, conduct, true)
+	}
+}
+
+// terminals is one supervisor's view of the sessions.
+type terminals struct{ *supervisor }
+
+func (t terminals) Direct() bool                  { return !t.machine.Foreign }
+func (t terminals) Unit(id spec.RuntimeID) string { return t.machine.newUnit(id) }
+func (t terminals) Tail(id spec.RuntimeID) string { return t.machine.output(id) }
+
+func (t terminals) describe(s *session) perform.Session {
+	shown := s.Session
+	if t.machine.Foreign {
+		shown.Child, shown.Holder, shown.Killed = perform.Process{}, perform.Process{}, false
+		if s.held() {
+			shown.Holder.PID = s.Holder.PID
+		}
+	}
+	return shown
+}
+
+func (t terminals) List() ([]perform.Session, error) {
+	if err := t.fallible("list the terminals"); err != nil {
+		return nil, err
+	}
+	var list []perform.Session
+	for _, id := range slices.Sorted(maps.Keys(t.machine.sessions)) {
+		list = append(list, t.describe(t.machine.sessions[id]))
+	}
+	return list, nil
+}
+
+func (t terminals) Get(id spec.RuntimeID) (perform.Session, bool) {
+	if err := t.fallible("read a terminal's record"); err != nil {
+		return perform.Session{ID: id, Problem: err.Error()}, true
+	}
+	if s := t.machine.sessions[id]; s != nil {
+		return t.describe(s), true
+	}
+	return perform.Session{}, false
+}
+
+func (t terminals) Start(l spec.Launch, unit string) (perform.Session, error) {
+	m := t.machine
+	if err := t.fallible("start a holder"); err != nil {
+		return perform.Session{}, err
+	}
+	conduct := m.Conduct(l.RuntimeID)
+	switch err := t.call("wait for a holder", 0); {
+	case conduct.Missing:
+		return perform.Session{}, m.cannotExecute(l.RuntimeID)
+	case err != nil:
+		// The holder carries on without its supervisor, and races the next one.
+		boot := m.boots
+		m.After(m.pause(), func() {
+			if m.boots == boot {
+				m.holdIfFree(l, unit, conduct)
+			}
+		})
+		return perform.Session{}, err
+	case m.sessions[l.RuntimeID] != nil:
+		return perform.Session{}, perform.ErrTaken
+	}
+	return t.describe(m.hold(l, unit, conduct, false)), nil
+}
+
+// find returns the session that was described, if it is still there.
+func (t terminals) find(described perform.Session) *session {
+	s := t.machine.sessions[described.ID]
+	if s == nil || !t.machine.Foreign && s.Holder != described.Holder {
+		return nil
+	}
+	return s
+}
+
+func (t terminals) Stop(described perform.Session) error {
+	m := t.machine
+	if err := t.fallible("stop a terminal"); err != nil {
+		return err
+	}
+	s := t.find(described)
+	if !s.held() {
+		return nil
+	}
+	s.Killed = true
+	m.Note(fact.Signalled{Program: s.child.Program})
+	if m.Foreign { // Its `pty kill` returns when all is over.
+		m.endStraggler(s.child)
+		m.end(s.child, messages.Exit{Known: true, Signal: int(syscall.SIGTERM)})
+		return nil
+	}
+	m.signal(s.child, false)
+	m.After(holderGrace, func() {
+		if s.held() {
+			m.signal(s.child, true)
+		}
+	})
+	return nil
+}
+
+func (t terminals) Remove(described perform.Session) error {
+	if err := t.fallible("remove a terminal"); err != nil {
+		return err
+	}
+	switch s := t.find(described); {
+	case s.held():
+		return perform.ErrTaken
+	case s != nil:
+		delete(t.machine.sessions, s.ID)
+	}
+	return nil
+}
+
+func (t terminals) Patch(id spec.RuntimeID, want spec.Presentation) error {
+	err := t.fallible("patch a terminal")
+	if s := t.machine.sessions[id]; err == nil && s != nil {
+		set, remove := want.Tags()
+		s.Tags = maps.Clone(s.Tags)
+		for _, tag := range set {
+			s.Tags[tag.Key] = tag.Value
+		}
+		for _, key := range remove {
+			delete(s.Tags, key)
+		}
+		if want.Main {
+			s.DisplayName = want.Name
+		}
+	}
+	return err
+}
+
+func (t terminals) Watch(described perform.Session, exited func(messages.Exit)) {
+	s := t.find(described)
+	tell := func() {
+		var exit messages.Exit
+		if s != nil {
+			exit = s.Exit
+		}
+		t.after(t.machine.pause(), func() { exited(exit) })
+	}
+	if s.held() {
+		s.watchers = append(s.watchers, tell)
+	} else {
+		tell()
+	}
+}

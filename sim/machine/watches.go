@@ -1,0 +1,84 @@
+package machine
+
+import (
+	"path/filepath"
+
+	"github.com/st2/st2/actors"
+	"github.com/st2/st2/catalog"
+	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/perform"
+	"github.com/st2/st2/messages"
+	"github.com/st2/st2/sim/disk"
+	"github.com/st2/st2/sim/fact"
+)
+
+// watches is a resident supervisor's inotify: it reports the names directly
+// inside each folder that the loader has listed.
+type watches struct {
+	fsys.FS
+	supervisor *supervisor
+	folder     *perform.Folder
+	watched    map[string]bool
+
+	blindToDeclarations, blindToGeneration bool
+}
+
+func watch(s *supervisor, folder *perform.Folder) *watches {
+	m := s.machine
+	w := &watches{
+		FS: s.fs, supervisor: s, folder: folder, watched: map[string]bool{},
+		blindToDeclarations: m.Weather.BlindToDeclarations, blindToGeneration: m.Weather.BlindToGeneration,
+	}
+	folder.Loader = catalog.NewLoader(w, Catalog, m.Host)
+	return w
+}
+
+func (w *watches) ReadDir(dir string) ([]fsys.Entry, error) {
+	w.add(dir, "the declarations", w.blindToDeclarations)
+	return w.FS.ReadDir(dir)
+}
+
+func (w *watches) review() {
+	w.add(filepath.Join(Catalog, catalog.ControlDir), "the catalog's generation", w.blindToGeneration)
+}
+
+func (w *watches) add(dir, source string, blind bool) {
+	if w.watched[dir] = !blind; blind {
+		w.supervisor.tell(messages.HostActor, messages.WatchDegraded{Source: source, Reason: "the limit on watches is reached"})
+	}
+}
+
+func (w *watches) changed(c disk.Change) {
+	switch c.Op {
+	case disk.Create, disk.Mkdir:
+		w.report(c.Path, messages.Created)
+	case disk.Write:
+		w.report(c.Path, messages.Written)
+	case disk.Remove:
+		delete(w.watched, c.Path)
+		w.report(c.Path, messages.Removed)
+	case disk.Rename:
+		w.report(c.Path, messages.Removed)
+		w.report(c.To, messages.Created)
+	}
+}
+
+func (w *watches) report(path string, change messages.Change) {
+	if !w.watched[filepath.Dir(path)] {
+		return
+	}
+	w.supervisor.event(func() {
+		event := messages.FileEvent{Path: path, Change: change, Class: w.folder.Classify(path, change)}
+		if watcher, accepted := actors.WatcherOf(event); accepted {
+			w.supervisor.machine.System.Tell(watcher, event)
+		}
+	})
+}
+
+// Overflow tells a resident supervisor that the kernel has dropped events.
+func (m *Machine) Overflow() {
+	if m.Command() == fact.Up {
+		m.Note(fact.Remark("the queue of file events overflows"))
+		m.supervisor.tell(messages.HostActor, messages.EventsLost{})
+	}
+}

@@ -1,0 +1,87 @@
+package machine
+
+import (
+	"time"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/messages"
+)
+
+// The most by which rough weather delays things. Checkers allow for them.
+const (
+	SlowestStep  = 50 * time.Millisecond
+	SlowestEvent = 2 * time.Second
+	// steadyStep is what each step takes otherwise.
+	steadyStep = 100 * time.Microsecond
+)
+
+// Weather is the faults that a machine meets at present. It can change at any
+// time, and the zero value has none. The numbers are probabilities.
+type Weather struct {
+	// Rough makes each step take a random time, and mailboxes run in random order.
+	Rough bool
+	// Death strikes the supervisor before or after an effect, and DeathInside
+	// at a system call. There, with Interleave, a task crashes.
+	Death, DeathInside, Interleave float64
+	// Panic strikes an actor as it gets a message.
+	Panic float64
+	// An event is a change to a file, or the news of an exit.
+	LostEvent, LateEvent, RepeatedEvent float64
+	DiskError, KernelError, PagerError  float64
+	DiskFull                            bool
+	// Unrenderable is an agent whose workspace cannot be rendered.
+	Unrenderable spec.AgentID
+	// A supervisor that starts with one of these cannot set up that watcher.
+	BlindToDeclarations, BlindToGeneration bool
+
+	// DieAfter names an effect after which the supervisor is killed, once.
+	DieAfter string
+	// PanicIn and PanicOn name an actor and a message on which it panics, once.
+	PanicIn, PanicOn string
+}
+
+// Conduct is how one launch of a program behaves. The zero value runs for
+// ever, and ends on SIGTERM.
+type Conduct struct {
+	// Missing means that it cannot be executed.
+	Missing bool
+	// After Lifetime, unless that is zero, it ends with Exit.
+	Lifetime time.Duration
+	Exit     messages.Exit
+	// Boot is how long a harness takes to report its state.
+	Boot        time.Duration
+	IgnoresTerm bool
+	// Hang is how long it outlasts even SIGKILL.
+	Hang time.Duration
+	// Straggler leaves a child in its group; Daemon, one that is only in its scope.
+	Straggler, Daemon bool
+}
+
+var crashed = messages.Exit{Known: true, Code: 1}
+
+// pause is the time that one step takes.
+func (m *Machine) pause() time.Duration {
+	switch {
+	case !m.Weather.Rough:
+		return steadyStep
+	case m.Line.Chance(0.3):
+		return 0 // Then it can overtake a mailbox that is ready.
+	}
+	return m.Line.UpTo(SlowestStep)
+}
+
+// event delivers something that may be lost, late or repeated.
+func (s *supervisor) event(deliver func()) {
+	m := s.machine
+	if m.Line.Chance(m.Weather.LostEvent) {
+		return
+	}
+	if m.Line.Chance(m.Weather.RepeatedEvent) {
+		s.after(m.Line.UpTo(SlowestEvent), deliver)
+	}
+	if m.Line.Chance(m.Weather.LateEvent) {
+		s.after(m.Line.UpTo(SlowestEvent), deliver)
+	} else {
+		s.after(0, deliver)
+	}
+}
