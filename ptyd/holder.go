@@ -167,7 +167,7 @@ func (h *holder) readOutput() int {
 		return 0
 	}
 	h.lastOutput = h.now
-	h.memory.work(h.now, len(data))
+	h.memory.work(h.now, len(data)+frameWork)
 	out := h.screen.Feed(data)
 	if !h.term.congested(maxReplyBacklog) {
 		h.term.write(out.Replies)

@@ -27,11 +27,23 @@ func (h *holder) sight() draft.Sight {
 	return draft.Sight{View: h.view(), Screen: h.screen.Text(screen.TextOptions{})}
 }
 
+func (h *holder) holdsKeys() bool { return h.delivery != nil && !h.delivery.Released }
+
+func (h *holder) verdict(v draft.View) wire.Verdict {
+	if h.delivery != nil && h.delivery.Released {
+		return wire.Verdict{Draft: wire.DraftUnknown, Reason: "the program has not yet accepted the previous line"}
+	}
+	return h.guard.Verdict(v)
+}
+
 func (h *holder) typeKeys(keys []byte) {
 	v := h.view()
 	v.Unread = true // These very keys.
 	h.guard.Input(h.now, keys, v)
 	h.term.write(keys)
+	if h.guard.Watching() {
+		h.delivery = nil // No second Return may follow a person's key.
+	}
 }
 
 // watchInput lets the guard and a delivery see the screen. It costs nothing
@@ -70,7 +82,7 @@ func (h *holder) wakeWaiters() {
 	if !h.awaited() || h.guard.Watching() && !h.exited() {
 		return
 	}
-	verdict := h.guard.Verdict(h.view())
+	verdict := h.verdict(h.view())
 	for _, p := range h.peers {
 		switch {
 		case p.awaitsClean && h.exited():
@@ -83,12 +95,12 @@ func (h *holder) wakeWaiters() {
 }
 
 // guardedSend checks and begins to type with no keystroke in between, and
-// mustWait holds all keystrokes until the delivery is done.
+// mustWait holds all keystrokes until the delivery releases them.
 func (h *holder) guardedSend(p *peer, f wire.Frame) {
 	var request wire.Guarded
 	err := json.Unmarshal(f.Payload, &request)
 	line, sight := draft.OneLine(request.Text), h.sight()
-	verdict := h.guard.Verdict(sight.View)
+	verdict := h.verdict(sight.View)
 	switch {
 	case err != nil:
 		verdict.Outcome, verdict.Reason = wire.Refused, err.Error()

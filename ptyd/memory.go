@@ -1,6 +1,7 @@
 package ptyd
 
 import (
+	"runtime"
 	"runtime/debug"
 	"time"
 )
@@ -9,10 +10,12 @@ import (
 // a quiet holder ever frees, and once it has run it wakes every two minutes.
 // It is on only during real work, and a pause ends with a last collection.
 const (
-	// Work is a rough count of bytes allocated.
+	// Work is a rough count of bytes allocated. The heap is measured after each lookAfter of it.
 	frameWork   = 4 << 10
 	pictureWork = 16 << 10
-	busyWork    = 128 << 10
+	lookAfter   = 64 << 10
+	// worthCollecting is about what the collector's own tables take.
+	worthCollecting = 768 << 10
 
 	// busyGCPercent lets the heap reach 1 MiB, or a quarter more than is live.
 	busyGCPercent = 25
@@ -21,13 +24,24 @@ const (
 
 type memory struct {
 	done int
+	// live is the heap's size after the last collection.
+	live uint64
 	// due is when the holder counts as quiet again, or zero while it is.
 	due time.Time
 }
 
+func heapSize() uint64 {
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return stats.HeapAlloc
+}
+
 func (m *memory) work(now time.Time, amount int) {
 	if m.due.IsZero() {
-		if m.done += amount; m.done < busyWork {
+		if m.done += amount; m.done < lookAfter {
+			return
+		}
+		if m.done = 0; heapSize() < m.live+worthCollecting {
 			return
 		}
 		debug.SetGCPercent(busyGCPercent)
@@ -36,9 +50,12 @@ func (m *memory) work(now time.Time, amount int) {
 }
 
 func (m *memory) tend(now time.Time) {
-	if !m.due.IsZero() && !now.Before(m.due) {
-		*m = memory{}
-		debug.SetGCPercent(-1)
-		debug.FreeOSMemory()
+	if m.due.IsZero() || now.Before(m.due) {
+		return
 	}
+	// In this order: a collection that ends with the collector off looks like a
+	// huge heap to the runtime, which then gives its tables 2 MiB pages.
+	debug.FreeOSMemory()
+	debug.SetGCPercent(-1)
+	*m = memory{live: heapSize()}
 }

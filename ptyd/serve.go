@@ -35,9 +35,9 @@ func (h *holder) serve(p *peer) {
 func (h *holder) mustWait(p *peer) bool {
 	switch wire.Type(p.in[0]) {
 	case wire.Data:
-		return h.delivery != nil || h.term.congested(maxInputBacklog)
+		return h.holdsKeys() || h.term.congested(maxInputBacklog)
 	case wire.GuardedSend:
-		return h.delivery != nil || h.term.congested(maxInputBacklog) || h.keysWaiting() || len(p.queue) > 0
+		return h.holdsKeys() || h.term.congested(maxInputBacklog) || h.keysWaiting() || len(p.queue) > 0
 	case wire.Attach, wire.Peek, wire.Status, wire.AwaitClean, wire.ClearDraft:
 		return len(p.queue) > 0 && (!p.viewer() || wire.Type(p.in[0]) != wire.Status || p.backlog > maxBacklog)
 	}
@@ -84,7 +84,10 @@ func (h *holder) handle(p *peer, f wire.Frame) {
 		h.wakeWaiters()
 	case wire.ClearDraft:
 		h.guard.Clear()
-		p.send(h.now, wire.JSON(wire.ClearDraft, h.guard.Verdict(h.view())))
+		if !h.holdsKeys() {
+			h.delivery = nil
+		}
+		p.send(h.now, wire.JSON(wire.ClearDraft, h.verdict(h.view())))
 		h.wakeWaiters()
 	default: // From a newer client.
 	}
@@ -212,7 +215,7 @@ func (h *holder) stats() wire.Stats {
 			KittyKeyboard: len(modes.KittyFlags) > 0, KittyKeyboardFlags: append([]int{}, modes.KittyFlags...),
 			AlternateScreen: modes.AltScreen,
 		},
-		Draft: h.guard.Verdict(h.view()).Draft,
+		Draft: h.verdict(h.view()).Draft,
 	}
 	s.Terminal.Rows, s.Terminal.Cols = h.screen.Size()
 	s.Terminal.CursorY, s.Terminal.CursorX = h.screen.Cursor()

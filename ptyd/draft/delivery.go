@@ -19,6 +19,10 @@ const (
 	unreadPatience = 1500 * time.Millisecond
 	// afterReturn bounds the wait for the program to act on the Return.
 	afterReturn = 100 * time.Millisecond
+	// A program that is starting up may take text and drop the Return. If it goes
+	// on drawing with the line still at its cursor, Return is pressed again.
+	againAfter       = time.Second
+	standingPatience = 20 * time.Second
 	// lookEvery paces looks at whether input has been read.
 	lookEvery = 5 * time.Millisecond
 	// tailRunes is how much of the text's end must appear.
@@ -48,32 +52,38 @@ type Sight struct {
 	Screen string
 }
 
-// Delivery paces one guarded line. Keystrokes are held until it is Done.
+// Delivery paces one guarded line.
 type Delivery struct {
 	// Submitted is set once the Return has been handed out.
 	Submitted bool
-	Done      bool
+	// Keystrokes are held until Released. One that comes later must end the Delivery.
+	Released bool
+	// Done is set when the line has left the cursor, so that another may follow.
+	Done bool
 	// Deadline is when Step is due even without output.
 	Deadline time.Time
 
-	tail string
+	// inked is the line's letters and digits, and tail the last few.
+	inked, tail string
 	// was is the sight when the current wait began, at since.
 	was   Sight
 	since time.Time
 	// returnAt is set once the program has read the text.
 	returnAt time.Time
+	// giveUpAt is set at the first Return.
+	giveUpAt time.Time
 }
 
 // Deliver begins a line that has been through OneLine, and returns what to type now.
 func Deliver(now time.Time, line string, bracketed bool, s Sight) (*Delivery, string) {
 	tail := []rune(ink(line))
-	d := &Delivery{tail: string(tail[max(len(tail)-tailRunes, 0):]), was: s, since: now, Deadline: now.Add(lookEvery)}
+	d := &Delivery{inked: string(tail), tail: string(tail[max(len(tail)-tailRunes, 0):]), was: s, since: now, Deadline: now.Add(lookEvery)}
 	if bracketed {
 		line = PasteStart + line + PasteEnd
 	}
 	if s.Canonical {
 		// The program sees nothing before the Return, so there is nothing to wait for.
-		d.Submitted, d.Done = true, true
+		d.Submitted, d.Released, d.Done = true, true, true
 		line += "\r"
 	}
 	return d, line
@@ -93,8 +103,7 @@ func ink(text string) string {
 func (d *Delivery) Step(now time.Time, s Sight) string {
 	d.Deadline = now.Add(lookEvery)
 	if d.Submitted {
-		d.Done = now.Sub(d.since) >= afterReturn || (!s.Unread && s.Screen != d.was.Screen)
-		return ""
+		return d.followUp(now, s)
 	}
 	if !s.Unread {
 		pause := blindPause
@@ -111,8 +120,29 @@ func (d *Delivery) Step(now time.Time, s Sight) string {
 	if d.returnAt.IsZero() && now.Sub(d.since) < unreadPatience || now.Before(d.returnAt) {
 		return ""
 	}
-	d.Submitted, d.was, d.since, d.Deadline = true, s, now, now.Add(lookEvery)
+	d.Submitted, d.was, d.since = true, s, now
+	d.Deadline, d.giveUpAt = now.Add(lookEvery), now.Add(standingPatience)
 	return "\r"
+}
+
+func (d *Delivery) followUp(now time.Time, s Sight) string {
+	left := ink(s.Left)
+	standing := s.Left == d.was.Left && left != "" && d.tail != "" &&
+		(strings.HasSuffix(left, d.tail) || strings.HasSuffix(d.inked, left))
+	drew := !s.Unread && s.Screen != d.was.Screen
+	d.Released = d.Released || now.Sub(d.since) >= afterReturn || drew && !standing
+	d.Done = d.Released && (!standing || !now.Before(d.giveUpAt))
+	switch {
+	case !d.Released || d.Done:
+	case !drew:
+		d.Deadline = d.giveUpAt
+	case now.Sub(d.since) < againAfter:
+		d.Deadline = d.since.Add(againAfter)
+	default:
+		d.was, d.since = s, now
+		return "\r"
+	}
+	return ""
 }
 
 func (d *Delivery) shown(s Sight) bool {

@@ -57,6 +57,31 @@ func TestWhenReturnFollowsTheText(t *testing.T) {
 	}
 }
 
+func TestReturnIsRepeatedOnlyForALiveProgramThatDroppedIt(t *testing.T) {
+	start := time.Unix(1, 0)
+	sight := func(left, footer string) Sight { return Sight{View: View{Left: left}, Screen: left + footer} }
+	d, _ := Deliver(start, "mail", true, sight("> ", "loading"))
+	for _, step := range []struct {
+		millis         time.Duration
+		left, footer   string
+		typed          string
+		released, done bool
+	}{
+		{1, "> mail", "loading", "", false, false},
+		{3, "> mail", "loading", "\r", false, false},
+		{200, "> mail", "loading", "", true, false},
+		{5000, "> mail", "loading", "", true, false},
+		{6000, "> mail", "ready", "\r", true, false},
+		{6010, "> mail", "busy", "", true, false},
+		{6020, "> ", "busy", "", true, true},
+	} {
+		typed := d.Step(start.Add(step.millis*time.Millisecond), sight(step.left, step.footer))
+		if typed != step.typed || d.Released != step.released || d.Done != step.done {
+			t.Fatalf("at %+v: typed %q, released %v, done %v", step, typed, d.Released, d.Done)
+		}
+	}
+}
+
 func TestALineReaderGetsBareTextAndReturnAtOnce(t *testing.T) {
 	d, typed := Deliver(time.Unix(1, 0), "hi", false, Sight{View: View{Canonical: true, Echo: true}})
 	if typed != "hi\r" || !d.Done {
