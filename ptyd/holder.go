@@ -167,8 +167,9 @@ func (h *holder) readOutput() int {
 		return 0
 	}
 	h.lastOutput = h.now
-	h.memory.work(h.now, len(data)+frameWork)
 	out := h.screen.Feed(data)
+	h.memory.lines = h.screen.ScrollbackUsed()
+	h.memory.work(h.now, len(data)+frameWork)
 	if !h.term.congested(maxReplyBacklog) {
 		h.term.write(out.Replies)
 	}

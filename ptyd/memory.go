@@ -16,6 +16,8 @@ const (
 	lookAfter   = 64 << 10
 	// worthCollecting is about what the collector's own tables take.
 	worthCollecting = 768 << 10
+	// lineBytes is a usual line of scrollback, which is growth but not garbage.
+	lineBytes = 100
 
 	// busyGCPercent lets the heap reach 1 MiB, or a quarter more than is live.
 	busyGCPercent = 25
@@ -24,16 +26,17 @@ const (
 
 type memory struct {
 	done int
-	// live is the heap's size after the last collection.
-	live uint64
+	// live is the heap's size after the last collection, and liveLines the
+	// scrollback's length then. lines is its length now.
+	live, liveLines, lines int
 	// due is when the holder counts as quiet again, or zero while it is.
 	due time.Time
 }
 
-func heapSize() uint64 {
+func heapSize() int {
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
-	return stats.HeapAlloc
+	return int(stats.HeapAlloc)
 }
 
 func (m *memory) work(now time.Time, amount int) {
@@ -41,7 +44,7 @@ func (m *memory) work(now time.Time, amount int) {
 		if m.done += amount; m.done < lookAfter {
 			return
 		}
-		if m.done = 0; heapSize() < m.live+worthCollecting {
+		if m.done = 0; heapSize() < m.live+max(m.lines-m.liveLines, 0)*lineBytes+worthCollecting {
 			return
 		}
 		debug.SetGCPercent(busyGCPercent)
@@ -57,5 +60,5 @@ func (m *memory) tend(now time.Time) {
 	// huge heap to the runtime, which then gives its tables 2 MiB pages.
 	debug.FreeOSMemory()
 	debug.SetGCPercent(-1)
-	*m = memory{live: heapSize()}
+	*m = memory{live: heapSize(), liveLines: m.lines, lines: m.lines}
 }
