@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/st2/st2/catalog"
+	"github.com/st2/st2/catalog/single"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/fsys"
 )
@@ -25,6 +26,12 @@ func (c *lsCmd) Run(g *globals) error {
 	root, err := g.catalog(c.Path)
 	if err != nil {
 		return err
+	}
+	if file, err := single.Detect(fsys.OS{}, root); err != nil {
+		return err
+	} else if file != nil {
+		listSpec(file)
+		return nil
 	}
 	s, err := catalog.LoadLocked(context.Background(), fsys.OS{}, root, "<this-host>")
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -55,36 +55,43 @@ Example: st2 up --once --task lab.web`
 }
 
 func (c *upCmd) Run(g *globals) error {
-	scope, err := c.scope(g)
 	switch {
-	case err != nil:
-		return err
 	case c.Agent != "" && !c.MaterializeOnly:
 		return errors.New("--agent requires --materialize-only")
 	case c.Task != "" && !c.Once && !c.MaterializeOnly && !c.DryRun:
 		return errors.New("--task requires --once or --materialize-only")
 	case c.Interval == 0:
 		return usageError("--interval must be at least 1")
+	}
+	o, file, err := c.target(g, !c.DryRun && !c.MaterializeOnly && c.Task == "")
+	switch {
+	case err != nil:
+		return err
+	case file != nil && (c.MaterializeOnly || c.Task != ""):
+		return fmt.Errorf("--task and --materialize-only need a catalog, and %s is a single-file spec", file.Path)
 	case c.MaterializeOnly:
-		return c.materialize(scope)
+		return c.materialize(o.Scope)
 	}
 	ctx, stop := untilSignalled()
 	defer stop()
-	o := machine.Options{Scope: scope, DryRun: c.DryRun}
 	if !c.Once && !c.DryRun {
 		o.Audit = time.Duration(c.Interval) * time.Second
 		return supervise(ctx, o)
 	}
-	o.Mode = actors.Once
+	o.Mode, o.DryRun = actors.Once, c.DryRun
 	if c.Task != "" {
-		if o.Only, err = selectTasks(scope, c.Task); err != nil {
+		if o.Only, err = selectTasks(o.Scope, c.Task); err != nil {
 			return err
 		}
 	}
-	if c.DryRun {
-		return runOnce(ctx, o, fmt.Sprintf("dry run on host '%s'; nothing was changed:", scope.Host))
+	switch host := o.Scope.Host; {
+	case c.DryRun:
+		return runOnce(ctx, o, fmt.Sprintf("dry run on host '%s'; nothing was changed:", host))
+	case file != nil:
+		return runOnce(ctx, o, fmt.Sprintf("booted team from spec %s on host '%s' (once):", file.Path, host))
+	default:
+		return runOnce(ctx, o, fmt.Sprintf("reconcile pass on host '%s':", host))
 	}
-	return runOnce(ctx, o, fmt.Sprintf("reconcile pass on host '%s':", scope.Host))
 }
 
 func supervise(ctx context.Context, o machine.Options) error {
@@ -151,7 +158,7 @@ Example: st2 down`
 }
 
 func (c *downCmd) Run(g *globals) error {
-	scope, err := c.scope(g)
+	o, file, err := c.target(g, false)
 	if err != nil {
 		return err
 	}
@@ -161,11 +168,15 @@ func (c *downCmd) Run(g *globals) error {
 	if c.Undeclared {
 		run = machine.StopUndeclared
 	}
-	report, err := run(ctx, machine.Options{Scope: scope, Plan: actors.Plan{Mode: actors.Teardown}})
+	o.Mode = actors.Teardown
+	report, err := run(ctx, o)
 	if err != nil {
 		return err
 	}
-	return printTeardown(fmt.Sprintf("teardown on host '%s':", scope.Host), report)
+	if file != nil {
+		return printTeardown(fmt.Sprintf("teardown of spec %s on host '%s':", file.Path, o.Scope.Host), report)
+	}
+	return printTeardown(fmt.Sprintf("teardown on host '%s':", o.Scope.Host), report)
 }
 
 // printTeardown fails only for a stop that did: a broken declaration is just shown.

@@ -165,7 +165,7 @@ func TestACrashingTaskKeepsTwoLogsAndAWarningPrintsOnce(t *testing.T) {
 	if logs, _ := filepath.Glob(filepath.Join(h.Catalog, "logs", "*")); len(logs) > 2 {
 		t.Errorf("logs: %v", logs)
 	}
-	if n := strings.Count(read(h, "up.log"), "warning:"); n != 1 {
+	if n := strings.Count(read(h, "up.log"), "comand"); n != 1 {
 		t.Errorf("%d warnings", n)
 	}
 	if out := h.Run("st2", "faults", "--all", "--json", "--host", "lab"); strings.Count(out, "\n") != 1 {

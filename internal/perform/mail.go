@@ -16,14 +16,14 @@ const tailLines = 40
 
 func (p *Performer) openEpisode(e messages.OpenEpisode) messages.EpisodeOpened {
 	if e.Tail.Exists() {
-		e.Fault.Output = p.tail(e.Tail, e.Declared)
+		e.Fault.Output = p.Tail(e.Tail, e.Declared)
 	}
 	episode, repeat, err := p.faults.Begin(e.Fault)
 	return messages.EpisodeOpened{Episode: episode, Repeat: repeat, Err: text(err)}
 }
 
-// tail returns a task's last output as plain text, without its secrets.
-func (p *Performer) tail(gen messages.Generation, t messages.Target) string {
+// Tail returns a task's last output as plain text, without its secrets.
+func (p *Performer) Tail(gen messages.Generation, t messages.Target) string {
 	var output string
 	if gen.Kind == spec.PTY {
 		output = p.current().terminals.Tail(gen.Task)
@@ -45,6 +45,13 @@ func (p *Performer) tail(gen messages.Generation, t messages.Target) string {
 	}
 	lines := strings.Split(strings.TrimRight(output, "\n"), "\n")
 	return strings.Join(lines[max(len(lines)-tailLines, 0):], "\n")
+}
+
+func (p *Performer) inspectInbox(e messages.InspectInbox) messages.InboxInspected {
+	if _, fixed := p.Declarations.(Fixed); fixed && e.Supervisor != nil {
+		return messages.InboxInspected{Unable: "the faults of a single-file spec go to the operator"}
+	}
+	return p.faults.Inspect(e.Supervisor, e.Held)
 }
 
 func (p *Performer) fileEpisodes(e messages.FileEpisodes) messages.EpisodesFiled {

@@ -135,7 +135,7 @@ func (p *Performer) doMail(e messages.Effect) messages.Message {
 	case messages.UpdateEpisodes:
 		return p.faults.Update(e)
 	case messages.InspectInbox:
-		return p.faults.Inspect(e.Supervisor, e.Held)
+		return p.inspectInbox(e)
 	case messages.FileEpisodes:
 		return p.fileEpisodes(e)
 	case messages.SettleInbox:

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/st2/st2/catalog"
+	"github.com/st2/st2/catalog/single"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/fsys"
 	"github.com/st2/st2/internal/place"
@@ -89,7 +90,22 @@ func (d *Directory) Flat() (bool, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return true, nil
 	}
-	return err == nil && snapshot.Empty(), err
+	return err == nil && (snapshot.Empty() || d.hostsSpec()), err
+}
+
+// hostsSpec reports a folder whose one file is a spec that has been brought up
+// here. Its agents would otherwise be taken for a catalog's.
+func (d *Directory) hostsSpec() bool {
+	file, _ := single.Detect(d.Bus.FS, d.Scope.Catalog)
+	if file == nil || len(file.Agents) == 0 {
+		return false
+	}
+	first, err := d.FlatBox(string(file.Agents[0].ID))
+	if err != nil {
+		return false
+	}
+	made, _ := fsys.Exists(d.Bus.FS, first.Box.Folder(bus.Inbox))
+	return made
 }
 
 // Of returns a declared agent's mailbox.
