@@ -166,12 +166,16 @@ func (OS) SyncVolume(path string) error {
 // Lock implements FS.
 func (OS) Lock(ctx context.Context, path string, mode LockMode) (Unlock, error) {
 	lock := flock.New(path)
-	try, wait := lock.TryRLock, lock.TryRLockContext
+	try, wait, block := lock.TryRLock, lock.TryRLockContext, lock.RLock
 	if mode == Exclusive {
-		try, wait = lock.TryLock, lock.TryLockContext
+		try, wait, block = lock.TryLock, lock.TryLockContext, lock.Lock
 	}
 	held, err := try()
-	if err == nil && !held {
+	if err == nil && !held && ctx.Done() == nil {
+		// Polling would keep missing the short gaps between a busy supervisor's passes.
+		err = block()
+		held = err == nil
+	} else if err == nil && !held {
 		held, err = wait(ctx, lockRetry)
 	}
 	switch {
