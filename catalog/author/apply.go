@@ -141,10 +141,9 @@ func (c Catalog) ResumeApply(ctx context.Context) (ApplyReceipt, error) {
 	if err != nil {
 		return ApplyReceipt{}, fmt.Errorf("cannot resume from %s: %w", c.abs(applyMarker), err)
 	}
-	stage := &scanner{Catalog: c, dir: c.abs(controlDir + "/" + marker.Stage), prepared: true}
-	desired, err := stage.capture()
+	desired, err := c.readStage(controlDir + "/" + marker.Stage)
 	if err == nil && desired.root() != marker.Prepared {
-		err = fmt.Errorf("%s has the digest %s", stage.dir, desired.root())
+		err = fmt.Errorf("%s has the digest %s", marker.Stage, desired.root())
 	}
 	if err != nil {
 		return ApplyReceipt{}, fmt.Errorf("cannot resume, because the stage is damaged: %w", err)

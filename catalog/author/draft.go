@@ -39,12 +39,7 @@ type Proposal struct {
 }
 
 // Restarts cost money, so a new agent is parked rather than restarted for ever.
-const restartPolicy = `restart {
-    attempts 3
-    interval "10m"
-    delay "5s"
-    mode "fail"
-  }`
+const restartPolicy = `restart { attempts 3; interval "10m"; delay "30s"; mode "fail"; }`
 
 // Propose writes the declaration of a new agent and checks it against the
 // catalog, which it does not change.

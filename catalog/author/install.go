@@ -42,13 +42,7 @@ func (c Catalog) planInstall(desired, known *projection, originals []string) *in
 			w.deletes = append(w.deletes, rel)
 		}
 	}
-	// Readers without the lock find an agent only once its files are there.
-	slices.SortStableFunc(w.writes, func(a, b string) int { return writeOrder(a) - writeOrder(b) })
 	return w
-}
-
-func writeOrder(rel string) int {
-	return slices.Index([]string{declarationFile, configFile}, path.Base(rel))
 }
 
 // lineage lists the folders above each path, the catalog's own included.
@@ -102,12 +96,12 @@ func (w *install) checkRoom() error {
 	return nil
 }
 
-// stage writes the whole desired tree to dir, unless that is empty, and a
+// stage writes all the desired files to dir, unless that is empty, and a
 // temporary for each change. A new agent's temporary is its whole folder.
 func (w *install) stage(dir string) error {
 	staged, fresh := []string{controlDir, "."}, map[string]tree{}
 	if dir != "" {
-		made, err := w.writeTree(dir, w.desired.files, nil)
+		made, err := w.writeStage(dir, w.desired.files)
 		if err != nil {
 			return err
 		}
@@ -160,16 +154,8 @@ func (w *install) run() error {
 	if err := w.makeFolders(lineage(unseen...)); err != nil {
 		return err
 	}
-	for _, m := range w.moves {
-		err := w.rename(m)
-		if errors.Is(err, syscall.EISDIR) {
-			if err = w.removeEmpty(m.To); err == nil {
-				err = w.rename(m)
-			}
-		}
-		if err != nil {
-			return err
-		}
+	if err := w.makeMoves(); err != nil {
+		return err
 	}
 	if err := w.makeFolders(w.desired.workspaces); err != nil {
 		return err
@@ -178,6 +164,36 @@ func (w *install) run() error {
 		return err
 	}
 	return w.verify()
+}
+
+// makeMoves goes in three rounds, so that a reader without the lock finds a
+// declaration only after the files that it names, and catalog.kdl last.
+func (w *install) makeMoves() error {
+	var rounds [3][]move
+	for _, m := range w.moves {
+		round := 0
+		if m.To == configFile {
+			round = 2
+		} else if path.Base(m.To) == declarationFile || !m.replaces {
+			round = 1
+		}
+		rounds[round] = append(rounds[round], m)
+	}
+	for _, moves := range rounds {
+		err := w.each(len(moves), func(i int) error {
+			err := w.rename(moves[i])
+			if errors.Is(err, syscall.EISDIR) {
+				if err = w.removeEmpty(moves[i].To); err == nil {
+					err = w.rename(moves[i])
+				}
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (w *install) dropLeftovers() error {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/st2/st2/catalog/author"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/inventory"
+	"github.com/st2/st2/internal/machine"
 	"github.com/st2/st2/internal/place"
 )
 
@@ -30,7 +30,7 @@ func (c *archiveCmd) Run(g *globals) error {
 		return err
 	}
 	r, err := cat.Archive(context.Background(), author.Archival{
-		Identities: c.Identity, DryRun: c.DryRun, HasRecord: inventory.HasRecord(place.NewScope(cat.Root, cat.Host)),
+		Identities: c.Identity, DryRun: c.DryRun, HasRecord: machine.HasRecord(place.NewScope(cat.Root, cat.Host)),
 	})
 	if err != nil {
 		return err
