@@ -116,26 +116,27 @@ func (c *eventsCmd) print(events []logged) {
 }
 
 type emitCmd struct {
-	JSON  string   `name:"json" placeholder:"VALUE" help:"A JSON value, stored as data."`
-	Text  string   `help:"A text."`
-	Words []string `arg:"" sep:"none" name:"ref-and-type" help:"The session, by default the one that this runs in, and then user.NAME."`
+	JSON string `name:"json" placeholder:"VALUE" help:"A JSON value, stored as data."`
+	Text string `help:"A text."`
+	Ref  string `arg:"" help:"The session. Leave it out for the one that this runs in."`
+	Type string `arg:"" optional:"" help:"user.NAME."`
 }
 
 func (*emitCmd) Help() string { return `Example: pty emit web user.deployed --json '{"build":7}'` }
 
 func (c *emitCmd) Run(g *globals) error {
-	if len(c.Words) == 1 && enclosingSession() != "" {
-		c.Words = []string{enclosingSession(), c.Words[0]}
+	if c.Type == "" {
+		c.Ref, c.Type = enclosingSession(), c.Ref
 	}
 	switch {
-	case len(c.Words) != 2:
+	case c.Ref == "":
 		return errors.New("cannot emit: name a session and a type; inside a session the type is enough")
 	case c.JSON != "" && !json.Valid([]byte(c.JSON)):
 		return errors.New("cannot emit: the value of --json is not JSON")
 	}
-	s, err := g.client().Resolve(c.Words[0])
+	s, err := g.client().Resolve(c.Ref)
 	if err != nil {
 		return err
 	}
-	return g.client().Emit(s.ID, store.Event{Type: store.EventType(c.Words[1]), Data: json.RawMessage(c.JSON), Text: c.Text})
+	return g.client().Emit(s.ID, store.Event{Type: store.EventType(c.Type), Data: json.RawMessage(c.JSON), Text: c.Text})
 }
