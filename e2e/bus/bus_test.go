@@ -7,4 +7,7 @@ import (
 	"github.com/st2/st2/internal/testkit"
 )
 
-func TestScripts(t *testing.T) { testkit.Scripts(t, nil) }
+func TestScripts(t *testing.T) {
+	t.Parallel() // One script waits out a 15 s retry.
+	testkit.Scripts(t, nil)
+}

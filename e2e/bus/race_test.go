@@ -23,6 +23,7 @@ func declare(h *testkit.Home, names ...string) {
 // Eight senders share the messages. For every fourth one, two of them race with
 // the same key.
 func TestKilledSendersRetryingByKeyLeaveOneWholeCopyEach(t *testing.T) {
+	t.Parallel()
 	const senders, total = 8, 1000
 	h := testkit.NewHome(t)
 	declare(h, "lead", "dev")
