@@ -137,6 +137,7 @@ func TestResumeTrustsOnlyAClosedMarkerAndItsStage(t *testing.T) {
 		{applyMarker: marker("agents/h/a/status")},
 		{applyMarker: marker("README")},
 		{applyMarker: marker(configFile), stage + "/_templates/t": "changed"},
+		{applyMarker: marker(configFile), stage + "/" + packName: "cut short"},
 	} {
 		w := base.clone()
 		w.write(root, files)

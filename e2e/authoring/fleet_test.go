@@ -27,8 +27,8 @@ func (h home) up(args ...string) (alive func() bool) {
 	if err != nil {
 		h.t.Fatal(err)
 	}
-	done := make(chan error, 1)
-	go func() { done <- cmd.Wait() }()
+	done := make(chan bool, 1)
+	go func() { done <- cmd.Wait() == nil }()
 	h.t.Cleanup(func() {
 		_ = cmd.Process.Kill()
 		<-done
