@@ -43,13 +43,14 @@ func TestAnEvalLeavesNothingHoweverItEnds(t *testing.T) {
 						pty run -d --id stray -- sleep 1000
 						setsid sleep 1000 &
 						mkdir -p $HOME/sub/h/b; echo 'agent { host "h"; identity "b"; command "exec sleep 1000"; exec "y" { argv "sleep" "1000"; }; }' > $HOME/sub/h/b/agent.kdl
-						PTY_ROOT=$CATALOG/other st2 up $HOME/sub --host h &
+						PTY_ROOT=$HOME/other st2 up $HOME/sub --host h &
 						"""#; }
 					message { from "me"; to "a"; content "hello"; }
 					max-timeout "200ms"
 					judges { judge "hangs" { exec "touch $HOME/judging; sleep 1000"; }; }
 				}`)
 			cmd := h.Command("st2", "eval", "spec")
+			cmd.Stderr = t.Output()
 			if err := cmd.Start(); err != nil {
 				t.Fatal(err)
 			}
