@@ -43,6 +43,7 @@ func commands() []command {
 		{name: "down", help: "Stop the supervisor and every task.", group: runGroup, flags: &downCmd{}},
 		{name: "unpark", help: "Give a parked task another chance.", group: runGroup, flags: &unparkCmd{}},
 		{name: "eval", help: "Run a single-file spec's evaluation.", group: runGroup, flags: &evalCmd{}},
+		{name: "top", help: "Watch the fleet live, and act on it.", group: inspectGroup, flags: &topCmd{}},
 		{name: "tasks", help: "List the tasks and their processes.", group: inspectGroup, flags: &tasksCmd{}},
 		{name: "faults", help: "List or acknowledge faults.", group: inspectGroup, flags: &faultsCmd{}},
 		{name: "message", help: "Send, read and archive mail.", group: busGroup, flags: &messageCmd{}},

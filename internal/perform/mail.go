@@ -22,6 +22,16 @@ func (p *Performer) openEpisode(e messages.OpenEpisode) messages.EpisodeOpened {
 	return messages.EpisodeOpened{Episode: episode, Repeat: repeat, Err: text(err)}
 }
 
+// PlainText removes from a task's output whatever a terminal would act on.
+func PlainText(output string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' {
+			return -1
+		}
+		return r
+	}, ansi.Strip(output))
+}
+
 // Tail returns a task's last output as plain text, without its secrets.
 func (p *Performer) Tail(gen messages.Generation, t messages.Target) string {
 	var output string
@@ -30,12 +40,7 @@ func (p *Performer) Tail(gen messages.Generation, t messages.Target) string {
 	} else {
 		output = p.Kernel.Tail(LogPath(p.Scope.Catalog, gen.Task))
 	}
-	output = strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return -1
-		}
-		return r
-	}, ansi.Strip(output))
+	output = PlainText(output)
 	if len(t.Task.EnvFiles) > 0 {
 		launch, err := p.Lower(t)
 		if err != nil {

@@ -27,8 +27,11 @@ type Park struct {
 	Reason          string         `json:"reason"`
 }
 
+// ParkDir is the folder of the park markers.
+func (s Store) ParkDir() string { return filepath.Join(s.own, "parked") }
+
 func (s Store) parkPath(id spec.RuntimeID) string {
-	return filepath.Join(s.own, "parked", string(id)+".json")
+	return filepath.Join(s.ParkDir(), string(id)+".json")
 }
 
 // WritePark publishes a park.
@@ -56,7 +59,7 @@ func (s Store) Park(id spec.RuntimeID) (p Park, found bool, err error) {
 
 // ParkIDs lists the tasks that have a park marker.
 func (s Store) ParkIDs() ([]spec.RuntimeID, error) {
-	return s.ids(filepath.Join(s.own, "parked"), ".json")
+	return s.ids(s.ParkDir(), ".json")
 }
 
 // RequestUnpark leaves a request for the resident supervisor.

@@ -34,6 +34,9 @@ func (s Store) WithExecDir(dir string) Store {
 	return s
 }
 
+// ExecDir is the folder of the exec records.
+func (s Store) ExecDir() string { return s.exec }
+
 // create writes a new file, and its folder if this is the first.
 func (s Store) create(path string, data []byte) error {
 	return s.inFolder(path, func() error { return s.fs.Create(path, data, 0o600) })

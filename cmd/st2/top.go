@@ -1,0 +1,34 @@
+package main
+
+import (
+	"errors"
+	"os"
+
+	"golang.org/x/term"
+
+	"github.com/st2/st2/internal/machine"
+	"github.com/st2/st2/internal/top"
+)
+
+type topCmd struct{ scopeFlags }
+
+func (*topCmd) Help() string {
+	return `Shows the supervisor tree with each agent's state, mail and faults, and the
+selected agent's screen. The last line lists the keys.
+
+Example: st2 top`
+}
+
+func (c *topCmd) Run(g *globals) error {
+	scope, err := c.scope(g)
+	if err != nil {
+		return err
+	}
+	if !term.IsTerminal(int(os.Stdout.Fd())) {
+		return errors.New("st2 top needs a terminal; `st2 tasks` and `st2 agents` print the same facts")
+	}
+	if err := machine.RequireCatalog(scope.Catalog); err != nil {
+		return err
+	}
+	return top.Run(scope)
+}

@@ -1,0 +1,16 @@
+// Package top tests st2 top in tmux.
+package top
+
+import (
+	"os/exec"
+	"testing"
+
+	"github.com/st2/st2/internal/testkit"
+)
+
+func TestScripts(t *testing.T) {
+	if _, err := exec.LookPath("tmux"); err != nil {
+		t.Skip("tmux is not installed")
+	}
+	testkit.Scripts(t, nil)
+}
