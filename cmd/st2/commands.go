@@ -45,6 +45,7 @@ func commands() []command {
 		{name: "eval", help: "Run a single-file spec's evaluation.", group: runGroup, flags: &evalCmd{}},
 		{name: "top", help: "Watch the fleet live, and act on it.", group: inspectGroup, flags: &topCmd{}},
 		{name: "tasks", help: "List the tasks and their processes.", group: inspectGroup, flags: &tasksCmd{}},
+		{name: "doctor", help: "Check the host and say what to fix.", group: inspectGroup, flags: &doctorCmd{}},
 		{name: "faults", help: "List or acknowledge faults.", group: inspectGroup, flags: &faultsCmd{}},
 		{name: "message", help: "Send, read and archive mail.", group: busGroup, flags: &messageCmd{}},
 		{name: "ask", help: "Put a question to an agent, as the operator.", group: busGroup, flags: &askCmd{}},

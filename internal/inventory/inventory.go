@@ -19,6 +19,7 @@ import (
 	"github.com/st2/st2/internal/perform"
 	"github.com/st2/st2/internal/place"
 	"github.com/st2/st2/internal/proc"
+	"github.com/st2/st2/internal/stuck"
 	"github.com/st2/st2/internal/terminal"
 	"github.com/st2/st2/messages"
 )
@@ -32,11 +33,19 @@ type census struct {
 
 // Take observes every task that is declared on the scope's host.
 func Take(scope place.Scope) Inventory {
-	c := census{
-		Inventory: Inventory{Schema: schema, Catalog: scope.Catalog, Host: scope.Host, Errors: []string{}, Tasks: []Task{}},
-		scope:     scope, reader: machine.Reader(machine.Options{Scope: scope}),
-	}
+	c := newCensus(machine.Options{Scope: scope})
 	c.take()
+	return c.result()
+}
+
+func newCensus(o machine.Options) *census {
+	return &census{
+		Inventory: Inventory{Schema: schema, Catalog: o.Scope.Catalog, Host: o.Scope.Host, Errors: []string{}, Tasks: []Task{}},
+		scope:     o.Scope, reader: machine.Reader(o),
+	}
+}
+
+func (c *census) result() Inventory {
 	slices.Sort(c.Errors)
 	c.Errors = slices.Compact(c.Errors)
 	c.Complete = len(c.Errors) == 0
@@ -63,10 +72,22 @@ func (c *census) take() {
 	}
 	c.Fleet, c.Settings, c.PTYRoot = opened.Fleet, opened.Settings, c.reader.PTYRoot()
 	targets := c.targets()
-	observed := c.observe(targets)
+	c.list(targets, c.observe(targets))
+	c.confirmHolders()
+	again := c.open()
+	if after, _ := catalog.ReadGeneration(fsys.OS{}, c.Catalog); after != before || len(again.Changed) > 0 || c.reader.PTYRoot() != c.PTYRoot {
+		c.fail("the catalog changed while the tasks were observed")
+	}
+}
+
+func (c *census) list(targets []messages.Target, observed messages.Observed) {
+	for i, t := range targets {
+		if actors.DeclaredTwice(c.Fleet, c.Host, t.ID) {
+			observed.Targets[i] = messages.Observation{Reason: "its runtime ID is declared twice"}
+		}
+	}
 	c.Tasks = make([]Task, len(targets))
 	c.reader.Each(len(targets), func(i int) { c.Tasks[i] = c.describe(targets[i], observed.Targets[i]) })
-	c.confirmHolders()
 	c.addParks()
 	for _, t := range c.Tasks {
 		if t.Runtime.Error != nil {
@@ -76,10 +97,6 @@ func (c *census) take() {
 	for _, seen := range observed.Strays {
 		gen := seen.Generation
 		c.Undeclared = append(c.Undeclared, Undeclared{Agent: seen.Owner, RuntimeID: gen.Task, Kind: gen.Kind, PID: gen.PID})
-	}
-	again := c.open()
-	if after, _ := catalog.ReadGeneration(fsys.OS{}, c.Catalog); after != before || len(again.Changed) > 0 || c.reader.PTYRoot() != c.PTYRoot {
-		c.fail("the catalog changed while the tasks were observed")
 	}
 }
 
@@ -119,11 +136,6 @@ func (c *census) observe(targets []messages.Target) messages.Observed {
 			}
 		}
 	}
-	for i, t := range targets {
-		if actors.DeclaredTwice(c.Fleet, c.Host, t.ID) {
-			observed.Targets[i] = messages.Observation{Reason: "its runtime ID is declared twice"}
-		}
-	}
 	return observed
 }
 
@@ -145,7 +157,7 @@ func (c *census) describe(t messages.Target, seen messages.Observation) Task {
 		row.Runtime = Runtime{State: Indeterminate, ResourceTarget: unavailable(runtimeIndeterminate), Error: &seen.Reason}
 	case seen.Life == messages.Alive:
 		evidence := c.reader.Evidence(gen)
-		observed = evidence.Launch
+		observed, row.Evidence, row.Stuck = evidence.Launch, evidence, stuck.Look(c.reader, t)
 		row.Runtime = Runtime{
 			State: Running, PID: &gen.PID, CreatedAt: &gen.CreatedAt, GenerationID: orNull(gen.ID()),
 			ResourceTarget: locate(proc.ID(evidence.Process)),

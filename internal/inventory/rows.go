@@ -2,6 +2,8 @@ package inventory
 
 import (
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/perform"
+	"github.com/st2/st2/internal/stuck"
 	"github.com/st2/st2/messages"
 )
 
@@ -39,9 +41,11 @@ type Task struct {
 	Parked                  *Parked           `json:"parked"`
 	BusAddress              *string           `json:"busAddress"`
 	Launch                  Launch            `json:"launch"`
+	Stuck                   *stuck.Finding    `json:"stuck,omitempty"`
 
-	Target messages.Target      `json:"-"`
-	Seen   messages.Observation `json:"-"`
+	Evidence perform.Evidence     `json:"-"`
+	Target   messages.Target      `json:"-"`
+	Seen     messages.Observation `json:"-"`
 }
 
 // Undeclared is a task that this host launched and no longer declares.

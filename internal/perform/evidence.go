@@ -9,6 +9,10 @@ import (
 type Evidence struct {
 	// Process is an exec task's, or a PTY task's holder.
 	Process Process
+	// Program is the process that runs the task's own argv, if that is known.
+	Program Process
+	// HolderVersion is the version of a PTY task's holder, if that is known.
+	HolderVersion string
 	// Launch is the fingerprint of this very generation, if st2 launched it.
 	Launch *spec.Fingerprint
 }
@@ -17,14 +21,23 @@ type Evidence struct {
 func (p *Performer) Evidence(gen messages.Generation) Evidence {
 	m := p.recall(gen.Task)
 	if gen.Kind == spec.Exec {
-		return Evidence{Process: m.group.Leader, Launch: m.record.Launch}
+		return Evidence{Process: m.group.Leader, Program: m.group.Leader, Launch: m.record.Launch}
 	}
-	e := Evidence{Process: m.session.Holder}
+	e := Evidence{Process: m.session.Holder, Program: m.session.Child, HolderVersion: m.session.Version}
 	if note, ok := p.Records.Terminal(gen.Task); ok && p.Records.Bound(gen) {
 		e.Launch = note.Launch
 	}
 	return e
 }
+
+// Latest is the generation in which a task was last seen.
+func (p *Performer) Latest(id spec.RuntimeID) messages.Generation { return p.recall(id).generation }
+
+// Settings are the catalog's as of the latest pass.
+func (p *Performer) Settings() spec.Settings { return p.current().settings }
+
+// Direct reports whether holders may be spoken to, with no foreign pty in between.
+func (p *Performer) Direct() bool { return p.current().terminals.Direct() }
 
 // AssumeNoSessions makes later observations take the PTY root as empty, without asking.
 func (p *Performer) AssumeNoSessions() {

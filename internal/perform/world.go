@@ -88,7 +88,9 @@ type Session struct {
 	CreatedAt     string
 	// Token is the implementation's own name for the generation.
 	Token string
-	Exit  messages.Exit
+	// Version is the holder's, if it tells.
+	Version string
+	Exit    messages.Exit
 	// Killed means that the exit followed somebody's request to stop.
 	Killed      bool
 	DisplayName string

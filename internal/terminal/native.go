@@ -29,7 +29,7 @@ func describe(s store.Session) perform.Session {
 		ID: spec.RuntimeID(s.ID), Status: perform.SessionStatus(s.Status), Problem: s.Problem,
 		Holder:    perform.Process{Boot: s.BootID, PID: s.DaemonPID, Start: s.DaemonStart},
 		Child:     perform.Process{Boot: s.BootID, PID: s.ChildPID, Start: s.ChildStart},
-		CreatedAt: s.CreatedAt, Token: s.Generation, Killed: s.Killed, DisplayName: s.DisplayName, Tags: s.Tags,
+		CreatedAt: s.CreatedAt, Token: s.Generation, Version: s.HolderVersion, Killed: s.Killed, DisplayName: s.DisplayName, Tags: s.Tags,
 	}
 	switch {
 	case s.ExitSignal != 0:

@@ -48,11 +48,16 @@ func Pending(d spec.Driver, workspace string) []Step {
 	if _, err := hooks.VerifyOwn(fsys.OS{}, place.Hooks()); err != nil {
 		steps = append(steps, Step{"st2 hooks install", "no harness is launched without verified hooks"})
 	}
-	if workspace != "" && !Trusted(d, workspace) {
-		steps = append(steps, Step{
-			shellword.Join([]string{"st2", "pretrust", "--harness", string(d), workspace}),
-			string(d) + " would wait at its trust dialog, which st2 never answers",
-		})
+	if step, pending := TrustStep(d, workspace); pending {
+		steps = append(steps, step)
 	}
 	return steps
+}
+
+// TrustStep returns the step that makes a harness trust workspace, if it does not yet.
+func TrustStep(d spec.Driver, workspace string) (Step, bool) {
+	return Step{
+		shellword.Join([]string{"st2", "pretrust", "--harness", string(d), workspace}),
+		string(d) + " would wait at its trust dialog, which st2 never answers",
+	}, workspace != "" && !Trusted(d, workspace)
 }

@@ -1,0 +1,118 @@
+package doctor
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/faults"
+	"github.com/st2/st2/internal/harness/setup"
+	"github.com/st2/st2/internal/inventory"
+	"github.com/st2/st2/internal/version"
+	"github.com/st2/st2/messages/bus"
+)
+
+// some lists the first few names, so that an advisory stays one line in any fleet.
+func some(names []string) string {
+	const shown = 5
+	if len(names) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	}
+	return strings.Join(names, ", ")
+}
+
+// adviseOn gives one advisory for all the tasks that match. Its format takes their IDs.
+func (e *exam) adviseOn(label, format string, match func(*inventory.Task) bool) {
+	var ids []string
+	for i := range e.inventory.Tasks {
+		if t := &e.inventory.Tasks[i]; match(t) {
+			ids = append(ids, string(t.RuntimeID))
+		}
+	}
+	if len(ids) > 0 {
+		e.advise(label, format, some(ids))
+	}
+}
+
+func (e *exam) harnessSetup() {
+	hooked := false
+	for _, a := range e.running {
+		if a.Harness == nil && a.Deliver == "" {
+			continue
+		}
+		if !hooked {
+			hooked = true
+			for _, step := range setup.Pending(a.Driver, "") {
+				e.advise("hooks missing", "%s; run `%s`", step.Why, step.Command)
+			}
+		}
+		// A harness that has reported a state is past its trust dialog.
+		if _, booted := bus.Real().Agent(a.Source.Dir).Observed(); booted {
+			continue
+		}
+		if step, pending := setup.TrustStep(a.Driver, e.context.Workspace(a)); pending {
+			e.advise(a.BusIdentity()+" workspace not trusted", "%s; run `%s`", step.Why, step.Command)
+		}
+	}
+}
+
+func (e *exam) sharedWorkspaces() {
+	users := map[string][]string{}
+	for _, a := range e.running {
+		if dir := e.context.Workspace(a); dir != "" {
+			users[dir] = append(users[dir], a.BusIdentity())
+		}
+	}
+	maps.DeleteFunc(users, func(_ string, names []string) bool { return len(names) < 2 })
+	for _, dir := range slices.Sorted(maps.Keys(users)) {
+		e.advise("workspace shared", "%s work in %s and can overwrite each other's edits; give each a git worktree", some(users[dir]), dir)
+	}
+}
+
+func (e *exam) drift() {
+	e.adviseOn("launch drifted", "the declaration has changed under %s; `st2 replace --drifted --when-idle` applies it",
+		func(t *inventory.Task) bool { return t.Launch.State == inventory.Drifted })
+}
+
+func (e *exam) oldVersions() {
+	const remedy = "; `st2 replace --when-idle --task TASK` renews one"
+	current := version.Current().Short()
+	e.adviseOn("holder of another version", "the terminal of %s is not held by this pty"+remedy,
+		func(t *inventory.Task) bool {
+			return t.Evidence.HolderVersion != "" && t.Evidence.HolderVersion != current
+		})
+	self, err := os.Stat(e.context.Self)
+	e.adviseOn("driver of another version", "the st2 that runs in %s is not this one"+remedy, func(t *inventory.Task) bool {
+		a, task := t.Target.Agent, t.Target.Task
+		runsST2 := task.Derived || task.Harness != nil || a.Deliver != "" && task.Name == spec.MainTask
+		if err != nil || !runsST2 || t.Launch.State != inventory.Converged {
+			return false
+		}
+		program, err := os.Stat(fmt.Sprintf("/proc/%d/exe", t.Evidence.Program.PID))
+		return err == nil && !os.SameFile(self, program)
+	})
+}
+
+func (e *exam) undeclared() {
+	var ids []string
+	for _, t := range e.inventory.Undeclared {
+		ids = append(ids, string(t.RuntimeID))
+	}
+	if len(ids) > 0 {
+		e.advise("undeclared tasks", "still running with no declaration: %s; `st2 down --undeclared` stops them", some(ids))
+	}
+}
+
+func (e *exam) escalation() {
+	if open, err := faults.Open(bus.Real(), e.scope).Unattended(e.snapshot.Fleet); err != nil {
+		e.advise("faults unreadable", "%v", err)
+	} else if len(open) > 0 {
+		e.advise("open faults", "%d unanswered; `st2 faults` lists them", len(open))
+	}
+	if e.snapshot.Settings.OnEscalation == "" && len(e.running) > 0 {
+		e.advise("no on-escalation", "a fault that no agent answers alerts nobody; put `catalog { on-escalation \"COMMAND\" }` in catalog.kdl")
+	}
+}
