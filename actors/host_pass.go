@@ -78,8 +78,10 @@ func (h *host) opened(now messages.Instant, m messages.PassOpened) effects {
 	for _, id := range m.Unparks {
 		h.unpark(now, id)
 	}
-	// A clash can end through a change to the other party, so it widens the pass.
-	h.pass.full = h.pass.full || (h.tree.clashed && len(m.Changed) > 0)
+	if h.tree.clashed && len(m.Changed) > 0 && !h.pass.full {
+		// A clash can end through a change to the other party.
+		h.next.add(messages.Wake{Full: true})
+	}
 	changed := m.Changed
 	if h.pass.full {
 		changed = h.tree.everyone(h.fleet)
@@ -90,12 +92,29 @@ func (h *host) opened(now messages.Instant, m messages.PassOpened) effects {
 	for _, id := range growth.dismissed {
 		delete(h.stopping, id)
 	}
+	if !h.pass.full {
+		growth.agents = h.putOffUnread(growth.agents, m.Changed)
+	}
 	h.cover(growth)
 	if agents := h.toPrepare(); len(agents) > 0 {
 		h.stage = preparing
 		return append(growth.effects, messages.Prepare{Agents: agents})
 	}
 	return append(growth.effects, h.observe()...)
+}
+
+// putOffUnread leaves to the next pass the agents that have only moved with
+// their supervisor, because this one has not checked their files.
+func (h *host) putOffUnread(agents []*spec.Agent, changed []spec.AgentID) []*spec.Agent {
+	return slices.DeleteFunc(agents, func(a *spec.Agent) bool {
+		if _, read := slices.BinarySearch(changed, a.ID); read {
+			return false
+		}
+		for _, task := range a.Tasks {
+			h.next.add(messages.Wake{Tasks: []spec.RuntimeID{task.RuntimeID}})
+		}
+		return len(a.Tasks) > 0
+	})
 }
 
 func (h *host) unpark(now messages.Instant, id spec.RuntimeID) {
@@ -107,7 +126,9 @@ func (h *host) unpark(now messages.Instant, id spec.RuntimeID) {
 	a.budget = budget{}
 	a.note(now, "was unparked")
 	h.journal.unparked(id)
-	h.pass.tasks[id] = struct{}{}
+	if !h.pass.full {
+		h.next.add(messages.Wake{Tasks: []spec.RuntimeID{id}}) // This pass has not checked its file.
+	}
 }
 
 // cover decides which tasks the pass accounts for.

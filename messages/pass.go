@@ -81,7 +81,7 @@ type (
 		Blocked  string
 		Fleet    *spec.Fleet
 		Settings spec.Settings
-		// Changed lists the agents that appeared, changed or vanished.
+		// Changed lists, sorted, the agents that appeared, changed or vanished.
 		Changed []spec.AgentID
 		Unparks []spec.RuntimeID
 		// Partial means, in a full pass, that some file or folder could not be

@@ -68,7 +68,10 @@ func (p *Performer) spawnGate(t messages.Target) error {
 	}
 	gen = record.Generation(t.ID)
 	// Until it runs, it is as if its record had been cleared: no exit to account for.
-	p.remember(gen, func(m *memory) { m.group, m.record, m.watched, m.cleared = group, record, true, true })
+	p.remember(gen, func(m *memory) {
+		m.group, m.record = group, record
+		m.watched, m.unreaped, m.cleared = true, true, true
+	})
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.gates[t.ID] = &heldGate{gate: gate, record: record}

@@ -21,6 +21,8 @@ type memory struct {
 	// witnessed: it was seen alive. emptied: its group was seen to be gone.
 	witnessed, emptied bool
 	watched, stopAsked bool
+	// unreaped means that it is our child, and its status has yet to come.
+	unreaped bool
 	// cleared means that we removed its record.
 	cleared bool
 	exit    messages.Exit
@@ -63,7 +65,7 @@ func (p *Performer) amend(gen messages.Generation, change func(*memory)) (memory
 
 // exited notes an exit and tells the task.
 func (p *Performer) exited(gen messages.Generation, exit messages.Exit) {
-	p.amend(gen, func(m *memory) { m.exit, m.watched = cmp.Or(exit, m.exit), false })
+	p.amend(gen, func(m *memory) { m.exit, m.watched, m.unreaped = cmp.Or(exit, m.exit), false, false })
 	p.Tell(messages.TaskActor(gen.Task), messages.Exited{Generation: gen})
 }
 

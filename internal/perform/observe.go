@@ -178,7 +178,8 @@ func (s survey) processes(t messages.Target, m memory) messages.Observation {
 		switch presence, err := s.Kernel.Probe(group.Leader); {
 		case err != nil:
 			return unproven(gen, "%v", err)
-		case presence == Present:
+		case presence == Present, m.unreaped && !m.cleared:
+			// A zombie of ours is about to be reported, with the status that tells a crash.
 			s.amend(gen, func(m *memory) { m.witnessed = true })
 			return messages.Observation{Life: messages.Alive, Generation: gen}
 		case presence == Reused && !m.witnessed && gen.Kind == spec.Exec:
