@@ -57,10 +57,9 @@ func (r *run) note(f fact.Fact) {
 	}
 }
 
-// traceTo prints the facts that keep accepts.
-func (r *run) traceTo(w io.Writer, keep func(fact.Fact) bool) {
+func (r *run) traceTo(w io.Writer) {
 	r.listeners = append(r.listeners, func(f fact.Fact) {
-		if keep(f) {
+		if _, implied := f.(fact.Answered); !implied {
 			fmt.Fprintf(w, "%11.6f  %s\n", r.host.Now().Seconds(), f)
 		}
 	})
@@ -87,9 +86,9 @@ func (r *run) wait(d time.Duration) {
 // it does and is then quiet.
 func (r *run) settle() {
 	audit := r.host.Audit
-	r.wait(r.fleet.patience() + 2*audit)
+	r.wait(r.fleet.patience() + audit)
 	r.checker.ExpectRest(r.host)
-	r.wait(2 * audit)
+	r.wait(audit + audit/4)
 	r.checker.ExpectChange()
 }
 

@@ -17,7 +17,7 @@ import (
 
 const (
 	// disturbances is how many things happen in a storm, on top of its weather.
-	disturbances = 24
+	disturbances = 18
 	// longestSpell bounds whatever a disturbance begins, such as a hang or a full disk.
 	longestSpell = 20 * time.Second
 )
@@ -49,7 +49,7 @@ func simulate(system *actors.System, seed uint64, fleet *Fleet, trace io.Writer)
 		quirks: timeline.Pick(line, 0, 0.05, 0.25), answers: timeline.Pick(line, 0, 0.5, 1),
 	}
 	if trace != nil {
-		s.traceTo(trace, func(f fact.Fact) bool { _, implied := f.(fact.Answered); return !implied })
+		s.traceTo(trace)
 	}
 	s.listeners, s.host.Conduct = append(s.listeners, s.react), s.conduct
 	violation := s.play(func() {

@@ -25,6 +25,7 @@ const (
 	FewStarting    Invariant = "no more harnesses boot at once than max-starting"
 	OnePass        Invariant = "passes never overlap"
 	Coalesced      Invariant = "events are coalesced within bounds"
+	Prompt         Invariant = "an exit or an edit is acted on at once"
 	SettledLast    Invariant = "only retirement settles an inbox, after every stop"
 	ReportedOnce   Invariant = "each fault is reported once"
 	Escalated      Invariant = "a fault climbs only past a supervisor that fails it"
@@ -140,6 +141,7 @@ func (c *Checker) Note(f fact.Fact) {
 		a.unfit, a.unfitAt = !f.Over, c.stamp()
 	}
 	c.noteRun(f)
+	c.notePrompt(f)
 	c.noteFault(f)
 	c.noteProcess(f)
 	c.noteQuiet(f)

@@ -30,6 +30,9 @@ type run struct {
 	replacing []messages.Replace
 	booting   []*generation
 	stream    stream
+	// unseen holds the exits that it has heard of and not looked into; woken, the oldest such edit.
+	unseen []unseenExit
+	woken  stamp
 }
 
 func (c *Checker) noteRun(f fact.Fact) {

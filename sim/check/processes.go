@@ -23,9 +23,11 @@ type task struct {
 // generation is one launch.
 type generation struct {
 	fact.Program
-	launchedAt, exitedAt time.Duration
-	unattended           bool
-	running, occupied    bool
+	launchedAt, exitedAt, emptiedAt time.Duration
+	unattended                      bool
+	running, occupied               bool
+	// lookedAt means that its task has had an order since it ended.
+	lookedAt bool
 	// condemnedBy is the last run that had a reason to stop it.
 	condemnedBy *run
 }
@@ -37,10 +39,10 @@ func (c *Checker) latest(id spec.RuntimeID) *generation {
 	return nil
 }
 
-// ranSince reports whether a task has run at any time since t.
-func (c *Checker) ranSince(id spec.RuntimeID, t time.Duration) bool {
+// presentSince reports whether anything of a task has been there at any time since t.
+func (c *Checker) presentSince(id spec.RuntimeID, t time.Duration) bool {
 	g := c.latest(id)
-	return g != nil && (g.running || g.exitedAt >= t)
+	return g != nil && (g.occupied || g.emptiedAt >= t)
 }
 
 // ranThroughout reports whether one generation of a task has run all the time since t.
@@ -61,7 +63,8 @@ func (c *Checker) noteProcess(f fact.Fact) {
 		t := c.tasks[f.Task]
 		t.latest.running, t.latest.exitedAt, t.troubledAt = false, c.Now(), c.stamp()
 	case fact.Emptied:
-		c.latest(f.Task).occupied = false
+		g := c.latest(f.Task)
+		g.occupied, g.emptiedAt = false, c.Now()
 	case fact.Booted:
 		if c.run != nil {
 			c.run.booting = slices.DeleteFunc(c.run.booting, func(g *generation) bool { return g.Program == f.Program })
@@ -103,7 +106,7 @@ func (c *Checker) launched(f fact.Launched) {
 		c.Fail(OnlyWanted, "%s is launched, though its file said otherwise before the pass began", f.Program)
 	case r.command == fact.Down || r.command == fact.DownUndeclared:
 		c.Fail(OnlyWanted, "st2 down launches %s", f.Program)
-	case declared.Companion && r.command != fact.Replace && !c.ranSince(a.Main().ID, r.viewedAt-c.slack()):
+	case declared.Companion && r.command != fact.Replace && !c.presentSince(a.Main().ID, r.viewedAt-c.slack()):
 		c.Fail(OnlyWanted, "the companion %s is launched without its agent's task", f.Program)
 	default:
 		c.spend(f.Task, a.Restart, previous)

@@ -12,7 +12,7 @@ import (
 
 // State is what can be seen of a machine from outside.
 type State interface {
-	HasRecord(spec.RuntimeID) bool
+	HasRecord(spec.RuntimeID, spec.TaskKind) bool
 	Unread(spec.AgentID) []bus.Message
 	Parked() []spec.RuntimeID
 }
@@ -55,11 +55,12 @@ func (c *Checker) checkAgent(a *fact.Agent, state State) {
 	for i := range a.Tasks {
 		t := &a.Tasks[i]
 		g := c.latest(t.ID)
-		running, occupied, frozen := g != nil && g.running, g != nil && g.occupied, a.Keeps(t) && state.HasRecord(t.ID)
+		running, occupied := g != nil && g.running, g != nil && g.occupied
+		frozen := a.Keeps(t) && (state.HasRecord(t.ID, spec.PTY) || state.HasRecord(t.ID, spec.Exec))
 		switch {
 		case a.State != spec.Running && occupied:
 			c.Fail(Converges, "%s is still there, and its agent is %s", g, a.State)
-		case a.State != spec.Running && state.HasRecord(t.ID) && (a.State == spec.Retired || !frozen):
+		case a.State != spec.Running && state.HasRecord(t.ID, t.Kind) && (a.State == spec.Retired || !frozen):
 			c.Fail(Converges, "the dead record of %s is never collected", t.ID)
 		case a.State != spec.Running:
 		case t.Companion && !c.ranThroughout(a.Main().ID, c.Now()):
@@ -87,7 +88,7 @@ func (c *Checker) checkEpisode(e *episode) {
 	case e.Ended || !stored:
 	case !paged && !e.closedAt.set && e.Closure == "":
 		c.Fail(Escalated, "fault %s (%s of %s) is unanswered, and never reaches the operator", e.ID, e.Kind, e.Task)
-	case a.Task(e.Task) != nil && a.Host == c.Host && e.Kind != "rate-limited" && c.ranSince(e.Task, c.Now()+1):
+	case a.Task(e.Task) != nil && a.Host == c.Host && e.Kind != "rate-limited" && c.ranThroughout(e.Task, c.Now()):
 		c.Fail(Converges, "fault %s (%s of %s) lasts, though the task is well", e.ID, e.Kind, e.Task)
 	}
 }

@@ -60,9 +60,12 @@ func (m *Machine) read(path string) []byte {
 }
 
 // HasRecord reports whether a task has a session or a process record, dead or alive.
-func (m *Machine) HasRecord(id spec.RuntimeID) bool {
+func (m *Machine) HasRecord(id spec.RuntimeID, kind spec.TaskKind) bool {
+	if kind == spec.PTY {
+		return m.sessions[id] != nil
+	}
 	_, found, _ := m.records().Exec(id)
-	return found || m.sessions[id] != nil
+	return found
 }
 
 // Unread returns the messages in an agent's inbox.

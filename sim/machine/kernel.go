@@ -142,7 +142,9 @@ func (k kernel) Signal(g perform.Group, kill bool) error {
 		p = nil
 	}
 	if p != nil {
-		m.Note(fact.Signalled{Program: p.Program, Kill: kill})
+		if p.Task == "" || !p.gated {
+			m.Note(fact.Signalled{Program: p.Program, Kill: kill})
+		}
 		m.signal(p, kill)
 	}
 	if scoped := m.inUnit(g.Unit); scoped != nil && scoped.daemon {

@@ -151,7 +151,7 @@ func (m *Machine) beforeDiskStep(step disk.Step) error {
 		err = disk.Torn(m.Line.IntN(4), syscall.ENOSPC)
 	case w.DiskFull && step.Op == disk.Mkdir:
 		err = syscall.ENOSPC
-	case m.Line.Chance(w.DiskError):
+	case step.Path == w.Unreadable || m.Line.Chance(w.DiskError):
 		err = syscall.EIO
 	default:
 		return nil

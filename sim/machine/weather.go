@@ -29,6 +29,8 @@ type Weather struct {
 	LostEvent, LateEvent, RepeatedEvent float64
 	DiskError, KernelError, PagerError  float64
 	DiskFull                            bool
+	// Unreadable is a path at which every step fails.
+	Unreadable string
 	// Unrenderable is an agent whose workspace cannot be rendered.
 	Unrenderable spec.AgentID
 	// A supervisor that starts with one of these cannot set up that watcher.
