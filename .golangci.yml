@@ -30,7 +30,7 @@ linters:
             - {pkg: github.com/st2/st2/catalog$, desc: imports point towards the pure packages}
             - {pkg: github.com/st2/st2/messages/bus, desc: imports point towards the pure packages}
         below-actors:
-          files: ["**/messages/**", "**/catalog/**", "!$test"]
+          files: ["**/messages/**", "**/catalog/**", "!**/e2e/**", "!$test"]
           deny:
             - {pkg: github.com/st2/st2/actors, desc: actors import these packages}
             - {pkg: github.com/st2/st2/internal/machine, desc: the machine imports these packages}

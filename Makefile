@@ -24,6 +24,11 @@ lint: $(GOLANGCI_LINT)
 	go vet -trimpath ./...
 	GOFLAGS="$$GOFLAGS -trimpath" $(GOLANGCI_LINT) run
 
+# macOS is compiled, but not tested.
+.PHONY: cross
+cross:
+	GOOS=darwin GOARCH=arm64 go build -trimpath ./cmd/...
+
 $(GOLANGCI_LINT):
 	GOBIN=$(CURDIR)/bin/tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
