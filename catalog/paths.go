@@ -14,6 +14,8 @@ const (
 	TemplatesDir = "_templates"
 	PTYDir       = "pty"
 	LogsDir      = "logs"
+	// SyncDir holds what hosts tell each other. It exists only in a synced catalog.
+	SyncDir = "_sync"
 )
 
 // bundleDepth is the depth of agents/<host>/<identity>.
@@ -74,6 +76,9 @@ func isScratch(name string) bool {
 // be a sync conflict's copy of some.
 func IsCandidate(name string) bool { return formatOf(name) != "" && !isScratch(name) }
 
+// IsConflictCopy reports whether Syncthing made a file of that name to keep the loser of a conflict.
+func IsConflictCopy(name string) bool { return strings.Contains(name, conflictMark) }
+
 // IsTemplate reports whether path is the catalog's _templates or lies in it.
 func IsTemplate(root, path string) bool {
 	top, _, _ := strings.Cut(relative(root, path), "/")
@@ -88,7 +93,7 @@ func searchable(rel string) bool {
 	case strings.HasPrefix(rel, AgentsDir+"/"):
 		return strings.Count(rel, "/") < bundleDepth
 	}
-	return rel != PTYDir && rel != LogsDir
+	return rel != PTYDir && rel != LogsDir && rel != SyncDir
 }
 
 // claims lists the folders that the file sets aside for other things than

@@ -5,6 +5,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/roster"
@@ -38,7 +39,7 @@ func (c *agentsCmd) Run(g *globals) error {
 	if err != nil {
 		return err
 	}
-	rows := roster.Rows(d.Bus, agents, roster.Detail(c.Enrich))
+	rows := roster.WithHosts(d.Bus, d.Scope, roster.Rows(d.Bus, agents, roster.Detail(c.Enrich))...)
 	rows = slices.DeleteFunc(rows, func(r roster.Row) bool { return c.Status != "" && r.Status != c.Status })
 	if c.JSON {
 		return printJSON(rows)
@@ -56,6 +57,9 @@ func rosterCells(row roster.Row) []string {
 		observed = bus.OneLine(string(row.ObservedState.State))
 	}
 	cells := []string{row.Identity, string(row.Status), "obs:" + observed, "ctx:-", row.Agent.Name, row.Agent.Description}
+	if row.Host != nil {
+		cells = append(cells, "host:"+row.Host.Describe(time.Now()))
+	}
 	switch desired := row.Agent.Desired; {
 	case desired.State == spec.Running:
 		return cells

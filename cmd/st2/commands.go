@@ -66,6 +66,7 @@ func commands() []command {
 		{name: "shell", help: "Start a shell with the catalog's variables.", group: setupGroup, flags: &shellCmd{}, verbatim: true},
 		{name: "ding", alias: "ping", help: "Type a notice in a terminal for each new message.", group: busGroup, flags: &dingCmd{}},
 		{name: "env", help: "Print the catalog's variables for a shell.", group: setupGroup, flags: &envCmd{}},
+		{name: "sync", help: "Share the catalog between hosts.", group: setupGroup, flags: &syncCmd{}},
 		{name: "hooks", help: "Install or verify the hooks that harnesses run.", group: setupGroup, flags: &hooksCmd{}},
 		{name: "pretrust", help: "Make Claude Code and Codex trust a workspace.", group: setupGroup, flags: &pretrustCmd{}},
 		{name: "nudge", help: "Release an agent's held mail and wake it.", group: runGroup, flags: &nudgeCmd{}},

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/st2/st2/internal/delivery"
-	"github.com/st2/st2/internal/roster"
 	"github.com/st2/st2/messages/bus"
 )
 
@@ -24,8 +23,7 @@ func (c *statusCmd) Run(g *globals) error {
 		return err
 	}
 	if c.Set == nil {
-		presence, _ := m.Box.Presence()
-		fmt.Println(presence)
+		fmt.Println(d.Describe(m.Agent).Status)
 		return nil
 	}
 	if err := m.Box.SetPresence(*c.Set); err != nil {
@@ -64,7 +62,7 @@ func (c *activityCmd) Run(g *globals) error {
 	if err != nil {
 		return err
 	}
-	a := roster.Describe(d.Bus, m.Agent, roster.Basic).Activity
+	a := d.Describe(m.Agent).Activity
 	switch {
 	case c.JSON:
 		return printJSON(a)

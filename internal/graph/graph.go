@@ -11,6 +11,7 @@ import (
 	"github.com/st2/st2/catalog/archive"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/place"
 	"github.com/st2/st2/internal/roster"
 	"github.com/st2/st2/internal/version"
 	"github.com/st2/st2/messages/bus"
@@ -145,7 +146,7 @@ func Build(f fsys.FS, s *catalog.Snapshot, ctx spec.Context, b bus.Bus) Graph {
 		g.Issues = append(g.Issues, catalog.Issue{Severity: catalog.Error, Code: catalog.ArchiveUnexplained, Path: p.Path, Message: p.Message})
 	}
 	g.Complete = len(g.Issues.Errors()) == 0
-	rows := roster.Rows(b, s.Fleet.Agents(), roster.WithMail)
+	rows := roster.WithHosts(b, place.Scope{Catalog: s.Root, Host: s.Host}, roster.Rows(b, s.Fleet.Agents(), roster.WithMail)...)
 	slices.SortFunc(rows, func(x, y roster.Row) int {
 		return cmp.Or(cmp.Compare(x.ID, y.ID), spec.CompareAgents(x.Agent, y.Agent))
 	})

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/hosts"
 	"github.com/st2/st2/messages/bus"
 )
 
@@ -33,6 +34,8 @@ type Row struct {
 	Address    spec.Address `json:"address"`
 	BusAddress *string      `json:"busAddress"`
 	Activity   *Activity    `json:"activity"`
+	// Host is set by WithHosts, in a synced catalog.
+	Host *hosts.Life `json:"host,omitempty"`
 }
 
 // Mail is the part of a Row that costs a listing of the inbox.

@@ -1,0 +1,210 @@
+// Package custody decides which host may run an agent in a synced catalog.
+//
+// The right to run it is a token. Each host keeps a register that only it
+// writes, and the entry with the latest turn names the holder. Only the holder
+// starts the next turn, and only once its tasks are gone. So a host that sees
+// old files can think that another holds the token, but never that it does.
+package custody
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/messages"
+)
+
+const (
+	// presumed is the turn of a note that an agent was seen declared elsewhere.
+	presumed = 0
+	claimed  = 1
+	// seizure puts an override beyond the turns that cut-off hosts can take meanwhile.
+	seizure = 1 << 20
+)
+
+// Step is what a host must do about an agent.
+type Step int
+
+// Only Keep permits a launch.
+const (
+	// Leave an agent that is another host's.
+	Leave Step = iota
+	// Keep an agent that is declared and held here.
+	Keep
+	// Note the Entry, and then judge again.
+	Note
+	// Wait for another host's release.
+	Wait
+	// Accept a released agent, by noting the Entry once its state has arrived.
+	Accept
+	// Release an agent that is declared elsewhere, by noting the Entry once its tasks are gone.
+	Release
+)
+
+// Ruling is a Step with its particulars.
+type Ruling struct {
+	Step  Step
+	Key   messages.CustodyKey
+	Entry messages.Custody
+	// Awaited is the host that a Wait is for.
+	Awaited spec.Host
+}
+
+// Judge rules for one host on what it can see.
+type Judge struct {
+	catalog   string
+	host      spec.Host
+	registers *messages.Registers
+	hosts     []spec.Host
+}
+
+// NewJudge takes nil registers for a catalog that is not synced.
+func NewJudge(catalog string, host spec.Host, registers *messages.Registers) Judge {
+	j := Judge{catalog: catalog, host: host, registers: registers}
+	if registers != nil {
+		j.hosts = slices.Sorted(maps.Keys(registers.Of))
+	}
+	return j
+}
+
+// Synced reports whether there is anything to judge.
+func (j Judge) Synced() bool { return j.registers != nil }
+
+func (j Judge) folder(a *spec.Agent) string {
+	return cmp.Or(strings.TrimPrefix(strings.TrimPrefix(a.Source.Dir, j.catalog), "/"), ".")
+}
+
+// key is the ID, unless that has the host in it and so cannot survive a move.
+func (j Judge) key(a *spec.Agent) messages.CustodyKey {
+	if a.ExplicitID {
+		return messages.CustodyKey(a.ID)
+	}
+	return messages.CustodyKey(j.folder(a) + "/" + string(a.Identity))
+}
+
+// LocalID is the ID that an agent had while it was declared on this host.
+func (j Judge) LocalID(a *spec.Agent) spec.AgentID {
+	if a.ExplicitID {
+		return a.ID
+	}
+	return spec.AgentID(string(j.host) + "." + string(a.Identity))
+}
+
+// standing is the latest turn. It has several holders if they did not see each other.
+type standing struct {
+	messages.Custody
+	holders []spec.Host
+}
+
+func (j Judge) standing(key messages.CustodyKey) standing {
+	var s standing
+	var folders []string
+	for _, host := range j.hosts {
+		e, ok := j.registers.Of[host][key]
+		folders = append(folders, e.Folders...)
+		switch _, known := j.registers.Of[e.Holder]; {
+		case !ok, e.Turn == presumed && !known: // A mistyped host never ran anything.
+		case s.holders == nil || e.Turn > s.Turn:
+			s = standing{e, []spec.Host{e.Holder}}
+		case e.Turn == s.Turn && !slices.Contains(s.holders, e.Holder):
+			s.holders = append(s.holders, e.Holder)
+		}
+	}
+	slices.Sort(folders)
+	s.Folders = slices.Compact(folders)
+	return s
+}
+
+// Rule says what to do about an agent that has exactly one declaration.
+func (j Judge) Rule(a *spec.Agent) Ruling {
+	if !j.Synced() || a.Source.HostFrom == spec.FromRuntime { // Every host runs its own.
+		if a.Host == j.host {
+			return Ruling{Step: Keep}
+		}
+		return Ruling{Step: Leave}
+	}
+	key, folder := j.key(a), j.folder(a)
+	s := j.standing(key)
+	own, noted := j.registers.Of[j.host][key]
+	r := Ruling{Key: key, Entry: messages.Custody{Turn: max(s.Turn, claimed), Holder: j.host, Folders: s.Folders}}
+	if !slices.Contains(s.Folders, folder) {
+		r.Entry.Folders = append(s.Folders, folder)
+	}
+	other := slices.IndexFunc(s.holders, func(h spec.Host) bool { return h != j.host })
+	switch origin := j.origin(a); {
+	case s.holders == nil && origin != j.host:
+		if r.Entry = (messages.Custody{Turn: presumed, Holder: origin}); !noted || own.Holder != origin {
+			r.Step = Note
+		}
+	case a.Host != j.host:
+		if s.holders == nil || slices.Contains(s.holders, j.host) {
+			r.Step, r.Entry.Turn, r.Entry.Holder = Release, r.Entry.Turn+1, a.Host
+		}
+	case other >= 0:
+		r.Step, r.Awaited = Wait, s.holders[other]
+	case own.Holder == j.host && own.Turn == r.Entry.Turn:
+		if r.Step = Keep; !slices.Contains(own.Folders, folder) {
+			r.Step = Note
+		}
+	case j.registers.Damaged != "":
+		r.Step = Wait
+	case s.Turn > claimed:
+		r.Step, r.Entry.Sent = Accept, s.Sent
+	default:
+		r.Step = Note
+	}
+	return r
+}
+
+// origin guesses where an agent that no register mentions may have run. Its
+// folder still names that host after a change of `host` alone.
+func (j Judge) origin(a *spec.Agent) spec.Host {
+	above := filepath.Dir(a.Source.Dir)
+	for _, dir := range []string{above, a.Source.Dir} {
+		host := spec.Host(filepath.Base(dir))
+		if _, known := j.registers.Of[host]; known && len(dir) > len(j.catalog) && (dir == above || string(host) != string(a.Identity)) {
+			return host
+		}
+	}
+	return a.Host
+}
+
+// Arrived reports whether a host has all the state that was sent to it.
+func Arrived(has, sent messages.Belongings) bool {
+	return has.Receipts >= sent.Receipts && has.Archived >= sent.Archived && has.Context >= sent.Context
+}
+
+// Seize returns the entry by which the operator overrides a handover.
+func (j Judge) Seize(a *spec.Agent) messages.Register {
+	r := j.Rule(a)
+	return messages.Register{r.Key: {Turn: j.standing(r.Key).Turn + seizure, Holder: j.host, Folders: r.Entry.Folders}}
+}
+
+// Hold says why an agent that is declared here may not start, or is empty.
+func (j Judge) Hold(a *spec.Agent) string {
+	override := fmt.Sprintf("`st2 sync take-over %s` starts it regardless", a.ID)
+	switch r := j.Rule(a); {
+	case r.Step == Accept:
+		return "it has been released to this host, and waits for its mail and context to arrive; " + override
+	case r.Step == Wait && r.Awaited == "":
+		return j.registers.Damaged + ", so it may be running elsewhere; " + override
+	case r.Step == Wait:
+		return fmt.Sprintf("it waits for host '%s' to stop and release it; %s", r.Awaited, override)
+	}
+	return ""
+}
+
+// Opening returns the entries that need no evidence but the declarations.
+func (j Judge) Opening(fleet *spec.Fleet) messages.Register {
+	entries := messages.Register{}
+	for _, a := range fleet.Agents() {
+		if r := j.Rule(a); r.Step == Note && len(fleet.WithID(a.ID)) == 1 {
+			entries[r.Key] = r.Entry
+		}
+	}
+	return entries
+}

@@ -1,0 +1,38 @@
+package roster
+
+import (
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/hosts"
+	"github.com/st2/st2/internal/place"
+	"github.com/st2/st2/messages/bus"
+)
+
+// WithHosts gives each row of a synced catalog its host's last sign of life,
+// and withdraws what another host last said once that has fallen silent.
+func WithHosts(b bus.Bus, scope place.Scope, rows ...Row) []Row {
+	agents := make([]*spec.Agent, len(rows))
+	for i := range rows {
+		agents[i] = rows[i].Agent
+	}
+	lives := hosts.Open(b.FS, scope.Catalog).Lives(agents, b.Now())
+	for i := range rows {
+		row := &rows[i]
+		life, synced := lives[row.Agent.Host]
+		if !synced {
+			continue
+		}
+		if row.Host = &life; !life.Silent || life.Host == scope.Host {
+			continue
+		}
+		row.Status, row.ObservedState = bus.Unknown, nil
+		if row.Activity != nil {
+			row.Activity.Stale = true
+		}
+	}
+	return rows
+}
+
+// Describe is one agent's basic row, with its host's sign of life.
+func (d *Directory) Describe(a *spec.Agent) Row {
+	return WithHosts(d.Bus, d.Scope, Describe(d.Bus, a, Basic))[0]
+}
