@@ -92,7 +92,9 @@ func TestApplyTouchesOnlyTheProjection(t *testing.T) {
 	module := texts{configFile: fleet[configFile] + `; profile "p" { wasm "mod/p.wasm"; }`, "mod/p.wasm": "code"}
 	w := newWorld(t, fleet.with(outside).with(module).with(texts{"agents/h/a/.agent.kdl.publish-1": "", "agents/h/a/notes/": ""}))
 	next := reshaped.without("agents/h/a/notes/now").with(texts{"agents/h/a/notes": "", at("b"): worker("b", `workspace ".workspace"`)})
-	must(t, errorOf(w.catalog().Apply(noWait, w.prepare(next, false))))
+	parallel := w.catalog()
+	parallel.Workers = 4
+	must(t, errorOf(parallel.Apply(noWait, w.prepare(next, false))))
 	if diff := cmp.Diff(next.with(outside), w.content()); diff != "" {
 		t.Fatal(diff)
 	}
