@@ -57,7 +57,9 @@ func newConversation(command string) func(*rig) {
 		r.keys(command)
 		r.awaitScreen(command)
 		r.keys("key:return")
-		r.await("the old conversation is gone", func() bool { return !strings.Contains(r.screen(), firstPrompt) })
+		r.await("the driver has forgotten the old conversation", func() bool {
+			return strings.Contains(r.Run("sh", "-c", "cat state/st2/supervisors/*/harnesses/*/conversation.json"), `"id":""`)
+		})
 		r.arrivesOnce(r.send())
 		if last := r.lastRequest(); strings.Contains(last, firstPrompt) || !strings.Contains(last, saved) {
 			r.t.Fatal("the new conversation does not start from the saved context")
