@@ -1,12 +1,14 @@
 package drivers
 
 import (
+	"os"
 	"path/filepath"
 	"testing"
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/harness/setup"
 	"github.com/st2/st2/internal/testkit"
+	"github.com/st2/st2/messages/bus"
 )
 
 // The real harnesses are tested with setup.Allowance, so the examples must hold it.
@@ -23,4 +25,18 @@ func TestExampleTeamsAreValidAndAllowTheBus(t *testing.T) {
 			r.contains(r.Run("st2", "validate", "--strict"), "across 3 agents")
 		})
 	}
+}
+
+func TestUpRunsTheClaudeTeamUnderItsDriver(t *testing.T) {
+	r := newRig(t, spec.Claude)
+	r.check(os.RemoveAll(r.Catalog))
+	r.Run("cp", "-r", filepath.Join(testkit.Root(t), "examples", "teams", "claude"), r.Catalog)
+	r.Write("team/lead/README", "")
+	r.Run("st2", "up", "--once", "--task", "lead")
+	r.contains(r.read(r.path("team", "lead", ".claude", "settings.local.json")), "Bash(st2 unpark:*)", `\"$ST_HOOK_SET/claude-wake.sh\"`)
+
+	r.box = bus.Real().Agent(r.path("cat", "lead"))
+	r.Run("st2", "pty", "send", "lead", "--seq", `echo {} | "$ST_HOOK_SET/claude-observe.sh" Stop`, "--seq", "key:return")
+	r.awaitState(bus.HarnessIdle, bus.AskNone)
+	r.contains(r.read(r.path("argv")), "--\x00You lead builder", "`st2 unpark TASK`")
 }

@@ -16,13 +16,6 @@ import (
 	"github.com/st2/st2/messages/bus"
 )
 
-// puppet stands in for a harness: it runs each line that the test writes.
-const puppet = `#!/bin/sh
-printf '%s\0' "$@" > "$HOME/argv"
-case "$*" in *--resume=lost*) exit 1;; esac
-while read -r line; do eval "$line"; done
-`
-
 const (
 	firstPrompt = "Stand by."
 	ritual      = "Run the st2 boot ritual now:"
@@ -41,15 +34,15 @@ type rig struct {
 }
 
 func newRig(t *testing.T, harness spec.Driver) *rig {
+	t.Parallel()
 	r := &rig{Home: testkit.NewHome(t), t: t, harness: harness}
 	r.Write("cat/lead/agent.kdl", `agent "lead" { id "lead"; host "lab"; argv "true"; }`)
 	r.Write("cat/worker/agent.kdl", `agent "worker" { id "worker"; host "lab"; supervisor "lead"; argv "true"; }`)
-	r.Write("fakes/"+string(harness), puppet)
-	r.check(os.Chmod(r.path("fakes", string(harness)), 0o755))
+	r.check(os.Mkdir(r.path("fakes"), 0o755))
+	r.check(os.Symlink(filepath.Join(testkit.Root(t), "e2e", "drivers", "testdata", "puppet"), r.path("fakes", string(harness))))
 	r.box, r.lead = bus.Real().Agent(r.path("cat", "worker")), bus.Real().Agent(r.path("cat", "lead"))
 	r.Env = append(r.Env, "PATH="+r.path("fakes")+":"+testkit.Bin(t)+":"+os.Getenv("PATH"), "FAKE_API_KEY="+apiKey)
 	r.Run("st2", "hooks", "install")
-	t.Parallel() // Only now: a script that a forked child holds open for writing cannot run.
 	return r
 }
 

@@ -86,6 +86,9 @@ func (d *driver) ServeHook(_ context.Context, call harness.Call, link *harness.L
 		d.serveWaker(link)
 		return
 	}
+	if len(call.Args) > 0 {
+		event.Name = call.Args[0]
+	}
 	_ = link.Encode(d.answer(call, event))
 }
 
@@ -157,6 +160,7 @@ func (d *driver) observe(event Event) {
 	switch {
 	case event.Subagent != "":
 	case event.Name == "UserPromptSubmit":
+		d.turnSince = time.Now() // An Esc just before this prompt ended another turn.
 		d.remember(event.Conversation)
 		if name := d.sent.name; name != "" && strings.Contains(event.Prompt, harness.Marker(name)) {
 			d.sent = sentNotice{}
