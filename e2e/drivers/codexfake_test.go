@@ -59,8 +59,8 @@ type codexFrame struct {
 func newAppServer(t *testing.T) *appServer {
 	s := &appServer{rig: newRig(t, spec.Codex), inputs: make(chan codexFrame, 100), called: map[string]int{}}
 	// Through sh, since a script that was just written may be too busy to run.
-	s.Write("fakes/codex.sh", codexPuppet+puppet)
-	s.Run("sh", "-c", "cat fakes/codex.sh > fakes/codex")
+	s.Write("fakes/codex.sh", codexPuppet+s.read(s.path("fakes", "codex")))
+	s.Run("sh", "-c", "rm fakes/codex; cat fakes/codex.sh > fakes/codex; chmod +x fakes/codex")
 	s.check(os.CopyFS(s.path("schema"), codextest.Schema(codextest.Definitions)))
 	own := hooks.SetDir(s.path("state", "st2", "hooks")) + "/codex-session-start.sh"
 	s.results = map[string]string{
