@@ -29,7 +29,8 @@ func (p *Performer) forgetUndeclared() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for id, m := range p.tasks {
-		if (m.emptied || m.cleared) && len(p.view.fleet.WithRuntimeID(id)) == 0 {
+		// A file may only be unreadable for now, so an exit's status stays as long as its record.
+		if (m.cleared || m.emptied && !m.exit.Known) && len(p.view.fleet.WithRuntimeID(id)) == 0 {
 			delete(p.tasks, id)
 		}
 	}
