@@ -43,6 +43,11 @@ linters:
           deny:
             - {pkg: github.com/st2/st2/internal/machine, desc: the simulator touches nothing real}
             - {pkg: os/exec, desc: the simulator touches nothing real}
+        checkers:
+          files: ["**/sim/check/**", "**/sim/fact/**"]
+          deny:
+            - {pkg: github.com/st2/st2/actors, desc: the checkers share no logic with what they check}
+            - {pkg: github.com/st2/st2/internal, desc: the checkers share no logic with what they check}
         terminals:
           files: ["**/ptyd/**", "**/cmd/pty/**", "!$test"]
           deny:

@@ -27,8 +27,7 @@ func (c *Checker) spend(id spec.RuntimeID, policy spec.Restart, previous *genera
 	if b.policy != policy {
 		*b = budget{policy: policy, total: b.total}
 	}
-	// The news of an exit can be late, and until then the task counts as up.
-	if previous != nil && previous.exitedAt-previous.launchedAt+c.slack() >= policy.Interval {
+	if previous != nil && previous.lifetime()+c.slack() >= policy.Interval { // The news of an exit can be late.
 		b.streak = 0
 	}
 	attempts, n := max(policy.Attempts, 1), len(b.launches)
@@ -41,6 +40,15 @@ func (c *Checker) spend(id spec.RuntimeID, policy spec.Restart, previous *genera
 		c.Fail(BudgetKept, "%s is launched %d times without recovering, and is not parked", id, attempts+1)
 	}
 	b.launches, b.streak, b.total = append(b.launches, now), b.streak+1, b.total+1
+}
+
+// lifetime is how long an ended generation has counted as up. A terminal does
+// until its holder has emptied the group.
+func (g *generation) lifetime() time.Duration {
+	if g.Kind == spec.PTY {
+		return g.emptiedAt - g.launchedAt
+	}
+	return g.exitedAt - g.launchedAt
 }
 
 func (c *Checker) noteBudget(f fact.Fact) {

@@ -69,7 +69,7 @@ func (c *Checker) noteProcess(f fact.Fact) {
 		if c.run != nil {
 			c.run.booting = slices.DeleteFunc(c.run.booting, func(g *generation) bool { return g.Program == f.Program })
 		}
-	case fact.Performed:
+	case fact.Asked:
 		if stop, ok := f.Effect.(messages.AskToStop); ok {
 			if g := c.latest(stop.Generation.Task); g != nil && c.mayStop(g) {
 				g.condemnedBy = c.run

@@ -1,0 +1,10 @@
+// Package sim tests the command st2 sim.
+package sim
+
+import (
+	"testing"
+
+	"github.com/st2/st2/internal/testkit"
+)
+
+func TestScripts(t *testing.T) { testkit.Scripts(t, nil) }
