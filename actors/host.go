@@ -205,7 +205,8 @@ func (h *host) panicked(now messages.Instant, m messages.Panicked) effects {
 
 func (h *host) askReplace(r messages.Replace) effects {
 	_, running := h.replacing[r.Task]
-	if _, queued := h.next.replace[r.Task]; running || queued {
+	_, inPass := h.pass.replace[r.Task]
+	if _, queued := h.next.replace[r.Task]; running || inPass || queued {
 		return effects{messages.AnswerReplace{Request: r, Refusal: "it is already being replaced"}}
 	}
 	h.next.add(messages.Wake{Tasks: []spec.RuntimeID{r.Task}})
