@@ -34,7 +34,8 @@ type storm struct {
 	sick map[spec.RuntimeID]machine.Conduct
 	// quirks is the chance of each bad habit in a launch; answers, that mail is answered.
 	quirks, answers float64
-	added           int
+	// added counts the new agents, and victim is the index of the last one picked.
+	added, victim int
 }
 
 // simulate runs one seed, and returns its number of steps.
@@ -145,7 +146,13 @@ func forAWhile[T any](s *storm, what string, setting *T, value T) {
 	})
 }
 
-func (s *storm) anyAgent() *fact.Agent { return timeline.Pick(s.line, s.fleet.Agents...) }
+// anyAgent often stays with the last one, so that disturbances collide.
+func (s *storm) anyAgent() *fact.Agent {
+	if s.line.Chance(0.6) {
+		s.victim = s.line.IntN(len(s.fleet.Agents))
+	}
+	return s.fleet.Agents[s.victim]
+}
 
 func (s *storm) anyTask() fact.Task {
 	if tasks := s.anyAgent().Tasks; len(tasks) > 0 {

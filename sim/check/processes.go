@@ -163,7 +163,7 @@ func (c *Checker) archived(f fact.Archived) {
 		return
 	}
 	for _, t := range a.Tasks {
-		if g := c.latest(t.ID); g != nil && g.occupied && g.launchedAt < recently && !g.unattended && !c.agents[f.Agent].editedAt.since(recently) {
+		if g := c.latest(t.ID); g != nil && g.occupied && g.launchedAt < recently && !g.unattended && !c.agents[f.Agent].retiredAt.since(recently) {
 			c.Fail(SettledLast, "the inbox of %s is settled while %s is still there", f.Agent, g)
 		}
 	}
