@@ -47,3 +47,14 @@ RUNS ?= 10000
 .PHONY: sim
 sim: build
 	bin/st2 sim --runs $(RUNS) $(if $(SEED),--seed $(SEED))
+
+# Speed beside the peers, as in `make bench ARGS='--groups fleet --sizes 1000'`.
+PEERS = bin/peers
+
+.PHONY: bench bench-pm2
+bench: build
+	go build -trimpath -o bin/tools/bench ./internal/bench/run
+	@PATH="$(CURDIR)/$(PEERS)/node_modules/.bin:$$PATH" bin/tools/bench $(ARGS)
+
+bench-pm2:
+	npm install --no-audit --no-fund --ignore-scripts --prefix $(PEERS) pm2@7.0.4

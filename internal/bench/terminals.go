@@ -1,0 +1,110 @@
+//go:build linux
+
+package bench
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const (
+	creation   = "Create"
+	idleMemory = "PSS, idle"
+	fullMemory = "PSS after 10,000 lines"
+	throughput = "Output, coloured log"
+)
+
+// multiplexer starts a script in a detached 80 by 24 terminal.
+type multiplexer struct {
+	name, peer string
+	create     func(name, script string) []string
+}
+
+func tmux(socket, name, script string) []string {
+	return []string{"tmux", "-S", socket, "-f", "tmux.conf", "new-session", "-d", "-s", name, "-x", "80", "-y", "24", "sh", script}
+}
+
+var multiplexers = []multiplexer{
+	{"st2", "", func(name, script string) []string {
+		return []string{"pty", "run", "-d", "--id", name, "--", "sh", script}
+	}},
+	{"tmux", "tmux", func(name, script string) []string { return tmux("./"+name+".sock", name, script) }},
+	{"tmux with one server", "tmux", func(name, script string) []string { return tmux("./all.sock", name, script) }},
+	{"dtach (no screen)", "dtach", func(name, script string) []string { return []string{"dtach", "-n", name + ".sock", "sh", script} }},
+}
+
+func measureTerminals(s *session, _ int) {
+	r, count := results{}, pick(s, 50, 2)
+	for _, m := range multiplexers {
+		if m.peer != "" && !s.installed(m.peer, m.peer) {
+			continue
+		}
+		if !s.experiment(m.name, func(l *lab) { l.multiplex(m, count, r) }) && m.peer == "" {
+			return
+		}
+	}
+	s.experiment(kernel, func(l *lab) {
+		l.inTerminal("sh", l.writePrinter(0))
+		l.signalled(1)
+		r.put(throughput, kernel, l.outputRate())
+	})
+	s.report.compare(r.row(throughput, "MB/s", count), "tmux", atLeast(2))
+	idle := r.row(idleMemory, "MiB", count)
+	idle.target = atMost(1)
+	s.report.add(idle)
+	s.report.compare(r.row(fullMemory, "MiB", count), "tmux", atMost(0.5))
+	s.report.compare(r.row(creation, "ms", count), "tmux", atMost(1))
+}
+
+func (l *lab) multiplex(m multiplexer, count int, r results) {
+	l.write("tmux.conf", "set -g history-limit 10000\nset -g status off\nset -g automatic-rename off\n")
+	var taken []time.Duration
+	for i := range count {
+		p := l.start(m.create(agentName(i), l.writePrinter(i))...)
+		taken = append(taken, l.signalled(1).Sub(p.began))
+		l.wait(p)
+	}
+	r.put(creation, m.name, median(taken))
+	l.settle()
+	r.put(idleMemory, m.name, pss(l.overhead())/float64(count))
+	l.write("printed", colouredLog(10_000))
+	for i := range count {
+		l.print(i)
+	}
+	l.settle()
+	r.put(fullMemory, m.name, pss(l.overhead())/float64(count))
+	r.put(throughput, m.name, l.outputRate())
+}
+
+// writePrinter makes a script that prints a file whenever it is told to.
+func (l *lab) writePrinter(i int) string {
+	cue := fmt.Sprintf("cue%d", i)
+	check(syscall.Mkfifo(l.path(cue), 0o600))
+	return l.write(taskPath(i), l.tasks.script(i, "while read -r _; do cat printed; signal; done <>"+cue))
+}
+
+func (l *lab) print(i int) time.Duration {
+	began := time.Now()
+	check(os.WriteFile(l.path(fmt.Sprintf("cue%d", i)), []byte("\n"), 0o600))
+	return l.signalled(1).Sub(began)
+}
+
+// outputRate is in MB/s.
+func (l *lab) outputRate() float64 {
+	log := colouredLog(pick(l.session, 200_000, 1000))
+	l.write("printed", log)
+	return float64(len(log)) / 1000 / l.medians(5, func(int) time.Duration { return l.print(0) })[0]
+}
+
+func colouredLog(lines int) string {
+	levels := []string{"32mINFO ", "33mWARN ", "1;31mERROR", "38;5;245mDEBUG"}
+	var b strings.Builder
+	for i := range lines {
+		fmt.Fprintf(&b, "\x1b[2m12:%02d:%02d.%03d\x1b[0m \x1b[%s\x1b[0m \x1b[36mworker/%d\x1b[0m compiled src/part%d/file%d.go in %d ms\n",
+			i/60%60, i%60, i*37%1000, levels[i*7%11%4], i%16, i%97, i, i*13%900)
+	}
+	return b.String()
+}
