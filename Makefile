@@ -58,3 +58,10 @@ bench: build
 
 bench-pm2:
 	npm install --no-audit --no-fund --ignore-scripts --prefix $(PEERS) pm2@7.0.4
+# A real fleet under random abuse, as in `make soak DURATION=2m SEED=7`. Linux only.
+DURATION ?= 30m
+
+.PHONY: soak
+soak: build
+	go build -trimpath -o bin/tools/ ./internal/soak/soak
+	bin/tools/soak -bin bin -duration $(DURATION) $(if $(SEED),-seed $(SEED))

@@ -65,6 +65,8 @@ type Reply struct {
 	Audit      time.Duration `json:"audit,omitempty"`
 	// Blocked says why the last pass could not be made.
 	Blocked string `json:"blocked,omitempty"`
+	// Goroutines is the one sign of a leak that cannot be read from outside.
+	Goroutines int `json:"goroutines,omitempty"`
 }
 
 // Standing is a task actor's own account of itself.

@@ -2,6 +2,7 @@ package machine
 
 import (
 	"fmt"
+	"runtime"
 
 	"github.com/st2/st2/internal/control"
 	"github.com/st2/st2/messages"
@@ -82,6 +83,7 @@ func (l *loop) replace(r control.Request) control.Reply {
 func (l *loop) status(r control.Request) control.Reply {
 	now := l.Now()
 	reply := control.Reply{SinceAudit: now.Sub(l.health.lastAudit), Audit: l.options.Audit, Blocked: l.health.blocked}
+	reply.Goroutines = runtime.NumGoroutine()
 	for _, id := range r.Tasks {
 		s, ok := l.system.Ledger().Standing(now, id)
 		if !ok {
