@@ -128,6 +128,9 @@ func (s *soak) boot(ctx context.Context) error {
 }
 
 func (s *soak) storm(ctx context.Context) error {
+	if s.duration == 0 {
+		return nil
+	}
 	start := time.Now()
 	return s.until(ctx, func() (bool, error) {
 		if s.round%60 == 0 {

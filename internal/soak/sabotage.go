@@ -16,6 +16,9 @@ var sabotages = []sabotage{"duplicate", "orphan", "disturbed", "lost task", "los
 
 func (s *soak) commit(crime sabotage) error {
 	a := s.agents[0]
+	if crime == "orphan" || crime == "lost task" || crime == "lost message" {
+		s.patience = 2 * steadyRounds // These show only when it has run out.
+	}
 	switch crime {
 	case "":
 		return nil
