@@ -3,6 +3,7 @@ package machine
 import (
 	"context"
 	"errors"
+	"math"
 	"os"
 	"sync"
 	"syscall"
@@ -116,4 +117,13 @@ func (kernel) Mask(text string, envFiles []string) string { return proc.Mask(tex
 func self() perform.Process {
 	id, _ := proc.Identify(os.Getpid()) // Without /proc no task can be proved either.
 	return perform.Process(id)
+}
+
+// maxWatches is how many descriptors are left once passes, launches and stops have theirs.
+func maxWatches() int64 {
+	const forWork = 512
+	var files syscall.Rlimit
+	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files) // Fails only for a bad resource or pointer.
+	limit := int64(min(files.Cur, math.MaxInt32))
+	return limit - min(limit/2, forWork)
 }

@@ -2,6 +2,7 @@ package perform
 
 import (
 	"cmp"
+	"errors"
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/records"
@@ -72,13 +73,25 @@ func (p *Performer) exited(gen messages.Generation, exit messages.Exit) {
 func (p *Performer) watch(gen messages.Generation) {
 	var already bool
 	m, ok := p.amend(gen, func(m *memory) { already, m.watched = m.watched, true })
-	switch terminals := p.current().terminals; {
-	case !ok || already:
+	terminals := p.current().terminals
+	if !ok || already || gen.Kind != spec.Exec && !terminals.Direct() {
+		return
+	}
+	exited := func(exit messages.Exit) {
+		p.watches.Add(-1)
+		p.exited(gen, exit)
+	}
+	var err error
+	switch n := p.watches.Add(1); {
+	case p.MaxWatches > 0 && n > p.MaxWatches:
+		err = errors.New("the limit on open files is too low (raise it with ulimit -n)")
 	case gen.Kind == spec.Exec:
-		if err := p.Kernel.Watch(m.group.Leader, func() { p.exited(gen, messages.Exit{}) }); err != nil {
-			p.Tell(messages.HostActor, messages.WatchDegraded{Source: "the exits of adopted tasks", Reason: err.Error()})
-		}
-	case terminals.Direct():
-		terminals.Watch(m.session, func(exit messages.Exit) { p.exited(gen, exit) })
+		err = p.Kernel.Watch(m.group.Leader, func() { exited(messages.Exit{}) })
+	default:
+		terminals.Watch(m.session, exited)
+	}
+	if err != nil {
+		p.watches.Add(-1)
+		p.Tell(messages.HostActor, messages.WatchDegraded{Source: "the exits of some tasks", Reason: err.Error()})
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
@@ -34,6 +35,9 @@ type Config struct {
 	Tell func(messages.ActorID, messages.Message)
 	// WatchLaunches watches the exits of new terminals, as a resident must.
 	WatchLaunches bool
+	// MaxWatches, if set, bounds the exits that are watched at once. Each takes
+	// a descriptor, and a supervisor with none left can do nothing at all.
+	MaxWatches int64
 	// Each calls do for 0 to n-1, in parallel if it likes.
 	Each func(n int, do func(i int))
 	// Poke wakes an agent's courier.
@@ -47,6 +51,7 @@ type Performer struct {
 	fs       fsys.FS
 	faults   faults.Store
 	bindings bindings
+	watches  atomic.Int64
 
 	mu sync.Mutex
 	// view is replaced by each OpenPass.
