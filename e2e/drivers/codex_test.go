@@ -96,6 +96,43 @@ func TestCodexTrustsOnlyVerifiedHooks(t *testing.T) {
 	s.contains(printed, ritual, "Note 0:", fmt.Sprintf("Note %d:", strings.Count(context, "\n")-1))
 }
 
+func TestCodexThreadGetsTheSameContextOnce(t *testing.T) {
+	s := newAppServer(t)
+	s.check(s.box.WriteContext([]byte("First notes.")))
+	s.begin()
+	expect := func(why, source, text string, given bool) {
+		t.Helper()
+		printed := s.do(fmt.Sprintf(`echo '{"session_id": "T", "source": %q}' | $ST_BIN hook codex-session-start`, source))
+		if s.contains(printed, ritual); strings.Contains(printed, text) != given {
+			t.Fatalf("%s: the hook printed %s", why, printed)
+		}
+	}
+	answer := func() {
+		s.tell("item/completed", `"item": {"type": "agentMessage"}`)
+		s.status("idle", "")
+		s.awaitState(bus.HarnessIdle, bus.AskNone)
+		s.status("active", "")
+		s.awaitState(bus.HarnessActive, bus.AskNone)
+	}
+	expect("at first", "startup", "First notes.", true)
+	expect("with no sign that the thread has it", "resume", "First notes.", true)
+	answer()
+	expect("unchanged", "resume", "First notes.", false)
+	s.do("$ST_BIN hook codex-pre-compact </dev/null")
+	expect("compacted", "resume", "First notes.", true)
+	answer()
+	s.check(s.box.WriteContext([]byte("Later notes.")))
+	expect("changed", "resume", "Later notes.", true)
+}
+
+func TestCodexIsToldOfAFailedRestore(t *testing.T) {
+	s := newAppServer(t)
+	s.Write("cat/worker/resources/context/now.md/a folder", "")
+	s.begin()
+	s.contains(s.do("$ST_BIN hook codex-session-start </dev/null"), ritual, "FAILED")
+	s.contains(s.awaitFaults(1)[0].Subject, "restore-failed")
+}
+
 func TestCodexReportsAHookThatDidNotRun(t *testing.T) {
 	s := newAppServer(t)
 	s.start(firstPrompt)

@@ -152,3 +152,12 @@ func TestOpenCodeFailures(t *testing.T) {
 		})
 	}
 }
+
+func TestOpenCodeOverflowIsAFaultOnlyIfCompactingFails(t *testing.T) {
+	o := newOpenCode(t)
+	o.begin()
+	o.tell("session.error", `"error": {"name": "ContextOverflowError", "data": {"message": "Compacting."}}`)
+	o.tell("message.updated", `"info": {"role": "assistant", "error": {"name": "ContextOverflowError", "data": {"message": "Too large."}}}`)
+	o.awaitState(bus.HarnessFailed, bus.AskNone)
+	o.contains(o.awaitFaults(1)[0].Body, "Too large.")
+}

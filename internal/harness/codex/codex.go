@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/st2/st2/internal/harness"
 )
@@ -22,14 +21,16 @@ type driver struct {
 	terms string
 	// prompted is set if the client starts a turn by itself.
 	prompted bool
-	// restored is set once Codex has run the session-start hook.
-	restored atomic.Bool
 
 	mu sync.Mutex
 	// to is where mail goes now. Only Watch changes it.
 	to target
 	// awaited is the client ID of the last notice sent.
 	awaited string
+	// hooked is set once the session-start hook has run, or been reported
+	// missing. offered is the digest of a context that the model has yet to answer.
+	hooked  bool
+	offered string
 }
 
 // target is the conversation on the screen.

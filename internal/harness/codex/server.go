@@ -2,7 +2,6 @@ package codex
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -127,15 +126,4 @@ func (d *driver) verified(command string) hooks.Name {
 		}
 	}
 	return ""
-}
-
-// ServeHook notes that the context was asked for. The hook itself prints it.
-func (d *driver) ServeHook(_ context.Context, call harness.Call, link *harness.Link) {
-	if link.Decode(new(json.RawMessage)) != nil {
-		return
-	}
-	if call.Hook == hooks.CodexSessionStart {
-		d.restored.Store(true)
-	}
-	_ = link.Encode(harness.Reply{Plain: true})
 }

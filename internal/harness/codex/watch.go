@@ -3,7 +3,6 @@ package codex
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"slices"
 	"time"
 
@@ -31,8 +30,6 @@ type watcher struct {
 	started, subscribed bool
 	// settled is unset if the end of the running turn may have been missed.
 	settled bool
-	// checked is set once the restoring of the context has been judged.
-	checked bool
 	// others holds the last status of each loaded thread that is not followed.
 	others map[threadID]status
 }
@@ -61,6 +58,7 @@ func (w *watcher) redial(ctx context.Context) bool {
 		return false
 	}
 	w.client, w.subscribed, w.turn = c, false, ""
+	clear(w.others)
 	w.aim(w.target)
 	if t, ok := w.read(ctx, w.thread); ok {
 		w.statusIs(t.Status)
@@ -246,14 +244,9 @@ func (w *watcher) itemIs(n itemNews) {
 	}
 }
 
-// answered also notices a model that was asked without its context.
 func (w *watcher) answered() {
 	w.Answered()
-	if !w.checked && !w.restored.Load() {
-		failed := harness.Restored{Err: errors.New("the session-start hook was not run by Codex, or could not reach st2")}
-		failed.Report(w.Scope, w.Agent, w.Task)
-	}
-	w.checked = true
+	w.confirmContext()
 }
 
 func (w *watcher) planIs(n planNews) {

@@ -19,6 +19,8 @@ const (
 	lastRedial  = 200 * time.Millisecond
 	// patientRetry is the longest wait for a provider that still counts as work.
 	patientRetry = 30 * time.Second
+
+	overflow = "ContextOverflowError"
 )
 
 // details is what the events that matter may carry.
@@ -183,8 +185,11 @@ func (w *watcher) messageIs(ctx context.Context, d details) error {
 		if name, ok := m.Parent.notice(); ok {
 			w.Received(name, proof(m))
 		}
-		if m.Finish != "" && m.Error == nil {
+		switch {
+		case m.Finish != "" && m.Error == nil:
 			w.Answered()
+		case m.Error != nil && m.Error.Name == overflow && d.Session == w.session:
+			w.fail(m.Error) // It is put on a message only if compacting is off or has failed.
 		}
 		return nil
 	}
@@ -249,15 +254,18 @@ func (w *watcher) show() {
 
 func (w *watcher) errorIs(_ context.Context, d details) error {
 	// Esc is no failure, and OpenCode answers an overflow by compacting.
-	if d.Error == nil || d.Session != w.session || d.Error.Name == "MessageAbortedError" || d.Error.Name == "ContextOverflowError" {
-		return nil
+	if d.Error != nil && d.Session == w.session && d.Error.Name != "MessageAbortedError" && d.Error.Name != overflow {
+		w.fail(d.Error)
 	}
-	kind := harness.KindOfStatus(d.Error.Data.Status)
-	if d.Error.Name == "ProviderAuthError" {
+	return nil
+}
+
+func (w *watcher) fail(f *failure) {
+	kind := harness.KindOfStatus(f.Data.Status)
+	if f.Name == "ProviderAuthError" {
 		kind = harness.LoggedOut
 	}
-	w.Fail(harness.Failure{Kind: kind, Cause: cmp.Or(d.Error.Data.Message, d.Error.Name)})
-	return nil
+	w.Fail(harness.Failure{Kind: kind, Cause: cmp.Or(f.Data.Message, f.Name)})
 }
 
 func (w *watcher) asked(ask bus.Ask) handler {
