@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"time"
 )
@@ -56,7 +57,10 @@ func GroupNames() []string {
 // session is one run of the benchmark.
 type session struct {
 	Options
-	ctx      context.Context
+	ctx context.Context
+	// root holds the labs until the end: on some filesystems, deleting many
+	// files slows the making of the next contender's.
+	root     string
 	children *children
 	report   *Report
 	failures []error
@@ -72,7 +76,12 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &session{Options: o, ctx: ctx, children: children, report: &Report{}}
+	root, err := os.MkdirTemp(o.Dir, "st2b")
+	if err != nil {
+		return nil, fmt.Errorf("cannot make a folder to work in: %w", err)
+	}
+	defer os.RemoveAll(root)
+	s := &session{Options: o, ctx: ctx, root: root, children: children, report: &Report{}}
 	for _, g := range groups {
 		if !slices.Contains(o.Groups, g.name) {
 			continue

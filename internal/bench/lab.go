@@ -42,7 +42,7 @@ func must[T any](value T, err error) T {
 }
 
 func (l *lab) open() {
-	l.dir = must(os.MkdirTemp(l.Dir, "st2b"))
+	l.dir = must(os.MkdirTemp(l.root, ""))
 	l.env = []string{
 		"PATH=" + l.path("bin") + ":" + l.Bin + ":" + os.Getenv("PATH"),
 		"HOME=" + l.dir, "CATALOG=" + l.path("catalog"), "LANG=C.UTF-8", "TERM=xterm-256color",
@@ -59,9 +59,6 @@ func (l *lab) close() {
 	killDescendants()
 	if l.tasks != nil {
 		l.tasks.close()
-	}
-	if l.dir != "" {
-		_ = os.RemoveAll(l.dir)
 	}
 }
 

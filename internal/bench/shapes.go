@@ -18,7 +18,7 @@ type shape string
 const (
 	// plain is short KDL, with every agent under the root.
 	plain shape = "plain"
-	// long is KDL of about 2.5 KB, in chains of supervisors 100 deep.
+	// long is KDL of about 2.5 KB, in chains of supervisors 60 deep.
 	long shape = "long"
 	// mixed is like long, with a third each in KDL, TOML and JSON.
 	mixed shape = "mixed"
@@ -26,7 +26,7 @@ const (
 	wide shape = "wide"
 )
 
-const chainDepth = 100
+const chainDepth = 60
 
 func agentName(i int) string { return fmt.Sprintf("a%d", i) }
 func agentID(i int) string   { return fmt.Sprintf("0199c000-0000-7000-8000-%012d", i) }
