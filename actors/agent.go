@@ -98,6 +98,9 @@ func (a *agent) hear(o messages.Outcome) effects {
 		a.unable = unable
 		out = append(out, tell(messages.InboxActor(a.spec.ID), messages.Fitness{Unable: unable}))
 	}
+	if o.Late && a.plan.resident() {
+		return out // The retirement may have been undone meanwhile. The pass that follows will know.
+	}
 	return append(out, a.settle()...)
 }
 

@@ -251,7 +251,7 @@ func (h *host) orderStrays(strays []messages.Observation) effects {
 		id := seen.Generation.Task
 		order := messages.Order{Target: messages.Target{ID: id}, Seen: seen, Want: messages.Stop, Because: "it is no longer declared"}
 		switch {
-		case h.plan.Undeclared || (seen.StopAsked && h.plan.resident()):
+		case h.plan.Undeclared || (seen.StopAsked && h.plan.resident() && !h.pass.partial):
 			out = append(out, h.tree.placeStray(id), tell(messages.TaskActor(id), order))
 		case h.pass.partial && h.plan.Mode == Teardown:
 			h.journal.fail(fmt.Sprintf("task '%s' still runs, and its declaration may be one that cannot be read", id))

@@ -20,7 +20,7 @@ const (
 // takes a core for seconds, and a whole fleet of them starves the machine.
 type starts struct {
 	queue   map[spec.RuntimeID]waiter
-	booting map[spec.AgentID]boot
+	booting map[spec.AgentID]*boot
 	// pass counts passes. A place is given only on this pass's evidence.
 	pass  int
 	alarm alarm
@@ -34,10 +34,12 @@ type waiter struct {
 type boot struct {
 	agent *spec.Agent
 	since moment
+	// Until it is launched, and asked about after that, any report is its predecessor's.
+	launched, asked bool
 }
 
 func newStarts() starts {
-	return starts{queue: map[spec.RuntimeID]waiter{}, booting: map[spec.AgentID]boot{}}
+	return starts{queue: map[spec.RuntimeID]waiter{}, booting: map[spec.AgentID]*boot{}}
 }
 
 func (s *starts) beginPass() { s.pass++ }
@@ -49,6 +51,9 @@ func (s *starts) hear(o messages.Outcome, depth int) {
 	delete(s.queue, o.ID)
 	switch o.Verdict {
 	case messages.Adopted, messages.Started, messages.Restarted:
+		if b := s.booting[o.Agent.ID]; b != nil {
+			b.launched = true
+		}
 		return
 	case messages.Queued:
 		s.queue[o.ID] = waiter{Target: o.Target, depth: depth, pass: s.pass}
@@ -58,7 +63,9 @@ func (s *starts) hear(o messages.Outcome, depth int) {
 
 func (s *starts) booted(ids []spec.AgentID) {
 	for _, id := range ids {
-		delete(s.booting, id)
+		if b := s.booting[id]; b != nil && b.asked {
+			delete(s.booting, id)
+		}
 	}
 }
 
@@ -71,7 +78,7 @@ func (s *starts) next(now messages.Instant, most int) []waiter {
 	if len(s.queue) == 0 {
 		return nil
 	}
-	maps.DeleteFunc(s.booting, func(_ spec.AgentID, b boot) bool { return b.since.lasted(now, bootPatience) })
+	maps.DeleteFunc(s.booting, func(_ spec.AgentID, b *boot) bool { return b.since.lasted(now, bootPatience) })
 	waiters := slices.SortedFunc(maps.Values(s.queue), func(a, b waiter) int {
 		return cmp.Or(cmp.Compare(a.depth, b.depth), cmp.Compare(a.ID, b.ID))
 	})
@@ -83,7 +90,7 @@ func (s *starts) admit(now messages.Instant, most int) effects {
 	for _, w := range s.next(now, most) {
 		if w.pass == s.pass {
 			delete(s.queue, w.ID)
-			s.booting[w.Agent.ID] = boot{agent: w.Agent, since: at(now)}
+			s.booting[w.Agent.ID] = &boot{agent: w.Agent, since: at(now)}
 			out = append(out, tell(messages.TaskActor(w.ID), messages.Proceed{}))
 		}
 	}
@@ -96,7 +103,9 @@ func (s *starts) due(m messages.Due) effects {
 	}
 	var check messages.CheckBoot
 	for _, id := range sortedKeys(s.booting) {
-		check.Agents = append(check.Agents, s.booting[id].agent)
+		if b := s.booting[id]; b.launched {
+			check.Agents, b.asked = append(check.Agents, b.agent), true
+		}
 	}
 	return effects{check}
 }

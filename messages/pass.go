@@ -84,8 +84,8 @@ type (
 		// Changed lists, sorted, the agents that appeared, changed or vanished.
 		Changed []spec.AgentID
 		Unparks []spec.RuntimeID
-		// Partial means, in a full pass, that some file or folder could not be
-		// read, so that a task which seems undeclared may not be.
+		// Partial means that some file or folder could not be read, so that a
+		// task which seems undeclared may not be.
 		Partial bool
 		Diagnostics
 	}

@@ -25,6 +25,7 @@ type Folder struct {
 	Unlocked bool
 
 	generation catalog.Generation
+	partial    bool
 }
 
 // Open implements Declarations.
@@ -48,8 +49,9 @@ func (f *Folder) Open(ctx context.Context, e messages.OpenPass) (messages.PassOp
 	f.generation = generation
 	opened := messages.PassOpened{Fleet: snapshot.Fleet, Settings: snapshot.Settings, Changed: change.Changed}
 	if e.Full || change.Issues {
+		f.partial = false
 		for _, issue := range snapshot.Issues() {
-			opened.Partial = opened.Partial || issue.Severity == catalog.Error || issue.Code == catalog.CatalogIncomplete
+			f.partial = f.partial || issue.Severity == catalog.Error || issue.Code == catalog.CatalogIncomplete
 			if issue.Severity == catalog.Error {
 				opened.Errors = append(opened.Errors, issue.String())
 			} else {
@@ -57,6 +59,7 @@ func (f *Folder) Open(ctx context.Context, e messages.OpenPass) (messages.PassOp
 			}
 		}
 	}
+	opened.Partial = f.partial
 	return opened, unlock, nil
 }
 

@@ -24,7 +24,7 @@ func (p *Performer) Evidence(gen messages.Generation) Evidence {
 		return Evidence{Process: m.group.Leader, Program: m.group.Leader, Launch: m.record.Launch}
 	}
 	e := Evidence{Process: m.session.Holder, Program: m.session.Child, HolderVersion: m.session.Version}
-	if note, ok := p.Records.Terminal(gen.Task); ok && p.Records.Bound(gen) {
+	if note, ok, _ := p.Records.Terminal(gen.Task); ok && p.Records.Bound(gen) {
 		e.Launch = note.Launch
 	}
 	return e

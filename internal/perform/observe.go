@@ -2,7 +2,9 @@ package perform
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"slices"
 	"time"
 
@@ -107,7 +109,11 @@ var absent = messages.Observation{Life: messages.Absent}
 
 // ownExec is exec for a task that may not be ours to look at.
 func (s survey) ownExec(t messages.Target) messages.Observation {
-	if r, found, _ := s.Records.Exec(t.ID); !found || r.Catalog != s.Scope.Catalog {
+	r, found, err := s.Records.Exec(t.ID)
+	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
+		return unproven(messages.Generation{}, "%v", err)
+	}
+	if !found || r.Catalog != s.Scope.Catalog {
 		return absent
 	}
 	return s.exec(t)

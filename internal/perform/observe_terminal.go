@@ -14,14 +14,17 @@ func (s Session) Generation() messages.Generation {
 
 // ownTerminal is terminal for a task that may not be ours to look at.
 func (s survey) ownTerminal(t messages.Target) messages.Observation {
-	if _, noted := s.Records.Terminal(t.ID); !noted {
+	if _, noted, err := s.Records.Terminal(t.ID); !noted && err == nil {
 		return absent
 	}
 	return s.terminal(t)
 }
 
 func (s survey) terminal(t messages.Target) messages.Observation {
-	note, _ := s.Records.Terminal(t.ID)
+	note, _, err := s.Records.Terminal(t.ID)
+	if err != nil {
+		return unproven(messages.Generation{}, "%v", err)
+	}
 	session, found := s.listed[t.ID]
 	if s.listed == nil {
 		session, found = s.terminals.Get(t.ID)

@@ -42,10 +42,10 @@ func (s Store) BindTerminal(gen messages.Generation) error {
 }
 
 // Terminal returns the note on a PTY task, if this scope launched it.
-func (s Store) Terminal(id spec.RuntimeID) (t Terminal, found bool) {
+func (s Store) Terminal(id spec.RuntimeID) (t Terminal, found bool, err error) {
 	data, err := s.fs.ReadFile(s.terminalPath(id, ".launch"), recordBytes)
 	found = err == nil && json.Unmarshal(data, &t) == nil && t.Schema == terminalSchema
-	return t, found
+	return t, found, fsys.IgnoreMissing(err)
 }
 
 // Bound reports whether the task's note describes this generation.
