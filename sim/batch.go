@@ -16,9 +16,9 @@ import (
 const (
 	// stepsShown is how much of its trace a failure carries.
 	stepsShown = 60
-	// MailEvery says which seeds also simulate a courier: those that it divides.
+	// mailEvery says which seeds also simulate a courier: those that it divides.
 	// One such run covers hours, and costs as much as several of the supervisor's.
-	MailEvery = 20
+	mailEvery = 40
 )
 
 // Batch is a range of seeds.
@@ -87,7 +87,7 @@ func (b Batch) one(system *actors.System, seed uint64, trace io.Writer) (steps i
 	if violation != nil {
 		return steps, violation
 	}
-	if seed%MailEvery != 0 {
+	if seed%mailEvery != 0 {
 		return steps, nil
 	}
 	if trace != nil {

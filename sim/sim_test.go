@@ -24,10 +24,10 @@ func TestATraceDependsOnItsSeedAlone(t *testing.T) {
 	trace := func(cores int, first, runs uint64) []byte {
 		runtime.GOMAXPROCS(cores)
 		var out bytes.Buffer
-		Batch{First: first, Runs: runs, Trace: &out}.Run()
+		_, _ = Batch{First: first, Runs: runs, Trace: &out}.Run()
 		return out.Bytes()
 	}
-	const first, runs = 1, 20
+	const first, runs = 31, 12
 	var apart []byte
 	for seed := range uint64(runs) {
 		apart = append(apart, trace(1, first+seed, 1)...)

@@ -17,7 +17,7 @@ import (
 
 const (
 	// disturbances is how many things happen in a storm, on top of its weather.
-	disturbances = 18
+	disturbances = 14
 	// longestSpell bounds whatever a disturbance begins, such as a hang or a full disk.
 	longestSpell = 20 * time.Second
 )

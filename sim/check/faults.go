@@ -168,12 +168,16 @@ func (c *Checker) told(e *episode, t telling) {
 	for _, earlier := range e.tellings {
 		// A page is stored after it is sent, so it can be repeated if that fails.
 		excused := t.to == messages.Operator && (earlier.by != t.by || c.upsetAt.since(earlier.at))
-		if earlier.to == t.to && !excused && !(e.fragile && earlier.message == t.message) {
+		redelivered := e.fragile && earlier.message == t.message && t.to != messages.Operator
+		if earlier.to == t.to && !excused && !redelivered {
 			c.Fail(ReportedOnce, "%s is told twice of fault %s (%s of %s)", name(t.to), e.ID, e.Kind, e.Task)
 		}
 	}
 	c.checkClimb(e, t)
 	e.tellings = append(e.tellings, t)
+	if e.Closure != messages.Acknowledged {
+		e.closedAt = stamp{} // An answer that came too late counts for nothing.
+	}
 }
 
 func name(id spec.AgentID) string {
