@@ -57,8 +57,8 @@ func newLink(conn net.Conn) *Link { return &Link{conn, json.NewDecoder(conn), js
 // HookServer is a Driver that answers its harness's hooks itself. Under any
 // other they act as with no driver.
 type HookServer interface {
-	// ServeHook runs on a goroutine of its own. The link is closed when it
-	// returns, and when ctx ends.
+	// ServeHook runs on a goroutine of its own, after Launch. The link is closed
+	// when it returns, and when ctx ends.
 	ServeHook(ctx context.Context, call Call, link *Link)
 }
 
@@ -100,6 +100,7 @@ func (s *Session) serve(ctx context.Context, link *Link) {
 		return
 	}
 	if server, ok := s.driver.(HookServer); ok && !stranger {
+		<-s.launched
 		server.ServeHook(ctx, call, link)
 	} else if link.Decode(new(json.RawMessage)) == nil {
 		_ = link.Encode(Reply{Plain: true})

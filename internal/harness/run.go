@@ -74,6 +74,7 @@ func (s *Session) run(start Start, signals <-chan os.Signal) (syscall.WaitStatus
 	}
 	start.Restored = s.Restore()
 	command, err := s.driver.Launch(ctx, start)
+	close(s.launched)
 	if err != nil {
 		return 0, err
 	}

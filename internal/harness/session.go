@@ -34,6 +34,8 @@ type Session struct {
 	broken     chan error
 	began      time.Time
 	stopping   bool
+	// launched is closed once the driver's Launch has returned.
+	launched chan struct{}
 
 	mu     sync.Mutex
 	memory *memory
@@ -50,6 +52,7 @@ type Session struct {
 
 func newSession(c Config, h *home, m *memory, newDriver NewDriver) *Session {
 	s := &Session{Config: c, Dir: h.dir, ShortDir: h.short, home: h, memory: m, broken: make(chan error, 1), troubled: true}
+	s.launched = make(chan struct{})
 	s.turn = bus.Observed{
 		Agent: string(c.Agent), Harness: string(c.Harness), PTYSession: string(c.Task),
 		Incarnation: fmt.Sprintf("%d-%d", os.Getpid(), time.Now().UnixMilli()),
