@@ -27,7 +27,7 @@ func (d *decoder) tableAgent() []kdl.Node {
 	if !ok || doc.shape != tableShape {
 		return nil
 	}
-	agent := kdl.Node{Name: "agent", Span: kdl.Span{Start: doc.at}}
+	agent := kdl.Node{Name: "agent", Span: kdl.Span{Start: doc.at}, Children: make([]kdl.Node, 0, len(doc.items))}
 	for _, it := range doc.items {
 		if !it.isNull() || refusesNull(it.field()) {
 			agent.Children = append(agent.Children, it.node(it.field()))
@@ -94,7 +94,7 @@ func (d *decoder) elements(it item, want shape) []item {
 
 // fieldNodes converts the keys of an agent, a task or a block.
 func (d *decoder) fieldNodes(table item) []kdl.Node {
-	var nodes []kdl.Node
+	nodes := slices.Grow([]kdl.Node(nil), len(table.items))
 	var reasons []item
 	for _, it := range d.elements(table, tableShape) {
 		switch field := it.field(); {
@@ -106,6 +106,7 @@ func (d *decoder) fieldNodes(table item) []kdl.Node {
 		case field == "render":
 			d.report(Warning, IgnoredField, it.at, "render is ignored: it can only be declared in KDL")
 		case field == "pty" || field == "exec" || field == "resource":
+			nodes = slices.Grow(nodes, len(it.items))
 			for _, member := range d.elements(it, tableShape) {
 				nodes = append(nodes, d.memberNode(field, member))
 			}
@@ -138,6 +139,7 @@ func (d *decoder) fieldNode(field string, it item) kdl.Node {
 			n.Entries = append(n.Entries, tag.prop(tag.key))
 		}
 	case field == "env":
+		n.Children = slices.Grow(n.Children, len(it.items))
 		for _, variable := range d.elements(it, tableShape) {
 			n.Children = append(n.Children, variable.node(variable.key))
 		}

@@ -1,10 +1,10 @@
 package catalog
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -23,8 +23,21 @@ type item struct {
 	// scalar is null for a list or a table.
 	scalar kdl.Value
 	items  []item
-	// json is the whole value, for a resource's selector.
-	json func() string
+	// text is a JSON value as written, and decoded a TOML one.
+	text    string
+	decoded any
+}
+
+// json is the whole value, for a resource's selector.
+func (it item) json() string {
+	if it.text != "" {
+		return it.text
+	}
+	data, err := json.Marshal(it.decoded)
+	if err != nil {
+		return err.Error() // Which is not JSON, and is refused as such.
+	}
+	return string(data)
 }
 
 type shape uint8
@@ -41,7 +54,7 @@ func scalarOf(v any) kdl.Value {
 		return kdl.Value{Kind: kdl.String, Text: v}
 	case bool:
 		return kdl.Value{Kind: kdl.Bool, Text: fmt.Sprint("#", v)}
-	case json.Number, int64:
+	case int64:
 		return kdl.Value{Kind: kdl.Number, Text: fmt.Sprint(v)}
 	case nil:
 		return kdl.Value{Kind: kdl.Null, Text: "#null"}
@@ -54,51 +67,6 @@ func (it item) isNull() bool { return it.scalar.Kind == kdl.Null && it.scalar.Te
 // itemDepth is as deep as a declaration's own keys go. What lies below is
 // checked for syntax only.
 const itemDepth = 4
-
-// parseJSON keeps repeated keys, which json.Unmarshal would hide.
-func (d *decoder) parseJSON() (item, bool) {
-	var raw json.RawMessage
-	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal([]byte(d.src), &raw)); ok {
-		d.report(Error, ParseError, max(int(syntax.Offset)-1, 0), "%v: JSON takes double quotes, and no comments or trailing commas", syntax)
-		return item{}, false
-	}
-	tokens := json.NewDecoder(strings.NewReader(d.src))
-	tokens.UseNumber()
-	return d.jsonItem(tokens, 0), true
-}
-
-// jsonItem reads the next value of a document that is known to be valid.
-func (d *decoder) jsonItem(tokens *json.Decoder, depth int) item {
-	next := func() int { return len(d.src) - len(strings.TrimLeft(d.src[tokens.InputOffset():], " \t\r\n,:")) }
-	start := next()
-	it := item{at: start, scalar: kdl.Value{Kind: kdl.Null}}
-	switch d.src[start] {
-	case '[':
-		it.shape = listShape
-	case '{':
-		it.shape = tableShape
-	}
-	if it.shape != scalarShape && depth == itemDepth {
-		_ = tokens.Decode(new(json.RawMessage))
-	} else if token, _ := tokens.Token(); it.shape == scalarShape {
-		it.scalar = scalarOf(token)
-	} else {
-		for tokens.More() {
-			at, key := next(), ""
-			if it.shape == tableShape {
-				token, _ = tokens.Token()
-				key, _ = token.(string)
-			}
-			child := d.jsonItem(tokens, depth+1)
-			child.at, child.key = at, key
-			it.items = append(it.items, child)
-		}
-		_, _ = tokens.Token()
-	}
-	text := d.src[start:tokens.InputOffset()]
-	it.json = func() string { return text }
-	return it
-}
 
 func (d *decoder) parseTOML() (item, bool) {
 	var doc map[string]any
@@ -164,13 +132,7 @@ func tomlItem(v any, p *places, at, depth int) item {
 	if p == nil {
 		p = &places{at: at}
 	}
-	it := item{at: p.at, scalar: scalarOf(v), json: func() string {
-		data, err := json.Marshal(v)
-		if err != nil {
-			return err.Error() // Which is not JSON, and is refused as such.
-		}
-		return string(data)
-	}}
+	it := item{at: p.at, scalar: scalarOf(v), decoded: v}
 	if depth > itemDepth {
 		return it
 	}
@@ -181,13 +143,13 @@ func tomlItem(v any, p *places, at, depth int) item {
 			it.items = append(it.items, tomlItem(element, nil, p.at, depth+1))
 		}
 	case map[string]any:
-		it.shape = tableShape
-		for _, key := range slices.Sorted(maps.Keys(v)) {
-			child := tomlItem(v[key], p.keys[key], p.at, depth+1)
+		it.shape, it.items = tableShape, make([]item, 0, len(v))
+		for key, value := range v {
+			child := tomlItem(value, p.keys[key], p.at, depth+1)
 			child.key = key
 			it.items = append(it.items, child)
 		}
-		slices.SortStableFunc(it.items, func(a, b item) int { return a.at - b.at })
+		slices.SortFunc(it.items, func(a, b item) int { return cmp.Or(a.at-b.at, strings.Compare(a.key, b.key)) })
 	}
 	return it
 }
