@@ -3,6 +3,7 @@
 package spec
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -57,7 +58,7 @@ type Agent struct {
 
 // Task returns the task with that name, or nil.
 func (a *Agent) Task(name string) *Task {
-	if i := slices.IndexFunc(a.Tasks, func(t Task) bool { return t.Name == name }); i >= 0 {
+	if i, found := slices.BinarySearchFunc(a.Tasks, name, func(t Task, name string) int { return cmp.Compare(t.Name, name) }); found {
 		return &a.Tasks[i]
 	}
 	return nil

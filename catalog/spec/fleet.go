@@ -107,13 +107,10 @@ type TaskRef struct {
 // WithRuntimeID returns every task with that ID, on any host.
 func (f *Fleet) WithRuntimeID(id RuntimeID) []TaskRef {
 	var found []TaskRef
-	for _, a := range inOrder(append(f.index.find(byTask, string(id)), f.WithID(AgentID(id))...)) {
-		for i := range a.Tasks {
-			if a.Tasks[i].RuntimeID == id {
-				found = append(found, TaskRef{a, &a.Tasks[i]})
-			}
-		}
+	for e := range f.index.entries(byTask, string(id)) {
+		found = append(found, TaskRef{e.agent, e.task})
 	}
+	slices.SortStableFunc(found, func(a, b TaskRef) int { return CompareAgents(a.Agent, b.Agent) })
 	return found
 }
 

@@ -1,6 +1,9 @@
 package spec
 
-import "slices"
+import (
+	"iter"
+	"slices"
+)
 
 // indexKey says by which of its names an agent is filed.
 type indexKey uint8
@@ -23,6 +26,8 @@ type indexEntry struct {
 	key   indexKey
 	name  string
 	agent *Agent
+	// task is set in an entry that is filed under the task's runtime ID.
+	task *Task
 }
 
 // slot hashes with FNV-1a: a seeded hash would make simulated runs differ.
@@ -35,17 +40,26 @@ func slot(key indexKey, name string) (top, low uint32) {
 	return h % fanout, h / fanout % fanout
 }
 
+// entries yields what is filed under name.
+func (x *index) entries(key indexKey, name string) iter.Seq[indexEntry] {
+	return func(yield func(indexEntry) bool) {
+		top, low := slot(key, name)
+		if x[top] == nil {
+			return
+		}
+		for _, e := range x[top][low] {
+			if e.key == key && e.name == name && !yield(e) {
+				return
+			}
+		}
+	}
+}
+
 // find returns the agents filed under name, in declaration order.
 func (x *index) find(key indexKey, name string) []*Agent {
-	top, low := slot(key, name)
-	if x[top] == nil {
-		return nil
-	}
 	var found []*Agent
-	for _, e := range x[top][low] {
-		if e.key == key && e.name == name {
-			found = append(found, e.agent)
-		}
+	for e := range x.entries(key, name) {
+		found = append(found, e.agent)
 	}
 	return inOrder(found)
 }
@@ -74,31 +88,29 @@ func (e *indexEdit) bucket(key indexKey, name string) *[]indexEntry {
 }
 
 func (e *indexEdit) add(a *Agent) {
-	eachName(a, func(key indexKey, name string) {
+	eachName(a, func(key indexKey, name string, task *Task) {
 		b := e.bucket(key, name)
-		*b = append(*b, indexEntry{key, name, a})
+		*b = append(*b, indexEntry{key, name, a, task})
 	})
 }
 
 func (e *indexEdit) remove(a *Agent) {
-	eachName(a, func(key indexKey, name string) {
+	eachName(a, func(key indexKey, name string, _ *Task) {
 		b := e.bucket(key, name)
 		*b = slices.DeleteFunc(*b, func(entry indexEntry) bool { return entry.agent == a })
 	})
 }
 
-// eachName leaves out an address or task ID that a lookup can reach through
-// the identity or the agent ID, which is the usual case.
-func eachName(a *Agent, visit func(key indexKey, name string)) {
-	visit(byID, string(a.ID))
-	visit(byIdentity, string(a.Identity))
-	visit(byPath, a.Source.Path)
+// eachName leaves out an address that a lookup can reach through the identity,
+// which is the usual case.
+func eachName(a *Agent, visit func(key indexKey, name string, task *Task)) {
+	visit(byID, string(a.ID), nil)
+	visit(byIdentity, string(a.Identity), nil)
+	visit(byPath, a.Source.Path, nil)
 	if string(a.Address) != string(a.Identity) {
-		visit(byAddress, string(a.Address))
+		visit(byAddress, string(a.Address), nil)
 	}
 	for i := range a.Tasks {
-		if id := string(a.Tasks[i].RuntimeID); id != string(a.ID) {
-			visit(byTask, id)
-		}
+		visit(byTask, string(a.Tasks[i].RuntimeID), &a.Tasks[i])
 	}
 }

@@ -72,11 +72,17 @@ func (c Context) Workspace(a *Agent) string {
 // CheckActor refuses an agent that would have a task act as someone else.
 func (c Context) CheckActor(a *Agent) error {
 	for i := range a.Tasks {
-		t := &a.Tasks[i]
-		if value, ok := t.Env.Get(EnvAgent); ok && Expand(value, c.Vars()) != string(a.ID) {
-			return fmt.Errorf("agent '%s' task '%s' declares conflicting ST_AGENT '%s': remove it, or set it to '%s'",
-				a.ID, t.Name, value, a.ID)
+		if err := c.checkActor(a, &a.Tasks[i]); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+func (c Context) checkActor(a *Agent, t *Task) error {
+	if value, ok := t.Env.Get(EnvAgent); ok && Expand(value, c.Vars()) != string(a.ID) {
+		return fmt.Errorf("agent '%s' task '%s' declares conflicting ST_AGENT '%s': remove it, or set it to '%s'",
+			a.ID, t.Name, value, a.ID)
 	}
 	return nil
 }
@@ -109,7 +115,7 @@ func Lower(a *Agent, t *Task, c Context) (Launch, error) {
 	if !t.HasLaunch() {
 		return Launch{}, fmt.Errorf("task '%s' has nothing to launch: give it a command or argv", t.RuntimeID)
 	}
-	if err := cmp.Or(t.RuntimeID.Check(), c.CheckActor(a)); err != nil {
+	if err := cmp.Or(t.RuntimeID.Check(), c.checkActor(a, t)); err != nil {
 		return Launch{}, err
 	}
 	if a.wraps(t) && t.Command != "" {
@@ -154,8 +160,9 @@ func (c Context) overlay(a *Agent, t *Task) (env Pairs, unset []string) {
 	if t.Kind == PTY {
 		env.Set("TERM", "xterm-256color")
 	}
+	vars := c.Vars()
 	for _, p := range t.Env {
-		env.Set(p.Key, Expand(p.Value, c.Vars()))
+		env.Set(p.Key, Expand(p.Value, vars))
 	}
 	env.Set(EnvPTYRoot, c.PTYRoot)
 	env.Set(EnvAgent, string(a.ID))
