@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -29,6 +30,9 @@ func (e usageError) Error() string { return string(e) }
 type exitCode int
 
 func (e exitCode) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+// lasting names the commands that stay, and so count for their memory.
+var lasting = []string{"up", "top", "ding", "driver", "eval"}
 
 func main() {
 	proc.Main()
@@ -55,6 +59,10 @@ func run(args []string) error {
 	ctx, err := parser.Parse(args)
 	if err != nil {
 		return usageError(err.Error())
+	}
+	if verb, _, _ := strings.Cut(ctx.Command(), " "); !slices.Contains(lasting, verb) {
+		// Most of what a short command loads lives until its exit, so collecting early gains nothing.
+		debug.SetGCPercent(400)
 	}
 	return ctx.Run(&g)
 }

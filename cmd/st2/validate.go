@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"runtime/debug"
 
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/kdl"
@@ -38,7 +37,6 @@ func (c *validateCmd) Run(g *globals) error {
 	if err != nil {
 		return err
 	}
-	debug.SetGCPercent(400) // Most of what is loaded lives until the exit, so collecting early gains nothing.
 	report, err := c.validate(root)
 	if err != nil {
 		return err
