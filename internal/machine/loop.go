@@ -29,6 +29,7 @@ type loop struct {
 	finished bool
 	health   health
 	replaces replaces
+	tidier   tidier
 }
 
 func newLoop(ctx context.Context, o Options) *loop {
@@ -55,6 +56,21 @@ func (l *loop) run(plan actors.Plan) {
 	}
 }
 
+// drain lets the launches and stops that have begun end, but not a stuck one.
+func (l *loop) drain() {
+	const patience = 250 * time.Millisecond
+	drained := make(chan struct{})
+	go func() {
+		l.launches.idle.Wait()
+		l.stops.idle.Wait()
+		close(drained)
+	}()
+	select {
+	case <-drained:
+	case <-time.After(patience):
+	}
+}
+
 // tell may be called from any goroutine.
 func (l *loop) tell(to messages.ActorID, m messages.Message) {
 	l.bag.post(func() { l.system.Tell(to, m) })
@@ -77,6 +93,9 @@ func (l *loop) Perform(job actors.Job) {
 		l.answerReplace(e)
 	case messages.ClosePass:
 		l.performer.Do(l.ctx, e) // Here, so that it precedes the next OpenPass.
+		if l.options.Mode == actors.Resident {
+			l.tidier.afterPass()
+		}
 	case messages.WatchExit:
 		l.background.submit(func() { l.performer.Do(l.ctx, e) }, false)
 	case messages.RecordGate, messages.OpenGate:

@@ -53,6 +53,8 @@ func Run(ctx context.Context, o Options) error {
 	}
 	l := newLoop(ctx, o)
 	config, folder := o.config(l.tell)
+	// The kernel takes long to close watches, so the next supervisor does not wait for that.
+	defer func() { l.watches.close() }()
 	if !o.DryRun {
 		release, err := takeCharge(ctx, o.Scope, o.Mode)
 		if err != nil {
@@ -62,7 +64,6 @@ func Run(ctx context.Context, o Options) error {
 	}
 	if o.Mode == actors.Resident && folder != nil {
 		l.watches = watch(folder, l)
-		defer l.watches.close()
 	}
 	l.performer = perform.New(config)
 	if o.Mode == actors.Resident {
@@ -76,6 +77,7 @@ func Run(ctx context.Context, o Options) error {
 		o.OnStart()
 	}
 	l.run(o.Plan)
+	l.drain()
 	if !l.finished && o.Mode != actors.Resident {
 		return fmt.Errorf("the pass was interrupted: %w", context.Cause(ctx))
 	}

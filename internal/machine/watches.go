@@ -166,6 +166,9 @@ func (w *watches) review() {
 }
 
 func (w *watches) close() {
+	if w == nil {
+		return
+	}
 	w.declarations.close()
 	w.generation.close()
 	w.bindings.close()

@@ -19,7 +19,7 @@ type Gate struct {
 	ID ID
 
 	socket  int
-	program launch
+	program string
 	failure func() syscall.Errno
 	// ran receives whether the program was executed.
 	ran chan bool
@@ -52,7 +52,7 @@ func hold(l launch, start gateStarter, exited func(Exit)) (*Gate, error) {
 	pid, failure, err := start(l, ends[1])
 	runtime.KeepAlive(l.stdio)
 	_ = unix.Close(ends[1])
-	g := &Gate{socket: ends[0], program: launch{path: l.path}, failure: failure, ran: make(chan bool, 1)}
+	g := &Gate{socket: ends[0], program: l.path, failure: failure, ran: make(chan bool, 1)}
 	if err != nil {
 		_ = unix.Close(g.socket)
 		return nil, l.failed(err)
@@ -75,9 +75,9 @@ func (g *Gate) Open() error {
 	_, writeErr := unix.Write(g.socket, []byte{1})
 	var err error
 	if errno := g.finish(); errno != 0 {
-		err = g.program.failed(errno)
+		err = launch{path: g.program}.failed(errno)
 	} else if writeErr != nil {
-		err = g.program.failed(errors.New("its process was killed before it could start"))
+		err = launch{path: g.program}.failed(errors.New("its process was killed before it could start"))
 	}
 	g.ran <- err == nil
 	return err
