@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync"
 	"syscall"
 	"time"
 
@@ -100,11 +101,13 @@ func takeCharge(ctx context.Context, s place.Scope, mode actors.Mode) (release f
 		unlock()
 		return nil, alreadySupervising(s, lock.PID)
 	case mode == actors.Resident:
-		if err := announceResident(s); err != nil {
+		stop, err := announceWhenThereIsRoom(s)
+		if err != nil {
 			unlock()
 			return nil, fmt.Errorf("cannot write the supervisor's locks: %w", err)
 		}
 		return func() {
+			stop()
 			if ReadHostLock(s).PID == os.Getpid() {
 				_ = os.Remove(hostLock(s))
 			}
@@ -142,14 +145,44 @@ func awaitLock(ctx context.Context, s place.Scope, mode actors.Mode) (fsys.Unloc
 	}
 }
 
+// announceWhenThereIsRoom lets a supervisor start on a full disk, where it is
+// most needed. The kernel lock keeps others out meanwhile.
+func announceWhenThereIsRoom(s place.Scope) (stop func(), err error) {
+	full := func(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
+	if err := announceResident(s); !full(err) {
+		return func() {}, err
+	}
+	stopped := make(chan struct{})
+	var retries sync.WaitGroup
+	retries.Go(func() {
+		for {
+			select {
+			case <-stopped:
+				return
+			case <-time.After(time.Second):
+				if announceResident(s) == nil {
+					return
+				}
+			}
+		}
+	})
+	return func() { close(stopped); retries.Wait() }, nil
+}
+
 // announceResident removes a stale host lock before it forgets whose that was.
 func announceResident(s place.Scope) error {
 	if err := fsys.Discard(fsys.OS{}, hostLock(s)); err != nil {
 		return err
 	}
 	data, _ := json.Marshal(owner(self())) // Plain data always encodes.
-	// In place, because the lock is on this very file.
-	if err := os.WriteFile(supervisorLock(s), data, 0o600); err != nil {
+	// In place, because the lock is on this very file. Padding instead of
+	// truncating keeps its block, so that `st2 down` finds us on a full disk.
+	file, err := os.OpenFile(supervisorLock(s), os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(file, "%-255s\n", data)
+	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}
 	return fsys.Publish(fsys.OS{}, hostLock(s), fmt.Appendf(nil, "%d\n", os.Getpid()), fsys.Write{Perm: 0o644})

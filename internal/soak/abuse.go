@@ -35,7 +35,7 @@ var abuses = []abuse{
 	{"direct save", 0.2, (*soak).saveByHand},
 	{"broken save", 0.04, (*soak).saveBroken},
 	{"edit command", 0.2, (*soak).editByCommand},
-	{"full disk", 0.015, (*soak).fillDisk},
+	{"full disk", 0.02, (*soak).fillDisk},
 	{"upgrade", 0.01, (*soak).upgrade},
 	{"supervisor kill", 0.08, (*soak).killSupervisor},
 }

@@ -1,7 +1,9 @@
 package testkit
 
 import (
+	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -17,6 +19,8 @@ type ScriptCommands map[string]func(ts *testscript.TestScript, neg bool, args []
 //	eventually SHELL   wait until `sh -c SHELL` succeeds
 //	capture NAME       set $NAME to the last command's trimmed stdout
 //	status N CMD...    run CMD and require exit status N
+//
+// The condition [tmpfs] holds where `unshare -Urm` may mount one.
 func Scripts(t *testing.T, own ScriptCommands) {
 	t.Helper()
 	bin := Bin(t)
@@ -31,11 +35,18 @@ func Scripts(t *testing.T, own ScriptCommands) {
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(root) })
 	testscript.Run(t, testscript.Params{
-		Dir: "testdata", WorkdirRoot: root, Cmds: commands, RequireExplicitExec: true,
+		Dir: "testdata", WorkdirRoot: root, Cmds: commands, RequireExplicitExec: true, Condition: condition,
 		Setup: func(env *testscript.Env) error {
 			env.Vars = append(env.Vars, environ(bin, env.WorkDir)...)
 			env.Defer(func() { sweep(env.WorkDir) })
 			return os.MkdirAll(filepath.Join(env.WorkDir, "cat"), 0o755)
 		},
 	})
+}
+
+func condition(name string) (bool, error) {
+	if name != "tmpfs" {
+		return false, fmt.Errorf("unknown condition %q", name)
+	}
+	return exec.Command("unshare", "-Urm", "mount", "-t", "tmpfs", "tmpfs", os.TempDir()).Run() == nil, nil
 }
