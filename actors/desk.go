@@ -119,9 +119,6 @@ func (d *desk) update() effects {
 }
 
 func (d *desk) updated(m messages.EpisodesUpdated) effects {
-	if !d.busy {
-		return nil
-	}
 	d.busy = false
 	var out effects
 	if m.Err != "" {

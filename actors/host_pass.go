@@ -233,6 +233,9 @@ func (h *host) observed(now messages.Instant, m messages.Observed) effects {
 	for _, a := range p.taskless {
 		out = append(out, h.reconcile(a, nil))
 	}
+	if h.plan.Mode == Teardown && (h.plan.Undeclared || p.partial) {
+		h.journal.report.Add(messages.Diagnostics{Errors: m.Doubts})
+	}
 	if p.strays {
 		out = append(out, h.orderStrays(m.Strays)...)
 	}

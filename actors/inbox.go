@@ -59,13 +59,9 @@ func (b *inbox) Step(now messages.Instant, m messages.Message) effects {
 		}
 		return out
 	case messages.InboxInspected:
-		if b.busy {
-			return b.inspected(now, m)
-		}
+		return b.inspected(now, m)
 	case messages.EpisodesFiled:
-		if b.busy {
-			return b.filed(now, m)
-		}
+		return b.filed(now, m)
 	case messages.Settle:
 		return effects{messages.SettleInbox{Agent: m.Agent}}
 	case messages.Done:

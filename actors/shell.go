@@ -25,7 +25,10 @@ type shell struct {
 // Receive implements actor.Actor.
 func (sh *shell) Receive(ctx actor.Context) {
 	m, ok := ctx.Message().(messages.Message)
-	if !ok || sh.logic == nil {
+	if a, answers := ctx.Message().(answer); answers {
+		m, ok = a.message, a.asker == sh.logic
+	}
+	if !ok || m == nil || sh.logic == nil {
 		return
 	}
 	s := sh.system
@@ -39,7 +42,7 @@ func (sh *shell) Receive(ctx actor.Context) {
 		s.Before(sh.id, m)
 	}
 	for _, e := range sh.logic.Step(s.world.Now(), m) {
-		s.perform(sh.id, e)
+		s.perform(sh, e)
 	}
 }
 
@@ -64,7 +67,7 @@ func (sh *shell) reset(reason string) {
 			s.dismiss(sh.children[0])
 		}
 		for len(s.requests) > 0 {
-			s.perform(sh.id, messages.AnswerReplace{Request: s.requests[0], Refusal: interrupted})
+			s.perform(sh, messages.AnswerReplace{Request: s.requests[0], Refusal: interrupted})
 		}
 		s.Tell(sh.id, messages.Begin{})
 	}

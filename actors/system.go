@@ -41,6 +41,15 @@ type World interface {
 type Job struct {
 	From   messages.ActorID
 	Effect messages.Effect
+	// asker is the very logic that asked. One that has replaced it, after a
+	// panic or a move, would take the answer for that to a question of its own.
+	asker Actor
+}
+
+// answer is a job's outcome in the mail.
+type answer struct {
+	asker   Actor
+	message messages.Message
 }
 
 // System runs one supervisor's actors on its caller's goroutine. The caller
@@ -124,7 +133,9 @@ func (s *System) Tell(to messages.ActorID, m messages.Message) {
 func (s *System) Answer(job Job, m messages.Message) {
 	s.count(job.Effect, -1)
 	s.stirred = true
-	s.Tell(job.From, m)
+	if sh := s.directory[job.From]; sh != nil {
+		s.proto.Root.Send(sh.ctx.Self(), answer{asker: job.asker, message: m})
+	}
 	s.noteDrained()
 }
 
@@ -178,7 +189,7 @@ func (s *System) count(e messages.Effect, n int) {
 	}
 }
 
-func (s *System) perform(from messages.ActorID, e messages.Effect) {
+func (s *System) perform(from *shell, e messages.Effect) {
 	s.stirred = true
 	switch e := e.(type) {
 	case messages.Tell:
@@ -193,10 +204,10 @@ func (s *System) perform(from messages.ActorID, e messages.Effect) {
 		if i := slices.Index(s.requests, e.Request); i >= 0 {
 			s.requests = slices.Delete(s.requests, i, i+1)
 		}
-		s.world.Perform(Job{From: from, Effect: e})
+		s.world.Perform(Job{From: from.id, Effect: e})
 	default:
 		s.count(e, 1)
-		s.world.Perform(Job{From: from, Effect: e})
+		s.world.Perform(Job{From: from.id, Effect: e, asker: from.logic})
 	}
 }
 

@@ -98,7 +98,9 @@ type (
 	// the runtime could not be read at all.
 	Observed struct {
 		Targets, Strays []Observation
-		Err             string
+		// Doubts describes the undeclared tasks that may or may not run.
+		Doubts []string
+		Err    string
 	}
 	// Projected lists the patches that failed.
 	Projected struct{ Diagnostics }

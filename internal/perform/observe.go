@@ -42,8 +42,7 @@ func (p *Performer) observe(e messages.Observe) messages.Observed {
 	result := messages.Observed{Targets: make([]messages.Observation, len(e.Targets))}
 	p.Each(len(e.Targets), func(i int) { result.Targets[i] = s.target(e.Targets[i]) })
 	if e.Strays {
-		var err error
-		if result.Strays, err = s.strays(); err != nil {
+		if err := s.strays(&result); err != nil {
 			return messages.Observed{Err: "cannot list the process records: " + err.Error()}
 		}
 	}
@@ -80,25 +79,26 @@ func (s survey) complete(id spec.RuntimeID, seen messages.Observation) messages.
 }
 
 // strays observes the live tasks of this scope that nothing here declares.
-func (s survey) strays() ([]messages.Observation, error) {
+func (s survey) strays(result *messages.Observed) error {
 	execs, execErr := s.Records.ExecIDs()
 	terminals, err := s.Records.TerminalIDs()
 	if err := cmp.Or(execErr, err); err != nil {
-		return nil, err
+		return err
 	}
-	var strays []messages.Observation
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(append(execs, terminals...)))) {
 		if slices.ContainsFunc(s.fleet.WithRuntimeID(id), func(r spec.TaskRef) bool { return r.Agent.Host == s.Scope.Host }) {
 			continue
 		}
 		for _, look := range []func(messages.Target) messages.Observation{s.ownExec, s.ownTerminal} {
 			if seen := look(messages.Target{ID: id}); seen.Life == messages.Alive || seen.Life == messages.Lingering {
-				strays = append(strays, s.complete(id, seen))
+				result.Strays = append(result.Strays, s.complete(id, seen))
 				break
+			} else if seen.Life == messages.Unproven {
+				result.Doubts = append(result.Doubts, fmt.Sprintf("cannot tell whether %s runs: %s", id, seen.Reason))
 			}
 		}
 	}
-	return strays, nil
+	return nil
 }
 
 func unproven(gen messages.Generation, format string, args ...any) messages.Observation {
