@@ -32,6 +32,8 @@ func (s *scenario) do(verb string, args []string) {
 		s.host.Kill()
 	case "die-after":
 		s.host.Weather.DieAfter = args[0]
+	case "dawdle":
+		s.host.Weather.Dawdle = args[0]
 	case "panic":
 		s.host.Weather.PanicIn, s.host.Weather.PanicOn = args[0], args[1]
 	case "overflow":

@@ -101,6 +101,8 @@ func (c *Checker) heard(f fact.Heard) {
 		if m.Reason != c.PlantedPanic {
 			c.Fail(NoBug, "%s panicked: %s", m.Actor, m.Reason)
 		}
+	case messages.Begin:
+		r.stream.owed = stamp{} // It went with the old host's watcher, and a full pass follows.
 	case messages.FileEvent:
 		if f.To == declarationWatcher {
 			c.event(&r.stream)

@@ -150,11 +150,7 @@ func (s *supervisor) before(to messages.ActorID, message messages.Message) {
 		return
 	}
 	m.Note(fact.Heard{To: to, Message: message})
-	tripped := w.PanicOn != "" && w.PanicOn == fact.NameOf(message) && w.PanicIn == to.String()
-	if tripped {
-		w.PanicOn = ""
-	}
-	if tripped || m.Line.Chance(w.Panic) {
+	if w.PanicOn != "" && w.PanicIn == to.String() && trips(&w.PanicOn, message) || m.Line.Chance(w.Panic) {
 		m.Note(fact.Panicked{Actor: to})
 		panic(PlantedPanic)
 	}
@@ -169,7 +165,7 @@ func (s *supervisor) Perform(job actors.Job) {
 	if s.fs.Dead() {
 		return
 	}
-	m.Note(fact.Asked(job))
+	m.Note(stepOf(job))
 	switch e := job.Effect.(type) {
 	case messages.Remind:
 		late := time.Duration(0)
@@ -189,8 +185,12 @@ func (s *supervisor) Perform(job actors.Job) {
 	case messages.Work:
 		s.after(m.pause(), func() {
 			answer := s.do(job)
-			s.after(m.pause(), func() {
-				m.Note(fact.Answered(job))
+			pause := m.pause()
+			if trips(&m.Weather.Dawdle, e) {
+				pause = SlowestStep
+			}
+			s.after(pause, func() {
+				m.Note(fact.Answered(stepOf(job)))
 				m.System.Answer(job, answer)
 			})
 		})
@@ -199,23 +199,21 @@ func (s *supervisor) Perform(job actors.Job) {
 	}
 }
 
+func stepOf(job actors.Job) fact.Asked { return fact.Asked{From: job.From, Effect: job.Effect} }
+
 func (s *supervisor) do(job actors.Job) messages.Message {
 	m, w := s.machine, &s.machine.Weather
 	if m.Line.Chance(w.Death) {
 		s.fs.Kill()
 		return nil
 	}
-	m.Note(fact.Performed(job))
+	m.Note(fact.Performed(stepOf(job)))
 	// Writers hold the catalog's lock for no time at all, so there is none to wait for.
 	answer := s.performer.Do(fsys.NoWait(), job.Effect)
 	if open, ok := job.Effect.(messages.OpenPass); ok && open.Full && s.watches != nil {
 		s.watches.review()
 	}
-	tripped := w.DieAfter != "" && w.DieAfter == fact.NameOf(job.Effect)
-	if tripped {
-		w.DieAfter = ""
-	}
-	if tripped || m.Line.Chance(w.Death) {
+	if trips(&w.DieAfter, job.Effect) || m.Line.Chance(w.Death) {
 		s.fs.Kill()
 	}
 	return answer

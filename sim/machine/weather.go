@@ -5,6 +5,7 @@ import (
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/messages"
+	"github.com/st2/st2/sim/fact"
 )
 
 // The most by which rough weather delays things. Checkers allow for them.
@@ -36,6 +37,8 @@ type Weather struct {
 	// A supervisor that starts with one of these cannot set up that watcher.
 	BlindToDeclarations, BlindToGeneration bool
 
+	// Dawdle names an effect whose answer takes SlowestStep, once.
+	Dawdle string
 	// DieAfter names an effect after which the supervisor is killed, once.
 	DieAfter string
 	// PanicIn and PanicOn name an actor and a message on which it panics, once.
@@ -86,4 +89,13 @@ func (s *supervisor) event(deliver func()) {
 	} else {
 		s.after(0, deliver)
 	}
+}
+
+// trips reports whether a wire is set for this kind of step, and spends it.
+func trips[T any](wire *string, step T) bool {
+	if *wire == "" || *wire != fact.NameOf(step) {
+		return false
+	}
+	*wire = ""
+	return true
 }
