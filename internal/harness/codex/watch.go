@@ -164,7 +164,9 @@ func (w *watcher) statusIs(s status) {
 	} else {
 		w.turn, w.subscribed = "", w.subscribed && w.settled
 	}
-	if !w.blank {
+	if w.blank {
+		w.Remember("") // It cannot be resumed, and the person has left the last one.
+	} else {
 		w.Remember(string(w.thread) + " " + w.terms)
 	}
 	w.aim(w.target)
