@@ -47,6 +47,9 @@ func (p Plan) command(args ...string) []string {
 	return append(argv, "--host", string(p.Host))
 }
 
+// WhyCommand returns the argv that explains a task.
+func (p Plan) WhyCommand(id spec.RuntimeID) []string { return p.command("why", string(id)) }
+
 // UnparkCommand returns the argv that releases a parked task.
 func (p Plan) UnparkCommand(id spec.RuntimeID) []string { return p.command("unpark", string(id)) }
 

@@ -121,7 +121,7 @@ func (p Plan) fault(t messages.Target, class messages.FaultClass, kind messages.
 		FaultKey: messages.FaultKey{Agent: t.Agent.ID, Task: t.ID, Class: class, Kind: kind},
 		Summary:  fmt.Sprintf("%s: %s %s", kind, t.Agent.BusIdentity(), what),
 		Cause:    cause,
-		Recovery: p.command("why", string(t.ID)),
+		Recovery: p.WhyCommand(t.ID),
 	}
 }
 

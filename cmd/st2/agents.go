@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/inventory"
 	"github.com/st2/st2/internal/roster"
 	"github.com/st2/st2/messages/bus"
 )
@@ -41,6 +42,7 @@ func (c *agentsCmd) Run(g *globals) error {
 	}
 	rows := roster.WithHosts(d.Bus, d.Scope, roster.Rows(d.Bus, agents, roster.Detail(c.Enrich))...)
 	rows = slices.DeleteFunc(rows, func(r roster.Row) bool { return c.Status != "" && r.Status != c.Status })
+	inventory.MarkStuck(d.Scope, rows)
 	if c.JSON {
 		return printJSON(rows)
 	}
@@ -61,6 +63,8 @@ func rosterCells(row roster.Row) []string {
 		cells = append(cells, "host:"+row.Host.Describe(time.Now()))
 	}
 	switch desired := row.Agent.Desired; {
+	case row.Stuck != nil:
+		return append(cells, fmt.Sprintf("[stuck: %s]", row.Stuck))
 	case desired.State == spec.Running:
 		return cells
 	case desired.Reason == "":

@@ -86,7 +86,7 @@ func (c *upCmd) Run(g *globals) error {
 	}
 	switch host := o.Scope.Host; {
 	case c.DryRun:
-		return runOnce(ctx, o, fmt.Sprintf("dry run on host '%s'; nothing was changed:", host))
+		return dryRun(ctx, o)
 	case file != nil:
 		return runOnce(ctx, o, fmt.Sprintf("booted team from spec %s on host '%s' (once):", file.Path, host))
 	default:
@@ -114,6 +114,20 @@ func runOnce(ctx context.Context, o machine.Options, heading string) error {
 		return err
 	}
 	return printPass(heading, report)
+}
+
+func dryRun(ctx context.Context, o machine.Options) error {
+	report, err := machine.Preview(ctx, o)
+	if err != nil {
+		return err
+	}
+	err = printPass(fmt.Sprintf("dry run on host '%s'; nothing was changed:", o.Scope.Host), report)
+	for _, outcome := range report.Outcomes {
+		if machine.PutOff(outcome) {
+			fmt.Printf("  not yet: %s: %s\n", outcome.ID, outcome.Reason)
+		}
+	}
+	return err
 }
 
 func printPass(heading string, report messages.Report) error {

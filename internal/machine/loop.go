@@ -138,6 +138,7 @@ func (l *loop) do(e messages.Effect) messages.Message {
 	case messages.PassOpened:
 		l.afterOpening(e.(messages.OpenPass).Full, answer)
 	case messages.Tended:
+		l.noticeStuck(e.(messages.Tend).Running, &answer.Diagnostics)
 		return l.archiveExpired(answer)
 	}
 	return answer

@@ -18,7 +18,19 @@ const replacePatience = time.Hour
 // through the resident supervisor if there is one. ptyRoot is the root in
 // which the caller saw them.
 func Replace(ctx context.Context, scope place.Scope, ptyRoot string, requests []messages.Replace) ([]messages.AnswerReplace, error) {
-	reply, err := control.Ask(scope, control.Request{Op: control.Replace, Replace: requests, PTYRoot: ptyRoot}, replacePatience)
+	var reply control.Reply
+	asked := make(chan error, 1)
+	go func() {
+		var err error
+		reply, err = control.Ask(scope, control.Request{Op: control.Replace, Replace: requests, PTYRoot: ptyRoot}, replacePatience)
+		asked <- err
+	}()
+	var err error
+	select {
+	case err = <-asked:
+	case <-ctx.Done():
+		return nil, errors.New("interrupted; the supervisor finishes the replacements that it has been asked for")
+	}
 	if !errors.Is(err, control.ErrNoSupervisor) {
 		return reply.Replaced, err
 	}

@@ -36,9 +36,6 @@ func (p *Performer) Latest(id spec.RuntimeID) messages.Generation { return p.rec
 // Settings are the catalog's as of the latest pass.
 func (p *Performer) Settings() spec.Settings { return p.current().settings }
 
-// Direct reports whether holders may be spoken to, with no foreign pty in between.
-func (p *Performer) Direct() bool { return p.current().terminals.Direct() }
-
 // AssumeNoSessions makes later observations take the PTY root as empty, without asking.
 func (p *Performer) AssumeNoSessions() {
 	p.mu.Lock()

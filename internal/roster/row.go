@@ -8,6 +8,7 @@ import (
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/hosts"
+	"github.com/st2/st2/internal/stuck"
 	"github.com/st2/st2/messages/bus"
 )
 
@@ -34,6 +35,8 @@ type Row struct {
 	Address    spec.Address `json:"address"`
 	BusAddress *string      `json:"busAddress"`
 	Activity   *Activity    `json:"activity"`
+	// Stuck is left to a caller that can see the agent's processes.
+	Stuck *stuck.Finding `json:"stuck,omitempty"`
 	// Host is set by WithHosts, in a synced catalog.
 	Host *hosts.Life `json:"host,omitempty"`
 }

@@ -2,14 +2,17 @@ package stuck
 
 import (
 	"context"
+	"errors"
 	"os"
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/perform"
+	"github.com/st2/st2/internal/terminal"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 	"github.com/st2/st2/ptyd/client"
+	"github.com/st2/st2/ptyd/wire"
 )
 
 // Look judges a task that p has just observed alive. Only a running agent's main task can be stuck.
@@ -24,9 +27,12 @@ func Look(p *perform.Performer, t messages.Target) *Finding {
 	}
 	box := p.Bus.Agent(t.Agent.Source.Dir)
 	signs := Signs{
-		Started:    started,
-		Presence:   func() bus.Presence { presence, _ := box.Presence(); return presence },
-		LastOutput: func() (time.Time, bool) { return lastOutput(p, gen) },
+		Started:  started,
+		Presence: func() bus.Presence { presence, _ := box.Presence(); return presence },
+		LastOutput: func() (time.Time, bool) {
+			pulse, err := TakePulse(p.Scope.Catalog, p.PTYRoot(), gen)
+			return pulse.LastOutput, err == nil
+		},
 	}
 	if record, ok := box.Observed(); ok {
 		signs.Harness = record
@@ -34,21 +40,29 @@ func Look(p *perform.Performer, t messages.Target) *Finding {
 	return Judge(signs, p.Bus.Now(), p.Settings().StuckAfter)
 }
 
-func lastOutput(p *perform.Performer, gen messages.Generation) (time.Time, bool) {
+// Pulse is what a live task shows of being in use.
+type Pulse struct {
+	// LastOutput is zero if there has been none.
+	LastOutput time.Time
+	Draft      wire.Draft
+}
+
+// TakePulse examines a generation's log, or asks its holder.
+func TakePulse(catalog, ptyRoot string, gen messages.Generation) (Pulse, error) {
 	if gen.Kind == spec.Exec {
-		info, err := os.Stat(perform.LogPath(p.Scope.Catalog, gen.Task))
+		info, err := os.Stat(perform.LogPath(catalog, gen.Task))
 		if err != nil {
-			return time.Time{}, false
+			return Pulse{}, err
 		}
-		return info.ModTime(), true
+		return Pulse{LastOutput: info.ModTime(), Draft: wire.DraftClean}, nil
 	}
-	if !p.Direct() {
-		return time.Time{}, false
+	if !terminal.Find().Native {
+		return Pulse{}, errors.New("the first pty on PATH is not st2's own")
 	}
-	stats, err := client.New(p.PTYRoot()).Stats(context.Background(), string(gen.Task))
-	if err != nil || stats.LastOutputAt == nil {
-		return time.Time{}, err == nil
+	stats, err := client.New(ptyRoot).Stats(context.Background(), string(gen.Task))
+	pulse := Pulse{Draft: stats.Draft}
+	if err == nil && stats.LastOutputAt != nil {
+		pulse.LastOutput, err = time.Parse(time.RFC3339, *stats.LastOutputAt)
 	}
-	at, err := time.Parse(time.RFC3339, *stats.LastOutputAt)
-	return at, err == nil
+	return pulse, err
 }

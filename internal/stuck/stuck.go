@@ -52,9 +52,7 @@ type Signs struct {
 
 // Judge returns why the agent is stuck, or nil. after is the catalog's stuck-after.
 func Judge(s Signs, now time.Time, after time.Duration) *Finding {
-	h := s.Harness
-	// A record from before this launch describes another process.
-	driven := h.State != "" && h.State != bus.HarnessUnknown && !h.WrittenAt.Time().Before(s.Started)
+	h, driven := s.Harness, Describes(s.Harness, s.Started)
 	since := s.Started
 	if driven {
 		since = later(since, h.Since.Time())
@@ -72,6 +70,11 @@ func Judge(s Signs, now time.Time, after time.Duration) *Finding {
 		return nil
 	}
 	return &Finding{Reason: Silent, Since: since}
+}
+
+// Describes reports whether a driver's record is current, and not an earlier launch's.
+func Describes(h bus.Observed, started time.Time) bool {
+	return h.State != "" && h.State != bus.HarnessUnknown && !h.WrittenAt.Time().Before(started)
 }
 
 func later(a, b time.Time) time.Time {

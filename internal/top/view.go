@@ -58,6 +58,8 @@ func (a *agent) state() (string, health) {
 		return "parked", bad
 	case !in(inventory.Running):
 		return "down", bad
+	case slices.ContainsFunc(a.tasks, func(t inventory.Task) bool { return t.Stuck != nil }):
+		return "stuck", bad
 	case in(inventory.Exited, inventory.Vanished, inventory.Absent):
 		return "partial", doubtful
 	}

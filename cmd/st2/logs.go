@@ -1,0 +1,149 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/inventory"
+	"github.com/st2/st2/internal/perform"
+	"github.com/st2/st2/internal/proc"
+	"github.com/st2/st2/internal/terminal"
+	"github.com/st2/st2/messages"
+)
+
+const logsFollowEvery = 200 * time.Millisecond
+
+type logsCmd struct {
+	subjectFlags
+	Follow   bool `short:"f" xor:"when" help:"Keep printing, also after a relaunch."`
+	Previous bool `short:"p" xor:"when" help:"Print the log of an exec task's launch before this one."`
+}
+
+func (*logsCmd) Help() string {
+	return `Prints an exec task's log, or a terminal's scrollback and screen as text.
+
+Example: st2 logs -f web`
+}
+
+func (c *logsCmd) Run(g *globals) error {
+	subject, err := c.find(g)
+	if err != nil {
+		return err
+	}
+	task, inv, err := subject.One()
+	if err != nil {
+		return err
+	}
+	kind := task.Kind
+	if task.Seen.Generation.Exists() {
+		kind = task.Seen.Generation.Kind // The declaration may have changed under it.
+	}
+	ctx, stop := untilSignalled()
+	defer stop()
+	switch {
+	case kind == spec.Exec:
+		return c.printLog(ctx, task.RuntimeID, perform.LogPath(subject.Scope.Catalog, task.RuntimeID))
+	case c.Previous:
+		return fmt.Errorf("a terminal keeps no earlier launch; `st2 faults --all` has the last lines of each crash of %s", task.RuntimeID)
+	case c.Follow:
+		return followTerminal(ctx, subject)
+	case task.Runtime.State == inventory.Absent:
+		return noOutput(task.RuntimeID)
+	}
+	return ptyCommand(ctx, inv.PTYRoot, "peek", "--plain", "--full", string(task.RuntimeID)).Run()
+}
+
+func noOutput(id spec.RuntimeID) error {
+	return fmt.Errorf("%s has left no such output; `st2 why %[1]s` explains its state", id)
+}
+
+func (c *logsCmd) printLog(ctx context.Context, id spec.RuntimeID, path string) error {
+	if c.Previous {
+		path += ".1"
+	}
+	if _, err := os.Stat(path); os.IsNotExist(err) && !c.Follow {
+		return noOutput(id)
+	}
+	log := proc.ReadLog(path)
+	defer log.Close()
+	for {
+		if err := log.CopyTo(os.Stdout); err != nil || !c.Follow || !pause(ctx, logsFollowEvery) {
+			return err
+		}
+	}
+}
+
+// followTerminal shows each generation once, from its scrollback to its end.
+func followTerminal(ctx context.Context, subject inventory.Subject) error {
+	var shown messages.Generation
+	for {
+		task, inv, err := subject.One()
+		if err != nil {
+			return err
+		}
+		if gen := task.Seen.Generation; gen.Exists() && gen.CreatedAt != shown.CreatedAt {
+			shown = gen
+			// It ends with the task's own status, and prints any failure itself.
+			_ = ptyCommand(ctx, inv.PTYRoot, "peek", "--plain", "--full", "--follow", string(task.RuntimeID)).Run()
+		}
+		if !pause(ctx, logsFollowEvery) {
+			return nil
+		}
+	}
+}
+
+// pause waits, and reports false if ctx ends first.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
+
+func ptyCommand(ctx context.Context, root string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, terminal.Find().Path, args...)
+	cmd.Env = perform.Environ(os.Environ(), nil, []string{spec.EnvPTYRoot + "=" + root})
+	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	return cmd
+}
+
+type attachCmd struct {
+	subjectFlags
+	Force bool `help:"Attach even from inside another agent's terminal."`
+}
+
+func (*attachCmd) Help() string {
+	return `Joins a task's terminal. Ctrl+\ leaves it again, and the task keeps running.
+
+Example: st2 attach web`
+}
+
+func (c *attachCmd) Run(g *globals) error {
+	subject, err := c.find(g)
+	if err != nil {
+		return err
+	}
+	task, inv, err := subject.One()
+	switch {
+	case err != nil:
+		return err
+	case task.Runtime.State != inventory.Running:
+		return fmt.Errorf("cannot attach to %s: it is not running; `st2 why %[1]s` explains", task.RuntimeID)
+	case task.Seen.Generation.Kind != spec.PTY:
+		return fmt.Errorf("cannot attach to %s: an exec task has no terminal; `st2 logs -f %[1]s` follows its output", task.RuntimeID)
+	}
+	// Relaunching is the supervisor's business.
+	args := []string{"attach", "--no-restart"}
+	if c.Force {
+		args = append(args, "--force")
+	}
+	pty := ptyCommand(context.Background(), inv.PTYRoot, append(args, string(task.RuntimeID))...)
+	return fmt.Errorf("cannot run %s: %w", pty.Path, syscall.Exec(pty.Path, pty.Args, pty.Env))
+}

@@ -1,0 +1,55 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/explain"
+	"github.com/st2/st2/internal/inventory"
+)
+
+// subjectFlags name one local agent or task.
+type subjectFlags struct {
+	Ref string       `arg:"" optional:"" help:"An agent's address, or a task: a runtime ID or AGENT-ID.NAME."`
+	ID  spec.AgentID `placeholder:"ID" help:"Select the agent by its ID."`
+	hostFlag
+}
+
+func (f subjectFlags) find(g *globals) (inventory.Subject, error) {
+	if (f.Ref == "") == (f.ID == "") {
+		return inventory.Subject{}, usageError("name one agent or task, or pass --id; `st2 tasks` lists them")
+	}
+	scope, err := g.scope("", f.hostFlag)
+	if err != nil {
+		return inventory.Subject{}, err
+	}
+	return inventory.Find(scope, f.Ref, f.ID)
+}
+
+type whyCmd struct{ subjectFlags }
+
+func (*whyCmd) Help() string {
+	return `Says why an agent's tasks are in their state, with their recent launches and
+exits, the restart budget left, held mail, and the command that would help.
+
+Example: st2 why web`
+}
+
+func (c *whyCmd) Run(g *globals) error {
+	subject, err := c.find(g)
+	if err != nil {
+		return err
+	}
+	var flags []string
+	if g.Catalog != "" {
+		flags = append(flags, "--catalog", subject.Scope.Catalog)
+	}
+	if c.Host != "" {
+		flags = append(flags, "--host", string(c.Host))
+	}
+	ctx, stop := untilSignalled()
+	defer stop()
+	text, err := explain.Why(ctx, subject, flags)
+	fmt.Print(text)
+	return err
+}
