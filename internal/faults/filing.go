@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"slices"
@@ -82,6 +83,9 @@ func (s Store) File(to *spec.Agent, episodes []messages.Episode) messages.Episod
 		groups := map[string][]messages.Episode{}
 		for _, e := range episodes {
 			e, c, err := s.claim(e, to.ID)
+			if c == begun {
+				e, c, err = s.resume(to, e)
+			}
 			if !t.sort(e, c, err) {
 				continue
 			}
@@ -106,6 +110,23 @@ func (s Store) File(to *spec.Agent, episodes []messages.Episode) messages.Episod
 		t.fail(err, episodes...)
 	}
 	return t.result(to.BusIdentity())
+}
+
+// resume takes up a hop that was begun. A digest under its name may have gone
+// out without this episode, which then needs a message of its own.
+func (s Store) resume(to *spec.Agent, e messages.Episode) (messages.Episode, claim, error) {
+	hop, _ := e.LastHop()
+	box, name := s.bus.Agent(to.Source.Dir), bus.Name(hop.Message)
+	place, err := box.Where(name)
+	if place == bus.Nowhere {
+		return e, begun, err
+	}
+	text, err := box.ReadRaw(place, name)
+	if err != nil || bytes.Contains(text, []byte(e.ID)) {
+		return e, begun, err
+	}
+	e.Hops = e.Hops[:len(e.Hops)-1]
+	return e, fresh, nil
 }
 
 func (s Store) deliver(to *spec.Agent, name bus.Name, episodes []messages.Episode, t *tally) {
