@@ -32,6 +32,8 @@ func (s *scenario) do(verb string, args []string) {
 		s.host.Kill()
 	case "die-after":
 		s.host.Weather.DieAfter = args[0]
+	case "die-writing":
+		s.host.Weather.DieWriting = args[0]
 	case "dawdle":
 		s.host.Weather.Dawdle = args[0]
 	case "panic":

@@ -4,6 +4,7 @@
 package machine
 
 import (
+	"strings"
 	"syscall"
 	"time"
 
@@ -138,6 +139,10 @@ func (m *Machine) beforeDiskStep(step disk.Step) error {
 	if s == nil || step.Process != s.fs {
 		return nil
 	}
+	if w.DieWriting != "" && step.Op == disk.Create && strings.Contains(step.Path, w.DieWriting) {
+		w.DieWriting = ""
+		return disk.ErrKilled
+	}
 	if m.interrupt() {
 		// A small write is whole or missing; only a full disk tears one.
 		if step.Op == disk.Create && m.Line.Chance(0.5) {
@@ -151,7 +156,7 @@ func (m *Machine) beforeDiskStep(step disk.Step) error {
 		err = disk.Torn(m.Line.IntN(4), syscall.ENOSPC)
 	case w.DiskFull && step.Op == disk.Mkdir:
 		err = syscall.ENOSPC
-	case step.Path == w.Unreadable || m.Line.Chance(w.DiskError):
+	case w.Unreadable != "" && strings.HasSuffix(step.Path, w.Unreadable) || m.Line.Chance(w.DiskError):
 		err = syscall.EIO
 	default:
 		return nil

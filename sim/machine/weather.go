@@ -30,7 +30,7 @@ type Weather struct {
 	LostEvent, LateEvent, RepeatedEvent float64
 	DiskError, KernelError, PagerError  float64
 	DiskFull                            bool
-	// Unreadable is a path at which every step fails.
+	// Unreadable is the end of the paths at which every step fails.
 	Unreadable string
 	// Unrenderable is an agent whose workspace cannot be rendered.
 	Unrenderable spec.AgentID
@@ -41,6 +41,8 @@ type Weather struct {
 	Dawdle string
 	// DieAfter names an effect after which the supervisor is killed, once.
 	DieAfter string
+	// DieWriting is part of a path, at whose creation it is killed, once.
+	DieWriting string
 	// PanicIn and PanicOn name an actor and a message on which it panics, once.
 	PanicIn, PanicOn string
 }
