@@ -124,7 +124,7 @@ func TestProcessRecordsOpen(t *testing.T) {
 		f.equal("the holder's record", []any{dev.Status, *dev.ExitCode, dev.LastLines}, []any{store.Exited, 7, []string{"last words"}})
 		f.equal("its binding", s.Bound(f.terminal("lab.dev")), true)
 		f.holds(f.Run("st2", "pty", "events", "--recent", "--json", "lab.dev"), "session_start", "session_exit")
-		note, _ := s.Terminal("lab.dev")
+		note, _, _ := s.Terminal("lab.dev")
 		f.equal("drift of the terminal", note.Launch.Drift(f.fingerprint("lab.dev")), []string(nil))
 		f.equal("drift of the exec task", job.Launch.Drift(f.fingerprint(id)), []string(nil))
 		f.holds(f.st2("faults"), "crash-loop", "lab.flaky parked", "lab.dev exited with code 7", "with lead")

@@ -58,7 +58,7 @@ func (f fixture) moveFingerprints() {
 	job, _, _ := s.Exec("lab.flaky.job")
 	*job.Launch = f.fingerprint("lab.flaky.job")
 	must(f.t, errors.Join(s.RemoveExec("lab.flaky.job"), s.WriteExec("lab.flaky.job", job)))
-	note, _ := s.Terminal("lab.dev")
+	note, _, _ := s.Terminal("lab.dev")
 	*note.Launch = f.fingerprint("lab.dev")
 	must(f.t, errors.Join(s.NoteTerminal("lab.dev", note), s.BindTerminal(f.terminal("lab.dev"))))
 }
