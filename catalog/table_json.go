@@ -15,7 +15,9 @@ func (d *decoder) parseJSON() (item, bool) {
 		d.report(Error, ParseError, max(int(syntax.Offset)-1, 0), "%v: JSON takes double quotes, and no comments or trailing commas", syntax)
 		return item{}, false
 	}
-	return (&jsonCursor{src: d.src, open: make([]item, 0, usualSiblings)}).item(0), true
+	cursor := jsonCursor{src: d.src, open: make([]item, 0, usualSiblings)}
+	root := cursor.item(0)
+	return root, d.within(cursor.kept, kdl.MaxItems)
 }
 
 const usualSiblings = 32
@@ -27,6 +29,7 @@ type jsonCursor struct {
 	at  int
 	// open holds the siblings whose parent is still being read.
 	open []item
+	kept int
 }
 
 // next moves to the next value, key or closing bracket, and returns its first byte.
@@ -66,7 +69,11 @@ func (c *jsonCursor) members(keyed bool, depth int) []item {
 		if keyed {
 			key = c.quoted()
 		}
-		if child := c.item(depth + 1); depth < itemDepth {
+		child := c.item(depth + 1)
+		if depth >= itemDepth {
+			continue
+		}
+		if c.kept++; c.kept <= kdl.MaxItems {
 			child.at, child.key = at, key
 			c.open = append(c.open, child)
 		}

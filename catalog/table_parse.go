@@ -68,7 +68,21 @@ func (it item) isNull() bool { return it.scalar.Kind == kdl.Null && it.scalar.Te
 // checked for syntax only.
 const itemDepth = 4
 
+// maxTOMLItems is low because the library's search for duplicate keys is quadratic.
+const maxTOMLItems = 20_000
+
+func (d *decoder) within(items, most int) bool {
+	if items > most {
+		d.report(Error, ParseError, 0, "the file has more than %d keys and values: move it out of the catalog, or into a workspace", most)
+	}
+	return items <= most
+}
+
 func (d *decoder) parseTOML() (item, bool) {
+	keys, items := tomlPlaces(d.src)
+	if !d.within(items, maxTOMLItems) {
+		return item{}, false
+	}
 	var doc map[string]any
 	if err := toml.Unmarshal([]byte(d.src), &doc); err != nil {
 		message := strings.TrimPrefix(err.Error(), "toml: ")
@@ -90,7 +104,7 @@ func (d *decoder) parseTOML() (item, bool) {
 		d.report(Error, ParseError, at, "%s", message)
 		return item{}, false
 	}
-	return tomlItem(doc, tomlPlaces(d.src), 0, 0), true
+	return tomlItem(doc, keys, 0, 0), true
 }
 
 // places holds the offset of each key of a TOML table, which decoding forgets.
@@ -99,8 +113,9 @@ type places struct {
 	keys map[string]*places
 }
 
-func tomlPlaces(src string) *places {
-	root := &places{}
+// tomlPlaces also counts the keys and values, and stops once they are too many.
+func tomlPlaces(src string) (root *places, items int) {
+	root = &places{}
 	descend := func(p *places, keys unstable.Iterator) *places {
 		for keys.Next() {
 			name := string(keys.Node().Data)
@@ -117,13 +132,27 @@ func tomlPlaces(src string) *places {
 	var parser unstable.Parser
 	parser.Reset([]byte(src))
 	for table := root; parser.NextExpression(); {
-		if e := parser.Expression(); e.Kind == unstable.KeyValue {
+		e := parser.Expression()
+		if items += countTOML(e); items > maxTOMLItems {
+			break
+		}
+		if e.Kind == unstable.KeyValue {
 			descend(table, e.Key())
 		} else if e.Kind == unstable.Table || e.Kind == unstable.ArrayTable {
 			table = descend(root, e.Key())
 		}
 	}
-	return root
+	return root, items
+}
+
+func countTOML(n *unstable.Node) (items int) {
+	for children := n.Children(); children.Next(); {
+		items += countTOML(children.Node())
+	}
+	if n.Kind != unstable.KeyValue {
+		items++
+	}
+	return items
 }
 
 // tomlItem converts a decoded value. Inside an inline table or a list, where p

@@ -11,6 +11,8 @@ import (
 const (
 	MaxBytes = 4 << 20
 	MaxDepth = 64
+	// MaxItems counts nodes and entries. Two bytes can make one, which takes a hundred to hold.
+	MaxItems = 400_000
 )
 
 // Span is the bytes src[Start:End].

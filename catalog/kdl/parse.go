@@ -22,6 +22,7 @@ type Parser struct {
 	// live side by side in nodes and entries.
 	open, nodes []Node
 	entries     []Entry
+	items       int
 }
 
 // Parse is like the function, but the nodes last only until the next call.
@@ -191,7 +192,14 @@ func (p *Parser) siblings(depth int) []Node {
 	return p.nodes[len(p.nodes)-len(list) : len(p.nodes) : len(p.nodes)]
 }
 
+func (p *Parser) count() {
+	if p.items++; p.items > MaxItems {
+		p.fail(p.pos, "the file has more than %d nodes and values: split it", MaxItems)
+	}
+}
+
 func (p *Parser) node(depth int) Node {
+	p.count()
 	n := Node{Span: Span{Start: p.pos}}
 	n.Annotation = p.annotation()
 	n.NameSpan.Start = p.pos
@@ -240,6 +248,7 @@ func (p *Parser) block(depth int) ([]Node, Span) {
 }
 
 func (p *Parser) entry() Entry {
+	p.count()
 	start := p.pos
 	value := p.value()
 	end := p.pos

@@ -23,6 +23,9 @@ func ReadEnvFiles(paths []string) ([]string, error) {
 	var entries []string
 	for _, path := range paths {
 		data, err := fsys.OS{}.ReadFile(path, maxEnvFileBytes)
+		if errors.Is(err, fsys.ErrTooLarge) {
+			err = fmt.Errorf("%w: it may hold %d MiB", err, maxEnvFileBytes>>20)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the env-file: %w", err)
 		}
