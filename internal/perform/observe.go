@@ -58,8 +58,12 @@ func (s survey) target(t messages.Target) messages.Observation {
 	}
 	seen := own(t)
 	if seen.Life == messages.Dead || seen.Life == messages.Absent {
+		first := s.recall(t.ID)
 		if second := other(t); second.Life < seen.Life {
 			seen = second
+		} else if second.Life == messages.Dead {
+			// Memory holds one generation, and it must be the one that is acted on.
+			s.remember(first.generation, func(m *memory) { *m = first })
 		}
 	}
 	return s.complete(t.ID, seen)
