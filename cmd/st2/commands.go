@@ -69,6 +69,8 @@ func commands() []command {
 		{name: "pty", help: "Run pty on the catalog's terminals.", group: inspectGroup, flags: &ptyCmd{}, verbatim: true},
 		{name: "shell", help: "Start a shell with the catalog's variables.", group: setupGroup, flags: &shellCmd{}, verbatim: true},
 		{name: "ding", alias: "ping", help: "Type a notice in a terminal for each new message.", group: busGroup, flags: &dingCmd{}},
+		{name: "service", help: "Run the supervisor under systemd.", group: setupGroup, flags: &serviceCmd{}},
+		{name: "completions", help: "Print a shell's completion script.", group: setupGroup, flags: &completionsCmd{}},
 		{name: "env", help: "Print the catalog's variables for a shell.", group: setupGroup, flags: &envCmd{}},
 		{name: "sync", help: "Share the catalog between hosts.", group: setupGroup, flags: &syncCmd{}},
 		{name: "hooks", help: "Install or verify the hooks that harnesses run.", group: setupGroup, flags: &hooksCmd{}},

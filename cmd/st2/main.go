@@ -46,6 +46,9 @@ func run(args []string) error {
 	if len(args) > 1 && args[0] == "hook" && strings.Index(args[1], "-") > 0 { // As in claude-observe.
 		return runHook(args[1], args[2:])
 	}
+	if len(args) > 1 && args[0] == "__complete" {
+		return printCompletions(args[1:])
+	}
 	var g globals
 	// Help is buffered so that it leaves in one write: callers pipe it into grep -q.
 	var help bytes.Buffer

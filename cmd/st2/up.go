@@ -15,7 +15,9 @@ import (
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/fsys"
 	"github.com/st2/st2/internal/machine"
+	"github.com/st2/st2/internal/metrics"
 	"github.com/st2/st2/internal/place"
+	"github.com/st2/st2/internal/progress"
 	"github.com/st2/st2/messages"
 )
 
@@ -45,6 +47,7 @@ type upCmd struct {
 	Task            string `xor:"selector" placeholder:"<TASK>" help:"Limit the pass to one task: a runtime ID or AGENT-ID.NAME."`
 	Agent           string `xor:"selector" placeholder:"<AGENT>" help:"Limit --materialize-only to one agent."`
 	Interval        uint   `default:"30" placeholder:"<SECONDS>" help:"The time between full audits."`
+	Metrics         string `xor:"mode" placeholder:"<ADDRESS>" help:"Serve Prometheus metrics on this loopback address, such as 127.0.0.1:9464."`
 }
 
 func (*upCmd) Help() string {
@@ -76,7 +79,7 @@ func (c *upCmd) Run(g *globals) error {
 	defer stop()
 	if !c.Once && !c.DryRun {
 		o.Audit = time.Duration(c.Interval) * time.Second
-		return supervise(ctx, o)
+		return supervise(ctx, o, c.Metrics)
 	}
 	o.Mode, o.DryRun = actors.Once, c.DryRun
 	if c.Task != "" {
@@ -94,12 +97,23 @@ func (c *upCmd) Run(g *globals) error {
 	}
 }
 
-func supervise(ctx context.Context, o machine.Options) error {
+func supervise(ctx context.Context, o machine.Options, metricsAt string) error {
+	count := func(messages.Report) {}
+	if metricsAt != "" {
+		server, err := metrics.Serve(o.Scope, metricsAt)
+		if err != nil {
+			return err
+		}
+		defer server.Close()
+		count = server.Count
+		fmt.Fprintf(os.Stderr, "st2: metrics at http://%s/metrics\n", server.Addr)
+	}
 	o.OnStart = func() {
 		fmt.Fprintf(os.Stderr, "st2: supervising %s on host '%s' (audit every %s)\n", o.Scope.Catalog, o.Scope.Host, o.Audit)
 	}
 	first := true
 	o.OnReport = func(r messages.Report) {
+		count(r)
 		if machine.Eventful(r) || first && r.Full {
 			machine.Print(os.Stdout, os.Stderr, r)
 		}
@@ -109,7 +123,9 @@ func supervise(ctx context.Context, o machine.Options) error {
 }
 
 func runOnce(ctx context.Context, o machine.Options, heading string) error {
+	line := progress.Start("reconciling")
 	report, err := machine.Once(ctx, o)
+	line.Stop()
 	if err != nil {
 		return err
 	}
@@ -183,7 +199,9 @@ func (c *downCmd) Run(g *globals) error {
 		run = machine.StopUndeclared
 	}
 	o.Mode = actors.Teardown
+	line := progress.Start("stopping")
 	report, err := run(ctx, o)
+	line.Stop()
 	if err != nil {
 		return err
 	}

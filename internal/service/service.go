@@ -1,0 +1,129 @@
+// Package service runs the supervisor as a systemd user service.
+package service
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/proc"
+)
+
+// Name is the unit's.
+const Name = "st2.service"
+
+const helperLimit = 2 * time.Minute
+
+// Unit is what the service runs. An empty Host or PTYRoot is left to st2 up.
+type Unit struct {
+	Binary, Catalog, PTYRoot string
+	Host                     spec.Host
+	MemoryMB                 uint
+}
+
+// Path is the unit's file.
+func Path() (string, error) {
+	config, err := os.UserConfigDir()
+	return filepath.Join(config, "systemd", "user", Name), err
+}
+
+func (u Unit) environment() (env spec.Pairs) {
+	path := filepath.SplitList(os.Getenv("PATH"))
+	if dir := filepath.Dir(u.Binary); !slices.Contains(path, dir) {
+		path = slices.Insert(path, 0, dir)
+	}
+	env.Set("PATH", strings.Join(path, ":"))
+	if u.PTYRoot != "" {
+		env.Set(spec.EnvPTYRoot, u.PTYRoot)
+	}
+	// With another state folder, the service would not find the tasks that already run.
+	for _, name := range []string{"XDG_STATE_HOME", spec.EnvHooks} {
+		if value := os.Getenv(name); value != "" {
+			env.Set(name, value)
+		}
+	}
+	return env
+}
+
+func (u Unit) text() (string, error) {
+	args, env := []string{"up", "--catalog", u.Catalog}, u.environment().Strings()
+	if u.Host != "" {
+		args = append(args, "--host", string(u.Host))
+	}
+	for _, value := range slices.Concat(args, env, []string{u.Binary}) {
+		if !utf8.ValidString(value) || strings.ContainsFunc(value, unicode.IsControl) {
+			return "", fmt.Errorf("cannot put %q in a unit file: it is not one line of text", value)
+		}
+	}
+	var b strings.Builder
+	b.WriteString("[Unit]\nDescription=st2 fleet supervisor\nAfter=network.target\n\n[Service]\nType=simple\n")
+	for _, entry := range env {
+		fmt.Fprintf(&b, "Environment=%s\n", quote(entry))
+	}
+	b.WriteString("ExecStart=" + quote(u.Binary))
+	for _, arg := range args {
+		// Arguments are the only place where systemd expands variables.
+		b.WriteString(" " + quote(strings.ReplaceAll(arg, "$", "$$")))
+	}
+	dir := strings.ReplaceAll(u.Catalog, "%", "%%") // This setting takes no quotes.
+	if strings.HasSuffix(dir, " ") || strings.HasSuffix(dir, `\`) {
+		dir += "/"
+	}
+	fmt.Fprintf(&b, "\nRestart=on-failure\nRestartSec=5s\nMemoryMax=%dM\nWorkingDirectory=%s\n", u.MemoryMB, dir)
+	b.WriteString("# Agents outlive the supervisor, even where they share its control group.\n" +
+		"KillMode=process\nOOMPolicy=continue\n\n[Install]\nWantedBy=default.target\n")
+	return b.String(), nil
+}
+
+func quote(value string) string {
+	value = strings.ReplaceAll(value, "%", "%%")
+	if !strings.ContainsAny(value, ` "'\;`) {
+		return value
+	}
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value) + `"`
+}
+
+func output(ctx context.Context, argv ...string) (string, error) {
+	result, err := proc.Helper{Argv: argv, Limit: helperLimit}.Run(ctx)
+	return string(result.Stdout.Bytes), err
+}
+
+func systemctl(ctx context.Context, args ...string) error {
+	_, err := output(ctx, append([]string{"systemctl", "--user"}, args...)...)
+	return err
+}
+
+// Install writes the unit to path, then enables and starts it.
+func (u Unit) Install(ctx context.Context, path string) error {
+	text, err := u.text()
+	if err == nil {
+		err = os.MkdirAll(filepath.Dir(path), 0o755)
+	}
+	if err == nil {
+		err = fsys.Replace(fsys.OS{}, path, []byte(text), fsys.Write{Perm: 0o644, Durable: true})
+	}
+	for _, args := range [][]string{{"daemon-reload"}, {"enable", Name}, {"restart", Name}} {
+		if err == nil {
+			err = systemctl(ctx, args...)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("cannot install the service: %w", err)
+	}
+	return nil
+}
+
+// Uninstall stops the supervisor and removes its unit. Agents keep running.
+func Uninstall(ctx context.Context, path string) error {
+	_ = systemctl(ctx, "disable", "--now", Name) // It may never have been enabled.
+	return errors.Join(fsys.Discard(fsys.OS{}, path), systemctl(ctx, "daemon-reload"))
+}
