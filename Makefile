@@ -65,3 +65,7 @@ DURATION ?= 30m
 soak: build
 	go build -trimpath -o bin/tools/ ./internal/soak/soak
 	bin/tools/soak -bin bin -duration $(DURATION) $(if $(SEED),-seed $(SEED))
+# Three real Syncthing instances on loopback, each with a supervisor.
+.PHONY: test-sync
+test-sync:
+	ST2_TEST_SYNC=1 go test -trimpath -count=1 -parallel 4 -v -skip TestScripts -run '$(RUN)' ./e2e/hosts

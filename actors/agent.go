@@ -64,6 +64,8 @@ func want(m messages.Reconcile, task *spec.Task) (messages.Want, string) {
 	switch {
 	case m.Halt:
 		return messages.Stop, "the fleet is being taken down"
+	case desired.State == spec.Running && m.Hold != "":
+		return messages.AsIs, m.Hold
 	case desired.State == spec.Running && !task.HasLaunch() && task.Lifecycle != spec.AdoptOnly:
 		return messages.AsIs, "it declares no command"
 	case desired.State == spec.Running:

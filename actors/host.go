@@ -23,6 +23,7 @@ const (
 	opening
 	preparing
 	observing
+	recording
 	acting
 	projecting
 	// filing waits, at the end of a run that is not resident, for its faults to be told.
@@ -66,11 +67,12 @@ type host struct {
 	next request
 	pass pass
 
-	fleet    *spec.Fleet
-	settings spec.Settings
-	tree     tree
-	starts   starts
-	journal  journal
+	fleet     *spec.Fleet
+	settings  spec.Settings
+	tree      tree
+	starts    starts
+	journal   journal
+	handovers handovers
 	// stopping and replacing hold the tasks whose ends a caller waits for.
 	stopping  map[spec.RuntimeID]struct{}
 	replacing map[spec.RuntimeID]messages.Replace
@@ -100,7 +102,7 @@ func (h *host) Step(now messages.Instant, m messages.Message) effects {
 	case messages.Replace:
 		return h.askReplace(m)
 	case messages.Due:
-		return h.due(m)
+		return append(h.due(m), h.custodyDue(now, m)...)
 	case messages.Panicked:
 		return h.panicked(now, m)
 	case messages.WatchDegraded:
@@ -221,6 +223,9 @@ func (h *host) hear(o messages.Outcome) effects {
 		h.stopping[o.ID] = struct{}{}
 	} else {
 		delete(h.stopping, o.ID)
+	}
+	if o.Verdict == messages.Stopped && o.Agent == nil && len(h.handovers.open) > 0 && !h.plan.resident() {
+		h.next.add(messages.Wake{}) // Its agent may be ready for release.
 	}
 	if _, ok := h.replacing[o.ID]; !ok {
 		return nil

@@ -125,7 +125,7 @@ func (j *journal) announce() effects {
 		j.saidBefore, j.said = j.said, map[string]struct{}{}
 	}
 	r.Warnings, r.Errors = slices.DeleteFunc(r.Warnings, j.repeats), slices.DeleteFunc(r.Errors, j.repeats)
-	if j.plan.resident() && !r.Full && r.Skipped == "" && len(r.Outcomes)+len(r.Warnings)+len(r.Errors)+len(r.Archived) == 0 {
+	if j.plan.resident() && !r.Full && r.Skipped == "" && len(r.Outcomes)+len(r.Warnings)+len(r.Errors)+len(r.Archived)+len(r.Released) == 0 {
 		return nil
 	}
 	return effects{messages.Announce{Report: r}}

@@ -26,6 +26,10 @@ type pass struct {
 	refusals        map[spec.AgentID]messages.Refusal
 	// running and stale hold the targets seen alive, and those with old metadata.
 	running, stale []messages.Target
+	// leaving means that some agent has moved away; evidence waits while custody is recorded.
+	leaving, unsaved bool
+	evidence         messages.Observed
+	entries          messages.Register
 }
 
 func (h *host) openPass() effects {
@@ -58,7 +62,11 @@ func (h *host) stepPass(now messages.Instant, m messages.Message) effects {
 		}
 	case messages.Observed:
 		if h.stage == observing {
-			return h.observed(now, m)
+			return h.settleCustody(now, m)
+		}
+	case messages.CustodyRecorded:
+		if h.stage == recording {
+			return h.custodyRecorded(now, m)
 		}
 	case messages.Projected:
 		h.journal.report.Add(m.Diagnostics)
@@ -82,6 +90,7 @@ func (h *host) opened(now messages.Instant, m messages.PassOpened) effects {
 		// A clash can end through a change to the other party.
 		h.next.add(messages.Wake{Full: true})
 	}
+	h.reviewCustody(m)
 	changed := m.Changed
 	if h.pass.full {
 		changed = h.tree.everyone(h.fleet)
@@ -134,7 +143,7 @@ func (h *host) unpark(now messages.Instant, id spec.RuntimeID) {
 // cover decides which tasks the pass accounts for.
 func (h *host) cover(g growth) {
 	p := &h.pass
-	p.strays = len(h.plan.Only) == 0 && (p.full || g.lostTasks)
+	p.strays = len(h.plan.Only) == 0 && (p.full || p.leaving || g.lostTasks)
 	if h.plan.Undeclared {
 		return
 	}
@@ -197,10 +206,10 @@ func (h *host) toPrepare() []*spec.Agent {
 
 func (h *host) observe() effects {
 	h.stage = observing
-	if !h.pass.full && !h.pass.strays && len(h.pass.targets) == 0 {
+	if !h.pass.full && !h.pass.strays && len(h.pass.targets)+len(h.handovers.asked) == 0 {
 		return effects{tell(messages.HostActor, messages.Observed{})}
 	}
-	return effects{messages.Observe{Targets: h.pass.targets, Strays: h.pass.strays}}
+	return effects{messages.Observe{Targets: h.pass.targets, Strays: h.pass.strays, Handovers: h.handovers.asked}}
 }
 
 func (h *host) observed(now messages.Instant, m messages.Observed) effects {
@@ -237,21 +246,29 @@ func (h *host) observed(now messages.Instant, m messages.Observed) effects {
 		h.journal.report.Add(messages.Diagnostics{Errors: m.Doubts})
 	}
 	if p.strays {
-		out = append(out, h.orderStrays(m.Strays)...)
+		out = append(out, h.orderStrays(m.Strays, h.departures(m))...)
 	}
 	return append(out, h.refuseReplacing("it is not declared on this host")...)
 }
 
 func (h *host) reconcile(a *spec.Agent, orders []messages.Order) messages.Effect {
-	return tell(messages.AgentActor(a.ID), messages.Reconcile{Agent: a, Orders: orders, Halt: h.plan.Mode == Teardown})
+	return tell(messages.AgentActor(a.ID), messages.Reconcile{Agent: a, Orders: orders, Halt: h.plan.Mode == Teardown, Hold: h.hold(a)})
 }
 
 // orderStrays deals with live tasks whose declaration is gone. They are
-// stopped only if somebody has asked.
-func (h *host) orderStrays(strays []messages.Observation) effects {
+// stopped only if somebody has asked, or their agent has moved to another host.
+func (h *host) orderStrays(strays []messages.Observation, departures []messages.Order) effects {
 	out := h.tree.forgetStrays(h.stopping)
+	departing := map[spec.RuntimeID]bool{}
+	for _, order := range departures {
+		departing[order.ID] = true
+		out = append(out, h.tree.placeStray(order.ID), tell(messages.TaskActor(order.ID), order))
+	}
 	for _, seen := range strays {
 		id := seen.Generation.Task
+		if departing[id] {
+			continue
+		}
 		order := messages.Order{Target: messages.Target{ID: id}, Seen: seen, Want: messages.Stop, Because: "it is no longer declared"}
 		switch {
 		case h.plan.Undeclared || (seen.StopAsked && h.plan.resident() && !h.pass.partial):
@@ -289,6 +306,7 @@ func (h *host) afterActing(now messages.Instant) effects {
 func (h *host) closePass(now messages.Instant) effects {
 	h.stage = idle
 	h.starts.forget(func(t messages.Target) bool { return h.tree.tasks[t.ID] != t })
+	h.liftHolds()
 	out := append(effects{messages.ClosePass{}}, h.callQueued(now)...)
 	for _, id := range sortedKeys(h.replacing) {
 		_, stopping := h.stopping[id]
@@ -310,6 +328,7 @@ func (h *host) closePass(now messages.Instant) effects {
 			out = append(out, messages.Tend{Running: h.pass.running})
 		}
 	}
+	out = append(out, h.tendCustody(now)...)
 	out = append(append(out, h.brief(h.pass.full)), h.journal.announce()...)
 	h.pass = pass{}
 	return out

@@ -63,6 +63,11 @@ var Contracts = []Contract{
 		Debounce: Debounce{Quiet: 50 * time.Millisecond, Max: time.Second}, Consumer: TargetedPass,
 	},
 	{
+		Name: "custody", Roots: "_sync, in a catalog that is synced",
+		Paths: messages.CustodyPath, Changes: anyChange, Meaning: "a host may have released an agent",
+		Debounce: Debounce{Quiet: 20 * time.Millisecond, Max: time.Second}, Consumer: TargetedPass,
+	},
+	{
 		Name: "mail", Roots: "the inboxes of local agents, in a catalog that is synced",
 		Paths: messages.MailPath, Changes: messages.Created, Meaning: "mail has come from another host",
 		Debounce: Debounce{Quiet: 5 * time.Millisecond, Max: 50 * time.Millisecond}, Consumer: Couriers,

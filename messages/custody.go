@@ -19,7 +19,7 @@ type Custody struct {
 type Belongings struct {
 	Receipts int `json:"receipts,omitempty"`
 	Archived int `json:"archived,omitempty"`
-	// Context is when the working state was last written, in Unix seconds.
+	// Context is when the working state was last written, in Unix milliseconds.
 	Context int64 `json:"context,omitempty"`
 }
 
@@ -37,9 +37,10 @@ type Registers struct {
 // Handover asks for the evidence on an agent that is changing hosts.
 type Handover struct {
 	Agent *spec.Agent
-	// Leaving is the ID under which this host ran it, and empty if it is arriving.
+	// Leaving is the ID under which this host ran it, and empty if it is declared here.
 	Leaving spec.AgentID
-	Folders []string
+	// Former lists the folders that it has left. Mail may still reach them.
+	Former []string
 }
 
 // HandoverSeen is that evidence. Has is measured after the tasks were observed.
@@ -57,11 +58,8 @@ type (
 		passTask
 		Entries Register
 	}
-	// CustodyRecorded holds the registers as they are now.
-	CustodyRecorded struct {
-		Registers *Registers
-		Err       string
-	}
+	// CustodyRecorded says whether that failed.
+	CustodyRecorded struct{ Err string }
 	// Beat publishes this host's sign of life. Answer: Diagnostics.
 	Beat struct{ task }
 	// GatherMail copies what has reached agents' former folders to their

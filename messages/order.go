@@ -9,6 +9,8 @@ type Reconcile struct {
 	Orders []Order
 	// Halt stops the tasks whatever the agent's desired state.
 	Halt bool
+	// Hold, if set, says why no task may be launched on this host yet.
+	Hold string
 }
 
 // Want is the state that a task should be brought to.

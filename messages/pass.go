@@ -43,8 +43,9 @@ type (
 	// task that this scope launched. Answer: Observed.
 	Observe struct {
 		passTask
-		Targets []Target
-		Strays  bool
+		Targets   []Target
+		Strays    bool
+		Handovers []Handover
 	}
 	// Project brings sessions' names and tags up to date. Answer: Projected.
 	Project struct {
@@ -84,6 +85,9 @@ type (
 		// Changed lists, sorted, the agents that appeared, changed or vanished.
 		Changed []spec.AgentID
 		Unparks []spec.RuntimeID
+		// Registers is nil unless the catalog is synced. With Unsaved, they need a RecordCustody.
+		Registers *Registers
+		Unsaved   bool
 		// Partial means that some file or folder could not be read, so that a
 		// task which seems undeclared may not be.
 		Partial bool
@@ -99,8 +103,9 @@ type (
 	Observed struct {
 		Targets, Strays []Observation
 		// Doubts describes the undeclared tasks that may or may not run.
-		Doubts []string
-		Err    string
+		Doubts    []string
+		Handovers []HandoverSeen
+		Err       string
 	}
 	// Projected lists the patches that failed.
 	Projected struct{ Diagnostics }
@@ -134,7 +139,7 @@ type Report struct {
 	Outcomes              []Outcome
 	Unparked              []spec.RuntimeID
 	OtherHost, Unrunnable []spec.Identity
-	Archived              []spec.Identity
+	Archived, Released    []spec.Identity
 	// Full means that every task was covered.
 	Full bool
 	// Skipped says why a pass could not be made.

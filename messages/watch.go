@@ -13,6 +13,8 @@ const (
 	// SharedPath is catalog.kdl or a template, on which any agent can depend.
 	SharedPath
 	GenerationPath
+	// CustodyPath is a host's register of the agents that it holds.
+	CustodyPath
 	// MailPath is a message in a local agent's inbox.
 	MailPath
 	// ResourcePath is the file behind a binding with a profile.

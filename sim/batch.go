@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/st2/st2/actors"
+	"github.com/st2/st2/sim/hosts"
 	"github.com/st2/st2/sim/mail"
 )
 
@@ -19,6 +20,8 @@ const (
 	// mailEvery says which seeds also simulate a courier: those that it divides.
 	// One such run covers hours, and costs as much as several of the supervisor's.
 	mailEvery = 40
+	// hostsEvery likewise says which also simulate several hosts: those just below its multiples.
+	hostsEvery = 200
 )
 
 // Batch is a range of seeds.
@@ -86,6 +89,12 @@ func (b Batch) one(system *actors.System, seed uint64, trace io.Writer) (steps i
 	steps, violation := simulate(system, seed, b.Fleet, trace)
 	if violation != nil {
 		return steps, violation
+	}
+	if seed%hostsEvery == hostsEvery-1 {
+		if trace != nil {
+			fmt.Fprintf(trace, "seed %d: several hosts\n", seed)
+		}
+		return steps, hosts.Run(seed, trace)
 	}
 	if seed%mailEvery != 0 {
 		return steps, nil

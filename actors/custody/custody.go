@@ -71,6 +71,16 @@ func NewJudge(catalog string, host spec.Host, registers *messages.Registers) Jud
 	return j
 }
 
+// With returns the judge as it is once this host has recorded the entries.
+func (j Judge) With(entries messages.Register) Judge {
+	own := messages.Register{}
+	maps.Copy(own, j.registers.Of[j.host])
+	maps.Copy(own, entries)
+	j.registers = &messages.Registers{Of: maps.Clone(j.registers.Of), Damaged: j.registers.Damaged}
+	j.registers.Of[j.host] = own
+	return j
+}
+
 // Synced reports whether there is anything to judge.
 func (j Judge) Synced() bool { return j.registers != nil }
 
@@ -94,6 +104,25 @@ func (j Judge) LocalID(a *spec.Agent) spec.AgentID {
 	return spec.AgentID(string(j.host) + "." + string(a.Identity))
 }
 
+// MovedAway returns the declaration, on another host, of the agent that ran here under id.
+func (j Judge) MovedAway(fleet *spec.Fleet, id spec.AgentID) *spec.Agent {
+	if !j.Synced() {
+		return nil
+	}
+	found := fleet.WithID(id)
+	if identity, local := strings.CutPrefix(string(id), string(j.host)+"."); local && len(found) == 0 {
+		for _, a := range fleet.WithIdentity(spec.Identity(identity)) {
+			if !a.ExplicitID && j.registers.Of[j.host][j.key(a)].Holder == j.host {
+				found = append(found, a)
+			}
+		}
+	}
+	if len(found) != 1 || found[0].Host == j.host {
+		return nil
+	}
+	return found[0]
+}
+
 // standing is the latest turn. It has several holders if they did not see each other.
 type standing struct {
 	messages.Custody
@@ -104,19 +133,53 @@ func (j Judge) standing(key messages.CustodyKey) standing {
 	var s standing
 	var folders []string
 	for _, host := range j.hosts {
-		e, ok := j.registers.Of[host][key]
+		e := j.registers.Of[host][key]
 		folders = append(folders, e.Folders...)
-		switch _, known := j.registers.Of[e.Holder]; {
-		case !ok, e.Turn == presumed && !known: // A mistyped host never ran anything.
-		case s.holders == nil || e.Turn > s.Turn:
+		switch {
+		case e.Turn == presumed:
+		case e.Turn > s.Turn:
 			s = standing{e, []spec.Host{e.Holder}}
 		case e.Turn == s.Turn && !slices.Contains(s.holders, e.Holder):
 			s.holders = append(s.holders, e.Holder)
 		}
 	}
 	slices.Sort(folders)
-	s.Folders = slices.Compact(folders)
+	if s.Folders = slices.Compact(folders); s.Turn == presumed {
+		s.holders = j.presumedHolders(key)
+	}
 	return s
+}
+
+// presumption is the host on which another first saw an agent declared. A host
+// without a register counts for nothing: a mistyped one never ran anything.
+func (j Judge) presumption(by spec.Host, key messages.CustodyKey) (spec.Host, bool) {
+	holder := j.registers.Of[by][key].Holder
+	_, known := j.registers.Of[holder]
+	return holder, known
+}
+
+// presumedHolders follows this host's presumption, or without one everybody's,
+// to a host that has made none. Of hosts that presume each other, the first by name holds.
+func (j Judge) presumedHolders(key messages.CustodyKey) []spec.Host {
+	from := j.hosts
+	if _, made := j.presumption(j.host, key); made {
+		from = []spec.Host{j.host}
+	}
+	var holders []spec.Host
+	for _, host := range from {
+		chain := []spec.Host{host}
+		for next, made := j.presumption(host, key); made; next, made = j.presumption(next, key) {
+			if i := slices.Index(chain, next); i >= 0 {
+				chain = append(chain, slices.Min(chain[i:]))
+				break
+			}
+			chain = append(chain, next)
+		}
+		if len(chain) > 1 {
+			holders = append(holders, chain[len(chain)-1])
+		}
+	}
+	return holders
 }
 
 // Rule says what to do about an agent that has exactly one declaration.
@@ -129,15 +192,21 @@ func (j Judge) Rule(a *spec.Agent) Ruling {
 	}
 	key, folder := j.key(a), j.folder(a)
 	s := j.standing(key)
-	own, noted := j.registers.Of[j.host][key]
+	own := j.registers.Of[j.host][key]
 	r := Ruling{Key: key, Entry: messages.Custody{Turn: max(s.Turn, claimed), Holder: j.host, Folders: s.Folders}}
 	if !slices.Contains(s.Folders, folder) {
 		r.Entry.Folders = append(s.Folders, folder)
 	}
 	other := slices.IndexFunc(s.holders, func(h spec.Host) bool { return h != j.host })
-	switch origin := j.origin(a); {
-	case s.holders == nil && origin != j.host:
-		if r.Entry = (messages.Custody{Turn: presumed, Holder: origin}); !noted || own.Holder != origin {
+	first := j.host
+	if _, made := j.presumption(j.host, key); s.holders == nil {
+		first = j.origin(a)
+	} else if s.Turn == presumed && other >= 0 && !made {
+		first = s.holders[other]
+	}
+	switch {
+	case first != j.host:
+		if r.Entry = (messages.Custody{Turn: presumed, Holder: first}); own.Holder != first {
 			r.Step = Note
 		}
 	case a.Host != j.host:
@@ -171,6 +240,17 @@ func (j Judge) origin(a *spec.Agent) spec.Host {
 		}
 	}
 	return a.Host
+}
+
+// Former lists the folders that a held agent has left, as absolute paths.
+func (j Judge) Former(a *spec.Agent, r Ruling) []string {
+	var dirs []string
+	for _, folder := range r.Entry.Folders {
+		if folder != j.folder(a) && filepath.IsLocal(folder) {
+			dirs = append(dirs, filepath.Join(j.catalog, folder))
+		}
+	}
+	return dirs
 }
 
 // Arrived reports whether a host has all the state that was sent to it.

@@ -86,6 +86,11 @@ func (f *Fleet) WithID(id AgentID) []*Agent { return f.index.find(byID, string(i
 // InFile returns the declarations of one file, named by its absolute path.
 func (f *Fleet) InFile(path string) []*Agent { return f.index.find(byPath, path) }
 
+// DeclaresIn reports whether a folder anchors some agent's state.
+func (f *Fleet) DeclaresIn(dir string) bool {
+	return slices.ContainsFunc(f.Agents(), func(a *Agent) bool { return a.Source.Dir == dir })
+}
+
 // WithIdentity returns the declarations of a bare identity, on any host.
 func (f *Fleet) WithIdentity(identity Identity) []*Agent {
 	return f.index.find(byIdentity, string(identity))

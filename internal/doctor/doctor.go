@@ -76,6 +76,7 @@ func checks() []func(*exam) {
 		(*exam).oldVersions,
 		(*exam).undeclared,
 		(*exam).escalation,
+		(*exam).sync,
 		(*exam).diskSpace,
 	}
 }

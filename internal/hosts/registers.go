@@ -1,6 +1,7 @@
 package hosts
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -30,90 +31,95 @@ type registerFile struct {
 	Agents  messages.Register `json:"agents"`
 }
 
-// Registry reads every host's register and writes this host's. That one is also
-// kept in the state folder, where no sync can take back a release. It is not
-// safe for concurrent use.
+// memoryFile is every register as this host last saw it, its own included.
+type memoryFile struct {
+	Version int                             `json:"version"`
+	Hosts   map[spec.Host]messages.Register `json:"hosts"`
+}
+
+// Registry reads every host's register and writes this host's. It remembers
+// them in the state folder, so that no sync can take back a claim or a release.
+// It is not safe for concurrent use.
 type Registry struct {
 	Folder
-	host spec.Host
-	// private is the copy in the state folder.
-	private string
+	host   spec.Host
+	memory string
 
 	// stamps describes the files from which latest was read.
 	stamps map[string]fsys.Info
-	latest *messages.Registers
-	// unpublished means that the two copies differ.
-	unpublished bool
+	latest reading
+}
+
+// reading is the registers joined with the memory of them.
+type reading struct {
+	*messages.Registers
+	// unpublished and unremembered say which of this host's two files lag it.
+	unpublished, unremembered bool
 }
 
 // NewRegistry touches no file.
 func NewRegistry(f fsys.FS, scope place.Scope) *Registry {
-	return &Registry{Folder: Open(f, scope.Catalog), host: scope.Host, private: filepath.Join(scope.SupervisorDir(), "custody.json")}
+	return &Registry{Folder: Open(f, scope.Catalog), host: scope.Host, memory: filepath.Join(scope.SupervisorDir(), "custody.json")}
 }
 
 // Read returns nil for a catalog that is not synced, and the same pointer as
 // last time while no file has changed.
 func (r *Registry) Read() (*messages.Registers, error) {
 	writers, err := r.Writers(RegisterSuffix)
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) || err != nil && !r.Synced() {
 		return nil, nil
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot list the hosts' registers: %w", err)
 	}
 	stamps := map[string]fsys.Info{}
-	stamps[r.private], _ = r.fs.Stat(r.private) // Reading tells what is wrong.
+	stamps[r.memory], _ = r.fs.Stat(r.memory) // Reading tells what is wrong.
 	for _, host := range writers {
 		path := r.Path(host, RegisterSuffix)
 		stamps[path], _ = r.fs.Stat(path)
 	}
-	if r.latest != nil && r.latest.Damaged == "" && maps.Equal(stamps, r.stamps) {
-		return r.latest, nil
-	}
-	own, err := r.own()
-	if err != nil {
-		return nil, err
-	}
-	next := &messages.Registers{Of: map[spec.Host]messages.Register{r.host: own}}
-	if r.latest != nil { // A register that has gone missing has not been taken back.
-		next.Of = maps.Clone(r.latest.Of)
-		next.Of[r.host] = own
-	}
-	for _, host := range writers {
-		if host == r.host {
-			continue
+	if !maps.Equal(stamps, r.stamps) || r.latest.Damaged != "" {
+		latest, err := r.read(writers)
+		if err != nil {
+			return nil, err
 		}
-		register, err := r.load(r.Path(host, RegisterSuffix))
-		if next.Of[host] = merged(next.Of[host], register); err != nil {
+		r.latest, r.stamps = latest, stamps
+	}
+	return r.latest.Registers, nil
+}
+
+func (r *Registry) read(writers []spec.Host) (reading, error) {
+	memory, err := load[memoryFile](r.fs, r.memory)
+	if err != nil {
+		return reading{}, err
+	}
+	next := reading{Registers: &messages.Registers{Of: map[spec.Host]messages.Register{r.host: {}}}, unpublished: true}
+	maps.Copy(next.Of, memory.Hosts)
+	for _, host := range writers {
+		file, err := load[registerFile](r.fs, r.Path(host, RegisterSuffix))
+		if host == r.host {
+			next.Of[host] = merged(file.Agents, next.Of[host])
+			next.unpublished = !reflect.DeepEqual(next.Of[host], file.Agents)
+		} else if next.Of[host] = merged(next.Of[host], file.Agents); err != nil {
 			next.Damaged = err.Error()
 		}
 	}
-	r.latest, r.stamps = next, stamps
+	next.unremembered = !reflect.DeepEqual(next.Of, memory.Hosts)
 	return next, nil
 }
 
-// Unpublished reports whether the last Read found the catalog's copy of this
-// host's register missing or behind.
-func (r *Registry) Unpublished() bool { return r.unpublished }
+// Unsaved reports whether the last Read found something that Record would write.
+func (r *Registry) Unsaved() bool { return r.latest.unpublished || r.latest.unremembered }
 
-func (r *Registry) load(path string) (messages.Register, error) {
-	var file registerFile
-	data, err := r.fs.ReadFile(path, registerBytes)
+// load takes a missing file for an empty one.
+func load[T any](f fsys.FS, path string) (file T, err error) {
+	data, err := f.ReadFile(path, registerBytes)
 	if err == nil {
 		err = json.Unmarshal(data, &file)
 	}
 	if fsys.IgnoreMissing(err) != nil {
-		return nil, fmt.Errorf("cannot read %s: %w", path, err)
+		return file, fmt.Errorf("cannot read %s: %w", path, err)
 	}
-	return file.Agents, nil
-}
-
-// own joins the two copies, so that a new state folder forgets nothing.
-func (r *Registry) own() (messages.Register, error) {
-	private, err := r.load(r.private)
-	published, _ := r.load(r.Path(r.host, RegisterSuffix)) // It is written again.
-	own := merged(published, private)
-	r.unpublished = !reflect.DeepEqual(own, published) || !reflect.DeepEqual(own, private)
-	return own, err
+	return file, nil
 }
 
 // merged lays the entries of next over those of base, unless they are older.
@@ -137,25 +143,28 @@ func (r *Registry) Record(entries messages.Register) error {
 }
 
 func (r *Registry) record(entries messages.Register) error {
-	if err := fsys.MkdirAll(r.fs, filepath.Dir(r.private), 0o700, true); err != nil {
+	if err := fsys.MkdirAll(r.fs, filepath.Dir(r.memory), 0o700, true); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
 	defer cancel()
-	unlock, err := r.fs.Lock(ctx, r.private+".lock", fsys.Exclusive)
+	unlock, err := r.fs.Lock(ctx, r.memory+".lock", fsys.Exclusive)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	own, err := r.own()
-	if err != nil {
+	registers, err := r.Read()
+	if registers == nil {
+		return cmp.Or(err, fs.ErrNotExist)
+	}
+	all := maps.Clone(registers.Of)
+	all[r.host], r.stamps = merged(all[r.host], entries), nil
+	data, _ := json.Marshal(memoryFile{version, all}) // Plain data always encodes.
+	err = fsys.Replace(r.fs, r.memory, data, fsys.Write{Perm: 0o600, Durable: true})
+	if err != nil || len(entries) == 0 && !r.latest.unpublished {
 		return err
 	}
-	r.stamps = nil
-	data, _ := json.Marshal(registerFile{version, merged(own, entries)}) // Plain data always encodes.
-	if err := fsys.Replace(r.fs, r.private, data, fsys.Write{Perm: 0o600, Durable: true}); err != nil {
-		return err
-	}
+	data, _ = json.Marshal(registerFile{version, all[r.host]})
 	return fsys.Replace(r.fs, r.Path(r.host, RegisterSuffix), data, fsys.Write{Perm: 0o644, Durable: true})
 }
 

@@ -12,9 +12,11 @@ import (
 	"slices"
 
 	"github.com/st2/st2/actors"
+	"github.com/st2/st2/actors/custody"
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/hosts"
 	"github.com/st2/st2/internal/machine"
 	"github.com/st2/st2/internal/perform"
 	"github.com/st2/st2/internal/place"
@@ -29,6 +31,7 @@ type census struct {
 	Inventory
 	scope  place.Scope
 	reader *perform.Performer
+	judge  custody.Judge
 }
 
 // Take observes every task that is declared on the scope's host.
@@ -86,6 +89,11 @@ func (c *census) list(targets []messages.Target, observed messages.Observed) {
 			observed.Targets[i] = messages.Observation{Reason: "its runtime ID is declared twice"}
 		}
 	}
+	registers, err := hosts.NewRegistry(fsys.OS{}, c.scope).Read()
+	if err != nil {
+		c.fail("%v", err)
+	}
+	c.judge = custody.NewJudge(c.Catalog, c.Host, registers)
 	c.Tasks = make([]Task, len(targets))
 	c.reader.Each(len(targets), func(i int) { c.Tasks[i] = c.describe(targets[i], observed.Targets[i]) })
 	c.addParks()
@@ -150,6 +158,9 @@ func (c *census) describe(t messages.Target, seen messages.Observation) Task {
 	}
 	if a.Desired.State == spec.Running {
 		row.DesiredState = Running
+		if seen.Life != messages.Alive {
+			row.Held = c.judge.Hold(a)
+		}
 	}
 	var observed *spec.Fingerprint
 	switch gen := seen.Generation; {

@@ -18,6 +18,9 @@ func (t Task) Note() string {
 	} else if t.Runtime.State == Exited && t.Seen.Exit.Known && !t.Seen.StopAsked {
 		notes = append(notes, t.Seen.Exit.String())
 	}
+	if t.Held != "" {
+		notes = append(notes, "held: "+t.Held)
+	}
 	if t.Stuck != nil {
 		notes = append(notes, "stuck: "+t.Stuck.String())
 	}

@@ -41,7 +41,9 @@ type Task struct {
 	Parked                  *Parked           `json:"parked"`
 	BusAddress              *string           `json:"busAddress"`
 	Launch                  Launch            `json:"launch"`
-	Stuck                   *stuck.Finding    `json:"stuck,omitempty"`
+	// Held says why a task that has moved to this host is not launched yet.
+	Held  string         `json:"held,omitempty"`
+	Stuck *stuck.Finding `json:"stuck,omitempty"`
 
 	Evidence perform.Evidence     `json:"-"`
 	Target   messages.Target      `json:"-"`

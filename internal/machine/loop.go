@@ -22,9 +22,9 @@ type loop struct {
 	started   time.Time
 	bag       mailbag
 	// Separate lanes keep a slow stop or a slow pager from delaying a launch.
-	launches, stops, background, resolving, output lane
-	// following means that FollowBindings is queued.
-	following atomic.Bool
+	launches, stops, background, resolving, sharing, output lane
+	// following means that FollowBindings is queued; syncing, that followSync is.
+	following, syncing atomic.Bool
 
 	finished bool
 	health   health
@@ -37,7 +37,7 @@ func newLoop(ctx context.Context, o Options) *loop {
 		options: o, ctx: ctx, system: actors.NewSystem(), started: time.Now(),
 		bag:      mailbag{ready: make(chan struct{}, 1)},
 		launches: lane{width: 3 * runtime.NumCPU()}, stops: lane{width: 32}, background: lane{width: 4},
-		resolving: lane{width: 1}, output: lane{width: 1},
+		resolving: lane{width: 1}, sharing: lane{width: 1}, output: lane{width: 1},
 	}
 }
 
@@ -98,6 +98,8 @@ func (l *loop) Perform(job actors.Job) {
 		}
 	case messages.WatchExit:
 		l.background.submit(func() { l.performer.Do(l.ctx, e) }, false)
+	case messages.PokeCouriers:
+		l.work(&l.stops, job, true) // The other lanes can be busy for seconds.
 	case messages.RecordGate, messages.OpenGate:
 		// Launches that have begun go first, so that few gates are ever shut at once.
 		l.work(&l.launches, job, true)
@@ -130,6 +132,10 @@ func (l *loop) do(e messages.Effect) messages.Message {
 		l.tell(messages.HostActor, l.performer.NoticeBindings(notice.Paths, l.watches.bindings.add))
 		return messages.Done{}
 	}
+	if poke, ok := e.(messages.PokeCouriers); ok {
+		l.pokeCouriers(poke)
+		return messages.Done{}
+	}
 	answer := l.performer.Do(l.ctx, e)
 	if l.watches == nil {
 		return answer
@@ -149,6 +155,12 @@ func (l *loop) afterOpening(full bool, opened messages.PassOpened) {
 	if full {
 		l.watches.review()
 	}
+	if opened.Registers != nil && (full || len(opened.Changed) > 0) && l.syncing.CompareAndSwap(false, true) {
+		l.sharing.submit(func() {
+			l.syncing.Store(false)
+			l.followSync()
+		}, false)
+	}
 	if opened.Blocked != "" || !full && len(opened.Changed) == 0 || !l.following.CompareAndSwap(false, true) {
 		return
 	}
@@ -167,6 +179,8 @@ func pretend(e messages.Effect) messages.Message {
 		return nil
 	case messages.SpawnGate, messages.StartTerminal:
 		return messages.Launched{}
+	case messages.RecordCustody:
+		return messages.CustodyRecorded{}
 	case messages.CheckGone:
 		return messages.Checked{Generation: e.Generation, Gone: true}
 	case messages.CheckBoot:

@@ -41,6 +41,7 @@ func Lines(r messages.Report) []Line {
 		{"adopted", adopted(outcomes)},
 		{"other-host", texts(r.OtherHost)},
 		{"unrunnable", texts(r.Unrunnable)},
+		{"released", texts(r.Released)},
 		{"archived", texts(r.Archived)},
 	}
 	return slices.DeleteFunc(lines, func(l Line) bool { return len(l.Items) == 0 })
@@ -92,7 +93,7 @@ func adopted(sorted []messages.Outcome) []string {
 
 // Eventful reports whether a resident's pass is worth printing.
 func Eventful(r messages.Report) bool {
-	return len(r.Warnings)+len(r.Errors)+len(r.Unparked)+len(r.Archived) > 0 ||
+	return len(r.Warnings)+len(r.Errors)+len(r.Unparked)+len(r.Archived)+len(r.Released) > 0 ||
 		slices.ContainsFunc(r.Outcomes, func(o messages.Outcome) bool {
 			switch o.Verdict {
 			case messages.Started, messages.Restarted, messages.Stopped, messages.Collected:

@@ -125,6 +125,8 @@ func (s *source) event(e fsnotify.Event) {
 type watches struct {
 	folder                             *perform.Folder
 	declarations, generation, bindings source
+	mail                               source
+	inboxes                            inboxes
 }
 
 // watchingFS watches each folder just before it is listed, so that no file
@@ -145,6 +147,7 @@ func watch(folder *perform.Folder, l *loop) *watches {
 		folder:       folder,
 		declarations: source{name: "the declarations", classify: folder.Classify, tell: l.tell},
 		generation:   source{name: "the catalog's generation", classify: folder.Classify, tell: l.tell},
+		mail:         source{name: "the inboxes", classify: classifyMail, tell: l.tell},
 		bindings:     source{name: "the files behind resource bindings", tell: l.tell},
 	}
 	folder.Loader = catalog.NewLoader(watchingFS{FS: folder.FS, source: &w.declarations}, folder.Root, l.options.Scope.Host)
@@ -158,6 +161,7 @@ func watch(folder *perform.Folder, l *loop) *watches {
 // review runs in each full pass, under the lock that keeps commits out.
 func (w *watches) review() {
 	w.generation.add(filepath.Join(w.folder.Root, catalog.ControlDir))
+	w.generation.add(filepath.Join(w.folder.Root, catalog.SyncDir))
 	walked := w.folder.Loader.Folders()
 	w.declarations.drop(func(dir string) bool {
 		_, found := slices.BinarySearch(walked, dir)
@@ -172,4 +176,5 @@ func (w *watches) close() {
 	w.declarations.close()
 	w.generation.close()
 	w.bindings.close()
+	w.mail.close()
 }

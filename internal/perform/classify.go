@@ -2,8 +2,10 @@ package perform
 
 import (
 	"path/filepath"
+	"strings"
 
 	"github.com/st2/st2/catalog"
+	"github.com/st2/st2/internal/hosts"
 	"github.com/st2/st2/messages"
 )
 
@@ -17,6 +19,10 @@ func (f *Folder) Classify(path string, change messages.Change) messages.PathClas
 			return messages.GenerationPath
 		}
 		return messages.Irrelevant
+	case rel == catalog.SyncDir && change == messages.Created:
+		return messages.SharedPath
+	case filepath.Dir(rel) == catalog.SyncDir && strings.HasSuffix(rel, hosts.RegisterSuffix):
+		return messages.CustodyPath
 	case rel == catalog.SettingsFile || catalog.IsTemplate(f.Root, path):
 		return messages.SharedPath
 	}

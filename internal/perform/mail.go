@@ -56,7 +56,7 @@ func (p *Performer) inspectInbox(e messages.InspectInbox) messages.InboxInspecte
 	if _, fixed := p.Declarations.(Fixed); fixed && e.Supervisor != nil {
 		return messages.InboxInspected{Unable: "the faults of a single-file spec go to the operator"}
 	}
-	return p.faults.Inspect(e.Supervisor, e.Held)
+	return p.inspectAcrossHosts(e)
 }
 
 func (p *Performer) fileEpisodes(e messages.FileEpisodes) messages.EpisodesFiled {

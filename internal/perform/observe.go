@@ -41,10 +41,14 @@ func (p *Performer) observe(e messages.Observe) messages.Observed {
 	}
 	result := messages.Observed{Targets: make([]messages.Observation, len(e.Targets))}
 	p.Each(len(e.Targets), func(i int) { result.Targets[i] = s.target(e.Targets[i]) })
+	owned := map[spec.AgentID][]messages.Observation{}
 	if e.Strays {
-		if err := s.strays(&result); err != nil {
+		if err := s.strays(&result, owned); err != nil {
 			return messages.Observed{Err: "cannot list the process records: " + err.Error()}
 		}
+	}
+	for _, h := range e.Handovers {
+		result.Handovers = append(result.Handovers, s.handover(h, owned[h.Leaving]))
 	}
 	return result
 }
@@ -82,22 +86,29 @@ func (s survey) complete(id spec.RuntimeID, seen messages.Observation) messages.
 	return seen
 }
 
-// strays observes the live tasks of this scope that nothing here declares.
-func (s survey) strays(result *messages.Observed) error {
+func (s survey) declaredHere(id spec.RuntimeID) bool {
+	return slices.ContainsFunc(s.fleet.WithRuntimeID(id), func(r spec.TaskRef) bool { return r.Agent.Host == s.Scope.Host })
+}
+
+// strays observes the live tasks of this scope that nothing here declares, and
+// adds to owned all of them that are not proved gone.
+func (s survey) strays(result *messages.Observed, owned map[spec.AgentID][]messages.Observation) error {
 	execs, execErr := s.Records.ExecIDs()
 	terminals, err := s.Records.TerminalIDs()
 	if err := cmp.Or(execErr, err); err != nil {
 		return err
 	}
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(append(execs, terminals...)))) {
-		if slices.ContainsFunc(s.fleet.WithRuntimeID(id), func(r spec.TaskRef) bool { return r.Agent.Host == s.Scope.Host }) {
+		if s.declaredHere(id) {
 			continue
 		}
 		for _, look := range []func(messages.Target) messages.Observation{s.ownExec, s.ownTerminal} {
 			if seen := look(messages.Target{ID: id}); seen.Life == messages.Alive || seen.Life == messages.Lingering {
-				result.Strays = append(result.Strays, s.complete(id, seen))
+				seen = s.complete(id, seen)
+				result.Strays, owned[seen.Owner] = append(result.Strays, seen), append(owned[seen.Owner], seen)
 				break
 			} else if seen.Life == messages.Unproven {
+				owned[seen.Owner] = append(owned[seen.Owner], seen)
 				result.Doubts = append(result.Doubts, fmt.Sprintf("cannot tell whether %s runs: %s", id, seen.Reason))
 			}
 		}

@@ -29,6 +29,9 @@ func (p *Performer) openPass(ctx context.Context, e messages.OpenPass) messages.
 	p.mu.Lock()
 	p.view, p.unlock = v, unlock
 	p.mu.Unlock()
+	if err := p.readRegisters(&opened); err != nil {
+		return messages.PassOpened{Blocked: err.Error()}
+	}
 	if e.Unparks {
 		if opened.Unparks, err = p.Records.TakeUnparks(); err != nil {
 			opened.Errors = append(opened.Errors, "cannot take the unpark requests: "+err.Error())

@@ -10,6 +10,7 @@ import (
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/faults"
 	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/hosts"
 	"github.com/st2/st2/internal/place"
 	"github.com/st2/st2/internal/records"
 	"github.com/st2/st2/messages"
@@ -50,6 +51,7 @@ type Performer struct {
 	Config
 	fs       fsys.FS
 	faults   faults.Store
+	registry *hosts.Registry
 	bindings bindings
 	watches  atomic.Int64
 
@@ -78,7 +80,7 @@ type view struct {
 // New returns a Performer that knows nothing yet.
 func New(c Config) *Performer {
 	return &Performer{
-		Config: c, fs: c.Bus.FS, faults: faults.Open(c.Bus, c.Scope),
+		Config: c, fs: c.Bus.FS, faults: faults.Open(c.Bus, c.Scope), registry: hosts.NewRegistry(c.Bus.FS, c.Scope),
 		tasks: map[spec.RuntimeID]*memory{}, gates: map[spec.RuntimeID]*heldGate{}, booting: map[spec.AgentID]time.Time{},
 	}
 }
@@ -145,6 +147,12 @@ func (p *Performer) doMail(e messages.Effect) messages.Message {
 		return p.fileEpisodes(e)
 	case messages.SettleInbox:
 		return done(p.settleInbox(e.Agent))
+	case messages.RecordCustody:
+		return messages.CustodyRecorded{Err: text(p.registry.Record(e.Entries))}
+	case messages.Beat:
+		return p.beat()
+	case messages.GatherMail:
+		return p.gatherMail(e.Moved)
 	}
 	panic(fmt.Sprintf("no performer for %T", e))
 }

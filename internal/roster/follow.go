@@ -58,6 +58,9 @@ func (f *Follower) Box() (bus.Box, error) {
 	if err == nil && f.found {
 		err = d.Declared(m) // An emptied catalog does not make the agent a flat box.
 	}
+	if err == nil && f.found {
+		err = d.bringAlong(f.mailbox.Box, m.Box)
+	}
 	switch {
 	case err == nil:
 		f.remember(m)

@@ -36,3 +36,16 @@ func WithHosts(b bus.Bus, scope place.Scope, rows ...Row) []Row {
 func (d *Directory) Describe(a *spec.Agent) Row {
 	return WithHosts(d.Bus, d.Scope, Describe(d.Bus, a, Basic))[0]
 }
+
+// bringAlong completes a folder that was moved on another host. That host may
+// not have had the latest receipts, without which mail would be announced again.
+func (d *Directory) bringAlong(from, to bus.Box) error {
+	if from.Dir() == to.Dir() || !hosts.Open(d.Bus.FS, d.Scope.Catalog).Synced() {
+		return nil
+	}
+	snapshot, err := d.Snapshot()
+	if err == nil && !snapshot.Fleet.DeclaresIn(from.Dir()) {
+		_, err = to.Gather(from)
+	}
+	return err
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/faults"
 	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/hosts"
 	"github.com/st2/st2/internal/inventory"
 	"github.com/st2/st2/internal/machine"
 	"github.com/st2/st2/internal/perform"
@@ -44,6 +45,8 @@ type agent struct {
 	// branch draws its place in the tree.
 	branch string
 	remote bool
+	// life is its host's, in a synced catalog.
+	life   *hosts.Life
 	tasks  []inventory.Task
 	faults []messages.Episode
 }
@@ -72,6 +75,12 @@ func readFleet(scope place.Scope, ptyRoot string) fleet {
 	}
 	if inv.Fleet != nil {
 		f.agents = arrange(inv.Fleet, scope.Host)
+		lives := hosts.Open(fsys.OS{}, scope.Catalog).Lives(inv.Fleet.Agents(), f.taken)
+		for _, a := range f.agents {
+			if life, synced := lives[a.Host]; synced && a.remote {
+				a.life = &life
+			}
+		}
 	}
 	byID := make(map[spec.AgentID]*agent, len(f.agents))
 	for _, a := range f.agents {
@@ -143,7 +152,7 @@ type glance struct {
 func readGlance(scope place.Scope, ptyRoot string, visible []*agent, selected *agent) glance {
 	g := glance{states: make(map[spec.AgentID]roster.Row, len(visible)), signs: readSigns(scope, ptyRoot)}
 	for _, a := range visible {
-		g.states[a.ID] = roster.Describe(bus.Real(), a.Agent, roster.WithMail)
+		g.states[a.ID] = roster.WithHosts(bus.Real(), scope, roster.Describe(bus.Real(), a.Agent, roster.WithMail))[0]
 	}
 	if selected == nil || len(selected.tasks) == 0 {
 		return g

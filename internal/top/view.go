@@ -52,10 +52,14 @@ func (a *agent) state() (string, health) {
 		return "stopping", doubtful
 	case a.Desired.State != spec.Running:
 		return string(a.Desired.State), quiet
+	case a.life != nil && a.life.Silent:
+		return "silent", bad
 	case a.remote:
 		return "remote", quiet
 	case len(a.tasksThat(parked)) > 0:
 		return "parked", bad
+	case slices.ContainsFunc(a.tasks, func(t inventory.Task) bool { return t.Held != "" }):
+		return "held", doubtful
 	case !in(inventory.Running):
 		return "down", bad
 	case slices.ContainsFunc(a.tasks, func(t inventory.Task) bool { return t.Stuck != nil }):
@@ -189,6 +193,9 @@ func (m *model) detail(height int) []string {
 	var notes, screen []string
 	if a != nil {
 		title = " " + bus.OneLine(strings.Join([]string{string(a.Address), a.Name, cmp.Or(a.Desired.Reason, a.Description)}, " ")) + " "
+		if a.life != nil {
+			title += fmt.Sprintf("· host %s: %s ", bus.OneLine(string(a.Host)), a.life.Describe(m.fleet.taken))
+		}
 		for _, e := range a.faults {
 			notes = append(notes, bad.style().Render(bus.OneLine(string(e.Kind)+": "+e.Cause)))
 		}

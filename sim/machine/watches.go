@@ -40,6 +40,7 @@ func (w *watches) ReadDir(dir string) ([]fsys.Entry, error) {
 
 func (w *watches) review() {
 	w.add(filepath.Join(Catalog, catalog.ControlDir), "the catalog's generation", w.blindToGeneration)
+	w.watched[filepath.Join(Catalog, catalog.SyncDir)] = !w.blindToGeneration
 }
 
 func (w *watches) add(dir, source string, blind bool) {

@@ -1,0 +1,115 @@
+package hosts
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/st2/st2/internal/testkit"
+)
+
+// when polls closely, and returns the time at which a condition first held.
+func when(b *testing.B, holds func() bool) time.Time {
+	for deadline := time.Now().Add(10 * time.Minute); !holds(); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			b.Fatal("gave up waiting")
+		}
+	}
+	return time.Now()
+}
+
+// BenchmarkCrossing times a bare file, and what st2 adds at each end of a message.
+func BenchmarkCrossing(b *testing.B) {
+	from, to := newHost(b, "a"), newHost(b, "b")
+	from.Write("cat/agents/b/worker/agent.kdl", reader("worker", "b", ""))
+	join(from, to)
+	from.supervise()
+	to.supervise()
+	to.awaitCourier("worker")
+	samples := map[string][]time.Duration{}
+	note := func(unit string, d time.Duration) { samples[unit] = append(samples[unit], d) }
+	for i := range 15 {
+		// Syncthing's delay depends on the phase of its timer.
+		time.Sleep(time.Second + rand.N(time.Second))
+		path, start := fmt.Sprint("cat/agents/b/worker/resources/bare", i), time.Now()
+		from.Write(path, "x")
+		note("bare-ms", when(b, func() bool { return to.has(path) }).Sub(start))
+
+		time.Sleep(time.Second + rand.N(time.Second))
+		start = time.Now()
+		name := from.send("operator", "worker", 1)[0]
+		note("send-ms", time.Since(start))
+		arrived := when(b, func() bool { return to.has("cat/agents/b/worker/resources/inbox/" + name) })
+		typed := when(b, func() bool { return len(to.heard("worker")) > i })
+		note("announce-ms", typed.Sub(arrived))
+		note("message-ms", typed.Sub(start))
+		from.await("cat/agents/b/worker/resources/receipts/" + name + ".json")
+	}
+	for unit, list := range samples {
+		slices.Sort(list)
+		b.ReportMetric(list[len(list)/2].Seconds()*1000, unit)
+	}
+}
+
+// usage is Syncthing's CPU time in milliseconds, its resident KiB, and the bytes that it has sent.
+func (h *host) usage() (cpu, memory, sent float64) {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", h.daemon.Process.Pid))
+	must(h.t, err)
+	field := func(n int) float64 {
+		v, _ := strconv.ParseFloat(strings.Fields(string(stat))[n-1], 64)
+		return v
+	}
+	var links struct {
+		Total struct{ OutBytesTotal float64 }
+	}
+	must(h.t, h.api.Call(http.MethodGet, "system/connections", nil, &links))
+	return (field(14) + field(15)) * 10, field(24) * float64(os.Getpagesize()) / 1024, links.Total.OutBytesTotal
+}
+
+// BenchmarkFleet measures Syncthing's work for agents that each have a presence
+// and ten handled messages. They run no task.
+func BenchmarkFleet(b *testing.B) {
+	for _, agents := range []int{100, 1000} {
+		b.Run(fmt.Sprint(agents), func(b *testing.B) {
+			from, to := newHost(b, "a"), newHost(b, "b")
+			each := func(path, text string) {
+				for i := range agents {
+					from.Write(fmt.Sprintf("cat/agents/a/w%d/%s", i, path), text)
+				}
+			}
+			settle := func() {
+				must(b, from.api.Call(http.MethodPost, "db/scan?folder=st2&sub=agents", nil, nil))
+				when(b, func() bool { time.Sleep(time.Second); return from.status().Peers[0].Backlog == 0 })
+			}
+			each("agent.kdl", `agent { command "true"; lifecycle "adopt-only"; }`)
+			each("status", "available\nv1 1\n")
+			for m := range 10 {
+				each(fmt.Sprintf("resources/archive/179000000000%d-aaaaaa.md", m), "hello")
+			}
+			join(from, to)
+			settle()
+			from.supervise()
+			to.supervise()
+			testkit.Eventually(b, "both hosts have spoken", func() bool { return to.has("cat/_sync/a.beat") && from.has("cat/_sync/b.beat") })
+			settle()
+			measure := func(name string, do func()) {
+				cpu, _, sent := from.usage()
+				do()
+				cpuAfter, _, sentAfter := from.usage()
+				b.ReportMetric(cpuAfter-cpu, name+"-cpu-ms")
+				b.ReportMetric(sentAfter-sent, name+"-bytes")
+			}
+			measure("presence", func() { each("status", "available\nv1 2\n"); settle() })
+			measure("rescan", func() { must(b, from.api.Call(http.MethodPost, "db/scan?folder=st2", nil, nil)) })
+			measure("idle-minute", func() { time.Sleep(time.Minute) })
+			_, memory, _ := from.usage()
+			b.ReportMetric(memory/1024, "MiB")
+		})
+	}
+}
