@@ -55,14 +55,16 @@ func (h *host) reviewCustody(m messages.PassOpened) {
 	}
 	for _, id := range sortedKeys(c.open) {
 		a, r := declared(h.fleet, id), c.open[id]
-		if r.Step == custody.Accept {
-			c.asked = append(c.asked, messages.Handover{Agent: a})
-		} else if former := c.judge.Former(a, r); r.Step == custody.Note && len(former) > 0 {
-			c.asked = append(c.asked, messages.Handover{Agent: a, Former: former})
-		} else if r.Step == custody.Release && len(h.plan.Only) == 0 {
-			c.asked = append(c.asked, messages.Handover{Agent: a, Former: former, Leaving: c.judge.LocalID(a)})
-			h.pass.leaving = true
+		ask := messages.Handover{Agent: a, Former: c.judge.Former(a, r), ContextSince: r.Entry.Sent.Context}
+		switch {
+		case r.Step == custody.Release && len(h.plan.Only) == 0:
+			ask.Leaving, h.pass.leaving = c.judge.LocalID(a), true
+		case r.Step == custody.Accept:
+		case r.Step == custody.Note && r.Entry.Holder == h.plan.Host && len(ask.Former) > 0:
+		default:
+			continue
 		}
+		c.asked = append(c.asked, ask)
 	}
 }
 

@@ -41,6 +41,8 @@ type Handover struct {
 	Leaving spec.AgentID
 	// Former lists the folders that it has left. Mail may still reach them.
 	Former []string
+	// ContextSince rules out an older context there, whose copy would pass for the awaited one.
+	ContextSince int64
 }
 
 // HandoverSeen is that evidence. Has is measured after the tasks were observed.

@@ -50,7 +50,7 @@ type Ruling struct {
 	Step  Step
 	Key   messages.CustodyKey
 	Entry messages.Custody
-	// Awaited is the host that a Wait is for.
+	// Awaited is the host that is taken to hold it, while that keeps it from starting here.
 	Awaited spec.Host
 }
 
@@ -206,7 +206,8 @@ func (j Judge) Rule(a *spec.Agent) Ruling {
 	}
 	switch {
 	case first != j.host:
-		if r.Entry = (messages.Custody{Turn: presumed, Holder: first}); own.Holder != first {
+		r.Awaited = first
+		if r.Entry = (messages.Custody{Turn: presumed, Holder: first, Folders: r.Entry.Folders}); own.Holder != first {
 			r.Step = Note
 		}
 	case a.Host != j.host:
@@ -225,6 +226,11 @@ func (j Judge) Rule(a *spec.Agent) Ruling {
 		r.Step, r.Entry.Sent = Accept, s.Sent
 	default:
 		r.Step = Note
+	}
+	// This host may send mail to a folder that the holder never sees the agent in.
+	if (r.Step == Leave || r.Step == Wait) && !slices.Contains(s.Folders, folder) {
+		own.Folders = r.Entry.Folders
+		r.Step, r.Entry = Note, own
 	}
 	return r
 }
@@ -270,10 +276,10 @@ func (j Judge) Hold(a *spec.Agent) string {
 	switch r := j.Rule(a); {
 	case r.Step == Accept:
 		return "it has been released to this host, and waits for its mail and context to arrive; " + override
-	case r.Step == Wait && r.Awaited == "":
-		return j.registers.Damaged + ", so it may be running elsewhere; " + override
-	case r.Step == Wait:
+	case r.Awaited != "":
 		return fmt.Sprintf("it waits for host '%s' to stop and release it; %s", r.Awaited, override)
+	case r.Step == Wait:
+		return j.registers.Damaged + ", so it may be running elsewhere; " + override
 	}
 	return ""
 }

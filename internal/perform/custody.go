@@ -8,6 +8,7 @@ import (
 	"github.com/st2/st2/internal/fsys"
 	"github.com/st2/st2/internal/hosts"
 	"github.com/st2/st2/messages"
+	"github.com/st2/st2/messages/bus"
 )
 
 func (p *Performer) hosts() hosts.Folder { return hosts.Open(p.fs, p.Scope.Catalog) }
@@ -76,7 +77,7 @@ func (p *Performer) gather(h messages.Handover) (copied int, err error) {
 		if left, err := fsys.Exists(p.fs, dir); !left && err == nil || fleet.DeclaresIn(dir) {
 			continue
 		}
-		n, err := box.Gather(p.Bus.Agent(dir))
+		n, err := box.Gather(p.Bus.Agent(dir), bus.Millis(h.ContextSince))
 		if copied += n; err != nil {
 			return copied, err
 		}

@@ -45,7 +45,7 @@ func (d *Directory) bringAlong(from, to bus.Box) error {
 	}
 	snapshot, err := d.Snapshot()
 	if err == nil && !snapshot.Fleet.DeclaresIn(from.Dir()) {
-		_, err = to.Gather(from)
+		_, err = to.Gather(from, 0)
 	}
 	return err
 }

@@ -25,7 +25,7 @@ func (b Box) MakeInbox() error { return b.makeFolder(b.Folder(Inbox)) }
 // Gather copies what this box lacks from the agent's former one, to which a
 // host that had not seen the move went on writing. It deletes nothing there,
 // because a sync may be about to delete the copy here.
-func (b Box) Gather(former Box) (copied int, err error) {
+func (b Box) Gather(former Box, contextSince Millis) (copied int, err error) {
 	// In this order, no message shows as new that is not.
 	for _, part := range []struct{ folder, suffix string }{{"receipts", ".json"}, {string(Archive), ""}, {string(Inbox), ""}} {
 		names, err := former.names(former.path(part.folder), part.suffix)
@@ -47,7 +47,7 @@ func (b Box) Gather(former Box) (copied int, err error) {
 			}
 		}
 	}
-	return copied, b.gatherContext(former)
+	return copied, b.gatherContext(former, contextSince)
 }
 
 func (b Box) copyFrom(former Box, rel string) error {
@@ -59,9 +59,9 @@ func (b Box) copyFrom(former Box, rel string) error {
 }
 
 // gatherContext takes a working state that was written after the folder was copied.
-func (b Box) gatherContext(former Box) error {
+func (b Box) gatherContext(former Box, since Millis) error {
 	theirs, err := b.bus.FS.Stat(former.ContextPath())
-	if err != nil {
+	if err != nil || theirs.ModTime().Before(since.Time()) {
 		return fsys.IgnoreMissing(err)
 	}
 	ours, err := b.bus.FS.Stat(b.ContextPath())

@@ -55,15 +55,15 @@ func (l *ledger) wrote(h *host, path string) {
 	}
 }
 
-// knownEverywhere reports whether each host's supervisor has taken note of an agent.
-func (l *ledger) knownEverywhere(id spec.AgentID) bool {
+// noted counts the hosts whose supervisor has taken note of an agent or a folder.
+func (l *ledger) noted(name string) (hosts int) {
 	for _, h := range l.hosts {
 		text, _ := h.fs.ReadFile(h.scope.SupervisorDir()+"/custody.json", 1<<20)
-		if !strings.Contains(string(text), `"`+string(id)+`"`) {
-			return false
+		if strings.Contains(string(text), `"`+strings.TrimPrefix(name, machine.Catalog+"/")+`"`) {
+			hosts++
 		}
 	}
-	return true
+	return hosts
 }
 
 func (l *ledger) note(h *host, f fact.Fact) {

@@ -57,9 +57,9 @@ func (w *world) move() {
 	a.Agent, a.edited = a.Clone(), at
 	a.Host, a.Name = w.anyHost().Host, fmt.Sprint("edit at ", w.line.Now())
 	// A host that knows nothing of an agent but its new folder cannot tell it
-	// from a new one. And a sync cannot merge a folder with its own deletion.
-	to := folderFor(a.Host, a.ID)
-	if used, _ := fsys.Exists(at.fs, to); !used && !w.ledger.folders[to] && w.ledger.knownEverywhere(a.ID) && w.line.Chance(0.5) {
+	// from a new one, and nobody looks for mail in a folder that no supervisor saw.
+	to, known := folderFor(a.Host, a.ID), w.ledger.noted(string(a.ID)) == len(w.hosts) && w.ledger.noted(a.dir) > 0
+	if known && !w.ledger.folders[to] && w.line.Chance(0.5) {
 		w.must(fsys.MkdirAll(at.fs, filepath.Dir(to), 0o755, true))
 		w.must(at.fs.Rename(a.dir, to))
 		a.dir = to
