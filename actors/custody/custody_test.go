@@ -57,7 +57,7 @@ func TestOneHostRunsAnAgentHoweverOldTheFilesAre(t *testing.T) {
 }
 
 func TestHostsThatPresumeEachOtherDoNotWaitForEver(t *testing.T) {
-	registers := &messages.Registers{Of: map[spec.Host]messages.Register{"a": {"w": {Holder: "b"}}, "b": {"w": {Holder: "a"}}}}
+	registers := &messages.Registers{Of: map[spec.Host]messages.Register{"a": {"w": {Holder: "b", Folders: []string{"w"}}}, "b": {"w": {Holder: "a"}}}}
 	a := &spec.Agent{ID: "w", ExplicitID: true, Host: "b", Source: spec.Source{Dir: "/cat/w"}}
 	if first, second := NewJudge("/cat", "a", registers).Rule(a), NewJudge("/cat", "b", registers).Rule(a); first.Step != Release || second.Step != Wait {
 		t.Errorf("a rules %+v, and b %+v", first, second)

@@ -84,8 +84,14 @@ func BenchmarkFleet(b *testing.B) {
 				}
 			}
 			settle := func() {
-				must(b, from.api.Call(http.MethodPost, "db/scan?folder=st2&sub=agents", nil, nil))
-				when(b, func() bool { time.Sleep(time.Second); return from.status().Peers[0].Backlog == 0 })
+				// The call times out while a long first scan is ahead of it.
+				when(b, func() bool { return from.api.Call(http.MethodPost, "db/scan?folder=st2&sub=_sync", nil, nil) == nil })
+				time.Sleep(3 * time.Second)
+				when(b, func() bool {
+					time.Sleep(time.Second)
+					s := from.status()
+					return s.State == "idle" && s.Peers[0].Backlog == 0
+				})
 			}
 			each("agent.kdl", `agent { command "true"; lifecycle "adopt-only"; }`)
 			each("status", "available\nv1 1\n")
