@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -35,7 +36,7 @@ func (t *transport) Name() string { return "ding" }
 func (t *transport) Find(context.Context, delivery.Notice) (string, error) { return "", nil }
 
 func (t *transport) Send(ctx context.Context, n delivery.Notice) (string, error) {
-	line := wire.Guarded{ID: string(n.Name), Text: n.Text(), Paste: true}
+	line := wire.Guarded{ID: string(n.Name), Text: inert(n).Text(), Paste: true}
 	if !t.native {
 		return t.command.send(ctx, line)
 	}
@@ -51,6 +52,20 @@ func (t *transport) Send(ctx context.Context, n delivery.Notice) (string, error)
 		t.liftWhenClean(ctx)
 	}
 	return proofOf(verdict)
+}
+
+// shellSyntax is every character with which text can start a command, or hide
+// the rest of its line from a shell.
+const shellSyntax = ";&|#$`'\"\\<>(){}!"
+
+// inert keeps a shell that reads the notice from running any of the message's
+// text. An unmatched bracket is a syntax error to a shell, which then drops
+// the line, so the subject itself can stay as it was written.
+func inert(n delivery.Notice) delivery.Notice {
+	if strings.ContainsAny(n.Message.Subject+n.Message.From, shellSyntax) {
+		n.Message.Subject = ") " + n.Message.Subject
+	}
+	return n
 }
 
 func proofOf(v wire.Verdict) (string, error) {
