@@ -113,14 +113,13 @@ type sessionWatch struct {
 	misses int
 }
 
-// look costs one system call while the session lives.
+// look reads the file each time: a holder that has left still answers signals
+// until it is reaped, which in a container may be never.
 func (w *sessionWatch) look() bool {
-	running := func(pid int) bool { return pid > 0 && syscall.Kill(pid, 0) == nil }
-	if w.alive = w.alive && running(w.pid); !w.alive {
-		text, _ := os.ReadFile(w.pidFile)
-		if pid, _ := strconv.Atoi(strings.TrimSpace(string(text))); running(pid) {
-			w.pid, w.alive = pid, true
-		}
+	text, _ := os.ReadFile(w.pidFile)
+	pid, _ := strconv.Atoi(strings.TrimSpace(string(text)))
+	if w.alive = pid > 0 && syscall.Kill(pid, 0) == nil; w.alive {
+		w.pid = pid
 	}
 	switch {
 	case w.alive:
