@@ -24,7 +24,6 @@ func (*killCmd) Help() string {
 }
 
 func (c *killCmd) Run(g *globals) error {
-	began := time.Now()
 	s, err := g.client().Resolve(c.Ref)
 	if err == nil {
 		err = stop(g, s)
@@ -32,7 +31,7 @@ func (c *killCmd) Run(g *globals) error {
 	if err != nil {
 		return err
 	}
-	awaitDeparture(s.PID, began)
+	awaitDeparture(s.PID)
 	fmt.Printf("Session %q killed.\n", s.ID)
 	return nil
 }
@@ -52,7 +51,8 @@ func stop(g *globals, s store.Session) error {
 
 // awaitDeparture waits out a holder's time as a zombie too, because scripts
 // check with kill -0.
-func awaitDeparture(pid int, began time.Time) {
+func awaitDeparture(pid int) {
+	began := time.Now()
 	for pause := 100 * time.Microsecond; pid > 0 && syscall.Kill(pid, 0) == nil && time.Since(began) < departureLimit; {
 		time.Sleep(pause)
 		pause = min(2*pause, 10*time.Millisecond)
@@ -64,7 +64,6 @@ type rmCmd struct{ refArg }
 func (*rmCmd) Help() string { return "Example: pty kill web && pty rm web" }
 
 func (c *rmCmd) Run(g *globals) error {
-	began := time.Now()
 	s, err := g.client().Resolve(c.Ref)
 	if err == nil {
 		err = g.client().Remove(context.Background(), s.ID, s.Generation)
@@ -72,7 +71,7 @@ func (c *rmCmd) Run(g *globals) error {
 	if err != nil {
 		return err
 	}
-	awaitDeparture(s.PID, began)
+	awaitDeparture(s.PID)
 	fmt.Printf("Session %q removed.\n", s.ID)
 	return nil
 }
