@@ -156,16 +156,29 @@ func readRecord[T any](b Box, path string) (T, error) {
 }
 
 // names lists the files in folder that are a message name plus suffix. That
-// leaves out every temporary, and a sync tool's conflict copies.
+// leaves out every temporary, and a sync tool's conflict copies. It also
+// clears away what killed senders left.
 func (b Box) names(folder, suffix string) ([]Name, error) {
 	entries, err := b.bus.FS.ReadDir(folder)
 	names := make([]Name, 0, len(entries))
 	for _, e := range entries {
 		if stem, ok := strings.CutSuffix(e.Name, suffix); ok && IsName(stem) && e.Type.IsRegular() {
 			names = append(names, Name(stem))
+		} else if strings.HasPrefix(e.Name, messageStyle.temp) {
+			b.dropIfAbandoned(folder + "/" + e.Name)
 		}
 	}
 	return names, fsys.IgnoreMissing(err)
+}
+
+// abandonedAfter is the age at which a temporary's writer is taken for dead.
+// One that was only asleep finds its file missing, and writes it again.
+const abandonedAfter = time.Hour
+
+func (b Box) dropIfAbandoned(temp string) {
+	if info, err := b.bus.FS.Lstat(temp); err == nil && b.bus.Now().Sub(info.ModTime()) > abandonedAfter {
+		_ = b.bus.FS.Remove(temp) // Or the next listing does.
+	}
 }
 
 // Millis is a wall-clock time in Unix milliseconds.
