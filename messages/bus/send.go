@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 
 	"github.com/st2/st2/internal/fsys"
 )
@@ -77,6 +78,9 @@ func claim(m Message, to Recipient, history *Box) (Name, error) {
 	var keeper Box
 	var path string
 	if history != nil {
+		if name, err := history.journalled(m, to); name != "" || err != nil {
+			return name, err
+		}
 		keeper, path = *history, history.keysFolder()+"/"+digest(encodeRecord([]string{to.ID, m.IdempotencyKey}))
 	} else { // A sender with no folder leaves its keys with the recipient.
 		keeper, path = *to.Box, to.Box.path("keys", digest(encodeRecord([]string{m.From, m.IdempotencyKey})))
@@ -129,6 +133,9 @@ func (b Box) sentPath(name Name) string { return b.path(sentFolder, string(name)
 
 func (b Box) hasSent(name Name) bool {
 	found, _ := fsys.Exists(b.bus.FS, b.sentPath(name))
+	if !found {
+		found, _ = fsys.Exists(b.bus.FS, b.rowPath(name))
+	}
 	return found
 }
 
@@ -150,15 +157,22 @@ func (b Box) keepSent(m Message, to Recipient) error {
 // SentNames lists the history, oldest first.
 func (b Box) SentNames() ([]Name, error) {
 	names, err := b.names(b.SentFolder(), sentSuffix)
-	if err != nil {
+	rows, rowsErr := b.names(b.journalFolder(), journalSuffix)
+	if err := errors.Join(err, rowsErr); err != nil {
 		return nil, fmt.Errorf("cannot list the sent messages: %w", err)
 	}
-	return names, nil
+	names = append(rows, names...)
+	slices.Sort(names)
+	return slices.Compact(names), nil
 }
 
 // ReadSent returns one message from the history, or fails with ErrNoMessage.
 func (b Box) ReadSent(name Name, part Part) (Sent, error) {
 	fields, body, err := b.readFile(b.sentPath(name), part)
+	if errors.Is(err, fs.ErrNotExist) {
+		s, err := b.readRow(name)
+		return s, readFailure("history", name, err)
+	}
 	s := Sent{Message: messageOf(name, fields, body)}
 	for _, f := range fields {
 		switch f.key {
