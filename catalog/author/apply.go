@@ -104,6 +104,10 @@ func (c Catalog) Apply(ctx context.Context, req Application) (ApplyReceipt, erro
 		_ = c.sweep() // Or the next writer does.
 		return r, fmt.Errorf("cannot stage the prepared catalog: %w", err)
 	}
+	if err := work.checkUntouched(); err != nil {
+		_ = c.sweep() // Or the next writer does.
+		return r, err
+	}
 	return r, c.finishApply(work, c.record(applyMarker, jsonLine(marker)))
 }
 

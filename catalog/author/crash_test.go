@@ -276,3 +276,23 @@ func TestAHandEditDuringACommitIsKept(t *testing.T) {
 		}
 	}
 }
+
+func TestAHandEditWhileAnApplyIsStagedIsKept(t *testing.T) {
+	for what, rel := range map[string]string{"replaced": at("a"), "deleted": at("old"), "added": "_templates/new"} {
+		w, byHand := newWorld(t, nil), worker("a", "// mine")
+		run, edited := writers["apply"](w), false
+		w.SetHook(func(step disk.Step) error {
+			if edited || step.Op != disk.Create || !strings.Contains(step.Path, stageName) {
+				return nil
+			}
+			edited = true
+			editor := w.Process("editor")
+			_ = editor.Remove(root + "/" + rel)
+			return editor.Create(root+"/"+rel, []byte(byHand), 0o644)
+		})
+		wantError(t, run(w.catalog()), "changed meanwhile")
+		if w.content()[rel] != byHand || w.fenced() || w.generation() != 0 {
+			t.Errorf("the edit to a file being %s was lost, or the apply went on", what)
+		}
+	}
+}

@@ -138,6 +138,25 @@ func (w *install) stage(dir string) error {
 	return w.flush(append(staged, slices.Concat(made...)...)...)
 }
 
+// checkUntouched looks again at each file that is about to be replaced or
+// deleted. Staging takes a while, and people and sync tools take no lock.
+func (w *install) checkUntouched() error {
+	live, doomed := &scanner{Catalog: w.Catalog, dir: w.Root}, slices.Concat(w.writes, w.deletes)
+	return w.each(len(doomed), func(i int) error {
+		rel := doomed[i]
+		was, known := w.known.files[rel]
+		now, err := live.read(rel)
+		touched := err != nil || !now.equal(was)
+		if !known {
+			touched = err == nil && !now.equal(w.desired.files[rel]) && !slices.Contains(w.desired.modules, rel)
+		}
+		if touched {
+			return errors.Join(fmt.Errorf("catalog apply precondition failed: %s changed meanwhile; take a new snapshot", w.abs(rel)), err)
+		}
+		return nil
+	})
+}
+
 // run changes the live catalog. The fence is up.
 func (w *install) run() error {
 	// Deleting comes first, since a file may have to make way for a folder.
