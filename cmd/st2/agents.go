@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"slices"
@@ -36,7 +37,7 @@ func (c *agentsCmd) Run(g *globals) error {
 	if err != nil {
 		return err
 	}
-	agents, err := d.Select(c.Identity, c.ID)
+	agents, err := d.Select(context.Background(), c.Identity, c.ID)
 	if err != nil {
 		return err
 	}

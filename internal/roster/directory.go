@@ -4,6 +4,7 @@ package roster
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -31,7 +32,7 @@ type Mailbox struct {
 	Box     bus.Box
 }
 
-// Directory finds mailboxes. It takes no lock, and reads the catalog at most
+// Directory finds mailboxes. Only Select takes a lock. It reads the catalog at most
 // once: not at all for an agent that only looks for itself.
 type Directory struct {
 	Scope place.Scope
@@ -207,9 +208,25 @@ func (d *Directory) Declared(m Mailbox) error {
 	return nil
 }
 
+// awaitWhole takes a reader's lock, and fails while a writer's work is half done.
+// A root that no writer has marked is left unmarked, or it would stop being flat.
+func (d *Directory) awaitWhole(ctx context.Context) (fsys.Unlock, error) {
+	if marked, err := fsys.Exists(d.Bus.FS, filepath.Join(d.Scope.Catalog, catalog.ControlDir)); !marked {
+		return func() {}, err
+	}
+	_, unlock, err := catalog.LockShared(ctx, d.Bus.FS, d.Scope.Catalog)
+	return unlock, err
+}
+
 // Select returns every agent, or the one with the given bus identity or ID. A
 // selection needs the whole catalog, since a broken file might hide a twin.
-func (d *Directory) Select(identity string, id spec.AgentID) ([]*spec.Agent, error) {
+func (d *Directory) Select(ctx context.Context, identity string, id spec.AgentID) ([]*spec.Agent, error) {
+	unlock, err := d.awaitWhole(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	d.snapshot = nil // Whatever was read before was read without the lock.
 	snapshot, err := d.Snapshot()
 	if err != nil {
 		return nil, err

@@ -60,11 +60,19 @@ type ObservedState struct {
 }
 
 // Diagnostic says whether the driver reports trouble: "absent" or "failure".
+// Stage, ProducerVersion, Support and Recovery are for details that no driver
+// records. EvidenceAge stays null too, or the row would change by itself.
 type Diagnostic struct {
-	Status     string      `json:"status"`
-	Driver     *string     `json:"driver"`
-	Reason     *string     `json:"reason"`
-	ObservedAt *bus.Millis `json:"observedAt"`
+	Status          string      `json:"status"`
+	Driver          *string     `json:"driver"`
+	Stage           *string     `json:"stage"`
+	Reason          *string     `json:"reason"`
+	Source          *string     `json:"source"`
+	ProducerVersion *string     `json:"producerVersion"`
+	Support         *string     `json:"support"`
+	ObservedAt      *bus.Millis `json:"observedAt"`
+	EvidenceAge     *bus.Millis `json:"evidenceAgeMs"`
+	Recovery        *string     `json:"recovery"`
 }
 
 // Activity is what the agent says it is doing, and whether to doubt that.
@@ -107,7 +115,10 @@ func Describe(b bus.Bus, a *spec.Agent, detail Detail) Row {
 	if o, ok := box.Observed(); ok {
 		row.ObservedState = &ObservedState{o.State, o.BlockedOn, o.InputBuffer, o.Ask, o.Harness, o.Since, OrNull(o.Reason), OrNull(o.Exit)}
 		if o.State.CannotAct() && o.State != bus.HarnessEnded {
-			row.DriverDiagnostic = Diagnostic{"failure", OrNull(o.Harness), OrNull(cmp.Or(o.Reason, string(o.State))), OrNull(o.Since)}
+			row.DriverDiagnostic = Diagnostic{
+				Status: "failure", Driver: OrNull(o.Harness), Reason: OrNull(cmp.Or(o.Reason, string(o.State))),
+				Source: new("harness-state"), ObservedAt: OrNull(o.Since),
+			}
 		}
 	}
 	if act, ok := box.Activity(); ok {
