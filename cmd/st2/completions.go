@@ -65,19 +65,21 @@ complete -c st2 -l catalog -r -F`,
 
 // printCompletions lists what the last of the words could become.
 func printCompletions(words []string) error {
-	args := complete.Args{Completed: words[:len(words)-1], Last: strings.TrimPrefix(words[len(words)-1], ":")}
-	args.All = append(slices.Clone(args.Completed), args.Last)
+	args := complete.Args{Last: strings.TrimPrefix(words[len(words)-1], ":")}
 	var g globals
 	var host hostFlag
-	for _, word := range args.Completed {
-		switch args.LastCompleted {
-		case "--catalog":
-			g.Catalog = word
-		case "--host":
-			host.Host = spec.Host(word)
+	// These two are taken out: kongplete counts an inherited flag's value as a positional.
+	for words = words[:len(words)-1]; len(words) > 0; words = words[1:] {
+		switch {
+		case words[0] == "--catalog" && len(words) > 1:
+			g.Catalog, words = words[1], words[1:]
+		case words[0] == "--host" && len(words) > 1:
+			host.Host, words = spec.Host(words[1]), words[1:]
+		default:
+			args.Completed, args.LastCompleted = append(args.Completed, words[0]), words[0]
 		}
-		args.LastCompleted = word
 	}
+	args.All = append(slices.Clone(args.Completed), args.Last)
 	parser := newParser(&globals{}, commandsFor(args.Completed))
 	names := sync.OnceValue(func() fleetNames { return readNames(&g, host) })
 	_ = kong.Visit(parser.Model, func(node kong.Visitable, next kong.Next) error { // The visitor never fails.
