@@ -121,7 +121,8 @@ func follow(main messages.Verdict) (messages.Want, string) {
 // not running, or it has none and no task at all is. Unknown means wait.
 func (a *agent) whyUnable() string {
 	verdicts := a.verdicts
-	if i := slices.IndexFunc(a.spec.Tasks, func(t spec.Task) bool { return t.Name == spec.MainTask }); i >= 0 {
+	if main := a.spec.Task(spec.MainTask); main != nil {
+		i := a.index(main)
 		verdicts = verdicts[i : i+1]
 	}
 	if a.spec.Desired.State != spec.Running {

@@ -17,7 +17,7 @@ type inbox struct {
 	plan *Plan
 	id   spec.AgentID
 	// latest is the newest Assignment, for its declaration and settings.
-	latest messages.Assignment
+	latest *messages.Assignment
 	unable string
 
 	// charges holds every episode that this inbox answers for, oldest first.
@@ -39,8 +39,11 @@ type charge struct {
 	filed moment
 }
 
+// noAssignment is shared, since most inboxes never get one.
+var noAssignment messages.Assignment
+
 func newInbox(plan *Plan, id spec.AgentID) *inbox {
-	return &inbox{plan: plan, id: id, coalescer: coalescer{Debounce: FaultDebounce}}
+	return &inbox{plan: plan, id: id, latest: &noAssignment, coalescer: coalescer{Debounce: FaultDebounce}}
 }
 
 func (b *inbox) Step(now messages.Instant, m messages.Message) effects {
@@ -73,7 +76,7 @@ func (b *inbox) Step(now messages.Instant, m messages.Message) effects {
 }
 
 func (b *inbox) assign(now messages.Instant, m messages.Assignment) effects {
-	b.latest = m
+	b.latest = &m
 	if c := b.known[m.Episode.ID]; c != nil {
 		if c.filed.set {
 			return b.review()

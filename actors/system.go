@@ -92,6 +92,7 @@ func NewSystem() *System {
 	shards.LocalPIDs = slices.Clone(shards.LocalPIDs[:1])
 	s.props = actor.PropsFromProducer(func() actor.Actor { return s.spawning },
 		actor.WithDispatcher(dispatcher{s}),
+		actor.WithMailbox(actor.UnboundedLockfree()), // An empty one holds no buffer.
 		actor.WithOnInit(func(ctx actor.Context) { s.spawning.ctx = ctx }))
 	s.root = &shell{system: s}
 	s.spawning = s.root
