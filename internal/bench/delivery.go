@@ -62,7 +62,7 @@ func (l *lab) deliver(courier string, agents int, latency func(send, after float
 	l.report.add(first)
 	l.settle()
 	own := l.overhead()
-	percent, woken := l.idle(own)
+	percent, woken := l.idle(own, 3*time.Second)
 	each := func(what, unit string, total float64) {
 		l.report.add(row{what: fmt.Sprintf("%s of a holder and its %s", what, courier), unit: unit, agents: agents, value: total / float64(agents)})
 	}

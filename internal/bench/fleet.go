@@ -17,6 +17,8 @@ const (
 	additions = 15
 	// breather lets one sample's aftermath end before the next begins.
 	breather = 25 * time.Millisecond
+	// topWindow spans two of the beats on which st2 top looks at its rows.
+	topWindow = 4 * time.Second
 	// kernel names the figures of a loop that supervises nothing.
 	kernel = "bare kernel"
 )
@@ -94,9 +96,11 @@ func measureFleet(s *session, agents int) {
 	doctor := r.row(doctoring, "ms", agents)
 	doctor.against, doctor.target = figure{listing, r[listing][0].value}, atMost(2)
 	out.add(doctor)
-	top := r.row(watching, "% of a core", agents)
-	top.target = atMost(1)
-	out.add(top)
+	if r[watching] != nil {
+		top := r.row(watching, "% of a core", agents)
+		top.target = atMost(1)
+		out.add(top)
+	}
 }
 
 // measureShapes runs awkward fleets beside a plain one.
@@ -135,7 +139,7 @@ func (l *lab) supervise(sv supervisor, tasks int, r results, withIdle bool) {
 	l.settle()
 	own := l.overhead()
 	if withIdle {
-		_, woken := l.idle(own)
+		_, woken := l.idle(own, 2*time.Second)
 		r.put(wakeUps, sv.name, woken)
 	}
 	r.put(memory, sv.name, pss(own))
@@ -147,7 +151,9 @@ func (l *lab) supervise(sv supervisor, tasks int, r results, withIdle bool) {
 			l.write(agentDir(i)+"/status", "available\n")
 		}
 		r.put(doctoring, sv.name, l.medians(9, l.command("st2", "doctor", "--host", host))[0])
-		r.put(watching, sv.name, l.idleTop())
+		if slices.Contains(l.PeerSizes, tasks) {
+			r.put(watching, sv.name, l.idleTop())
+		}
 	}
 	r.put(replacement, sv.name, l.replacements(tasks, func(int) {}))
 	if sv.add != nil {
@@ -180,7 +186,7 @@ func (l *lab) replacements(tasks int, killed func(task int)) float64 {
 }
 
 func (l *lab) addTask(sv supervisor, i int) time.Duration {
-	l.pause(10 * breather)
+	l.pause(4 * breather)
 	l.writeTask(i)
 	began := time.Now()
 	if tell := sv.add(l, i); tell != nil {
@@ -236,7 +242,7 @@ func (l *lab) idleTop() float64 {
 	top, drew := l.inTerminal("st2", "top", "--host", host)
 	receive(l, drew, "st2 top")
 	l.settle()
-	percent, _ := l.idle([]int{top.pid})
+	percent, _ := l.idle([]int{top.pid}, topWindow)
 	check(syscall.Kill(top.pid, syscall.SIGKILL))
 	receive(l, top.done, "st2 top to end")
 	return percent

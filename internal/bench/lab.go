@@ -196,19 +196,19 @@ func (l *lab) overhead() []int {
 
 // idle watches processes that have nothing to do, and returns their share of
 // a core in percent and their wake-ups in a second.
-func (l *lab) idle(pids []int) (percent, wakeUps float64) {
+func (l *lab) idle(pids []int, window time.Duration) (percent, wakeUps float64) {
 	before, began := activityOf(pids), time.Now()
 	if before.wakeUps == 0 {
 		check(errors.New("the kernel keeps no scheduler statistics for these processes"))
 	}
-	l.pause(pick(l.session, 3*time.Second, 50*time.Millisecond))
+	l.pause(pick(l.session, window, 50*time.Millisecond))
 	after, seconds := activityOf(pids), time.Since(began).Seconds()
 	return 100 * (after.cpu - before.cpu).Seconds() / seconds, float64(after.wakeUps-before.wakeUps) / seconds
 }
 
 // settle lets the work that follows a start die down. It also outlasts the
 // second within which runit and s6 delay a restart.
-func (l *lab) settle() { l.pause(pick(l.session, 2*time.Second, 0)) }
+func (l *lab) settle() { l.pause(pick(l.session, 1500*time.Millisecond, 0)) }
 
 // installed reports whether a peer was chosen and can be run.
 func (s *session) installed(peer, program string) bool {

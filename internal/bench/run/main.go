@@ -22,7 +22,7 @@ type flags struct {
 	Groups    []string `default:"${groups}" help:"What to measure, of ${groups}."`
 	Sizes     []int    `default:"10,100,1000,10000" help:"The numbers of agents."`
 	Peers     []string `default:"${peers}" help:"What to compare with, of ${peers}."`
-	PeerSizes []int    `default:"1000" help:"The sizes at which other supervisors and awkward fleets run too."`
+	PeerSizes []int    `default:"1000" help:"The sizes at which other supervisors, awkward fleets and st2 top run too."`
 	Quick     bool     `help:"Take one short sample of each figure."`
 }
 
