@@ -69,3 +69,19 @@ soak: build
 .PHONY: test-sync
 test-sync:
 	ST2_TEST_SYNC=1 go test -trimpath -count=1 -parallel 4 -v -skip TestScripts -run '$(RUN)' ./e2e/hosts
+
+PREFIX ?= $(HOME)/.local
+
+.PHONY: install
+install: build
+	packaging/install.sh bin "$(DESTDIR)$(patsubst ~/%,$(HOME)/%,$(PREFIX))"
+
+NFPM = bin/tools/nfpm
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+
+.PHONY: dist
+dist: build $(NFPM)
+	packaging/dist.sh "$(CURDIR)/$(NFPM)" '$(LDFLAGS) $(STAMP).packaged=1' '$(COMMIT_UNIX)' $(PLATFORMS)
+
+$(NFPM):
+	GOBIN="$(CURDIR)/bin/tools" go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
