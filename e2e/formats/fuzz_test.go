@@ -54,12 +54,14 @@ func diskWith(t *testing.T, files map[string][]byte) bus.Bus {
 	return b
 }
 
-// A PID of 1 or less would send a signal to init, a whole group or everybody.
+// A PID of 1 or less would send a signal to init, a whole group or everybody,
+// and the kernel would cut one of over 32 bits short.
 func FuzzExecRecord(f *testing.F) {
 	for i, full := range seeds(f, "state/st2/lab/exec/*.generation.json") {
 		f.Add(seeds(f, "state/st2/lab/exec/*.pid")[i], full)
 	}
 	f.Add([]byte("4242\n"), []byte{})
+	f.Add([]byte("4294967297\n"), []byte{})
 	f.Fuzz(func(t *testing.T, short, full []byte) {
 		b := diskWith(t, map[string][]byte{"/state/lab/exec/x.pid": short, "/state/lab/exec/x.generation.json": full})
 		s := records.Open(b.FS, fuzzScope)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -82,7 +83,7 @@ func (s Store) Exec(id spec.RuntimeID) (r Exec, found bool, err error) {
 		return r, true, nil
 	case len(short) == 0 && (shortErr != nil || (fullErr == nil && len(full) == 0)):
 		return r, false, nil // Never finished, or emptied by a power cut.
-	case pidErr != nil || pid <= 1 || len(full) > 0:
+	case pidErr != nil || !possiblePID(pid) || len(full) > 0:
 		return r, false, s.malformed(id)
 	}
 	info, err := s.fs.Stat(s.PIDPath(id))
@@ -90,9 +91,12 @@ func (s Store) Exec(id spec.RuntimeID) (r Exec, found bool, err error) {
 }
 
 func decodeExec(data []byte) (r Exec, ok bool) {
-	ok = len(data) > 0 && json.Unmarshal(data, &r) == nil && r.Schema == execSchema && r.PID > 1
+	ok = len(data) > 0 && json.Unmarshal(data, &r) == nil && r.Schema == execSchema && possiblePID(r.PID)
 	return r, ok
 }
+
+// possiblePID refuses the numbers that kill(2) would take for somebody else.
+func possiblePID(pid int) bool { return pid > 1 && pid <= math.MaxInt32 }
 
 func (s Store) malformed(id spec.RuntimeID) error {
 	return fmt.Errorf("%s is malformed or disagrees with %s; if the task is not running, remove both", s.PIDPath(id), filepath.Base(s.fullPath(id)))
