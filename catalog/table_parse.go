@@ -136,9 +136,10 @@ func tomlPlaces(src string) (root *places, items int) {
 		if items += countTOML(e); items > maxTOMLItems {
 			break
 		}
-		if e.Kind == unstable.KeyValue {
+		switch e.Kind {
+		case unstable.KeyValue:
 			descend(table, e.Key())
-		} else if e.Kind == unstable.Table || e.Kind == unstable.ArrayTable {
+		case unstable.Table, unstable.ArrayTable:
 			table = descend(root, e.Key())
 		}
 	}

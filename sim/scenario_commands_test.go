@@ -162,7 +162,7 @@ func (s *scenario) weather(o options) {
 	always := func(name string) float64 { return map[bool]float64{true: 1}[o.has(name)] }
 	s.host.Weather = machine.Weather{
 		DiskFull: o.has("disk-full"), LostEvent: always("lost-events"), KernelError: always("kernel-errors"), PagerError: always("pager-errors"),
-		BlindToDeclarations: o.has("blind-to-declarations"), BlindToGeneration: o.has("blind-to-generation"),
+		BlindToDeclarations: o.has("blind-to-declarations"), BlindToGeneration: o.has("blind-to-generation"), FewDescriptors: o.has("few-descriptors"),
 		Unrenderable: word[spec.AgentID](o, "unrenderable", ""), Unreadable: word(o, "unreadable", ""),
 	}
 	o.done()

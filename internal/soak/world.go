@@ -137,7 +137,8 @@ func (w *world) stopSupervisor(sig syscall.Signal) error {
 	w.supervisor.signal(sig)
 	w.supervisor = procID{}
 	select {
-	case <-w.exited:
+	case status := <-w.exited:
+		w.note("the supervisor has ended: %v", status)
 		return nil
 	case <-time.After(commandLimit):
 		return fmt.Errorf("the supervisor outlived the signal %q", sig)

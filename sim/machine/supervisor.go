@@ -89,6 +89,9 @@ func (m *Machine) start(command fact.Command, plan actors.Plan) {
 		},
 		Poke: func(spec.AgentID) {},
 	})
+	if m.Weather.FewDescriptors {
+		s.performer.MaxWatches = 2
+	}
 	m.System.Before = s.before
 	m.System.Start(plan, s)
 	m.tend()

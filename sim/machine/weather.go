@@ -36,6 +36,8 @@ type Weather struct {
 	Unrenderable spec.AgentID
 	// A supervisor that starts with one of these cannot set up that watcher.
 	BlindToDeclarations, BlindToGeneration bool
+	// One that starts with FewDescriptors can watch only two exits at once.
+	FewDescriptors bool
 
 	// Dawdle names an effect whose answer takes SlowestStep, once.
 	Dawdle string
