@@ -3,6 +3,7 @@
 package limits
 
 import (
+	"encoding/binary"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -120,6 +121,18 @@ var limits = []limit{
 	}},
 	{"guarded line", 4000, 100 * kib, "4000", func(_ home, n int) string {
 		return "st2 pty run -d --id t -- cat && st2 pty send --guard one t " + x(n)
+	}},
+	{"resolver module", 16 * mib, vast, "16 MiB", func(h home, n int) string {
+		module, err := os.ReadFile(filepath.Join(testkit.Root(h.t), "examples", "profiles", "note.wasm"))
+		if err != nil {
+			h.t.Fatal(err)
+		}
+		// A custom section takes up the rest. Its length has four bytes at these sizes.
+		head := binary.AppendUvarint(append(module, 0), uint64(n-len(module)-5))
+		h.sparse("cat/note.wasm", string(head)+"\x01x", n)
+		h.Write("cat/catalog.kdl", `profile "note" { wasm "note.wasm"; }`)
+		h.declare(`resource "plan" uri="note://plan"`)
+		return validate + " --strict"
 	}},
 	{"template bytes", mib, vast, "1 MiB", func(h home, n int) string {
 		h.sparse("cat/_templates/t", "", n)

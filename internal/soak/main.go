@@ -10,6 +10,7 @@ package soak
 
 import (
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -92,6 +93,9 @@ func keep(ctx context.Context, o options) error {
 		for pid, _ := syscall.Wait4(-1, nil, 0, nil); pid > 0; {
 			pid, _ = syscall.Wait4(-1, nil, syscall.WNOHANG, nil)
 		}
+	}
+	if ctx.Err() != nil {
+		return errors.Join(errors.New("interrupted"), os.RemoveAll(dir))
 	}
 	if status != 0 {
 		return fmt.Errorf("seed %d; the evidence is in %s", o.seed, dir)
