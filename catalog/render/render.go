@@ -106,31 +106,39 @@ func memo[K comparable, V any](compute func(K) V) func(K) V {
 
 // index brings the owners up to date with the fleet and with the agents' plans.
 func (r *Renderer) index(fleet *spec.Fleet, agents []*spec.Agent, planOf func(*spec.Agent) *plan) {
-	stale := fleet != r.fleet
+	if r.fleet == nil {
+		r.fleet, r.claims, r.owners = new(spec.Fleet), map[*spec.Agent][]string{}, map[string][]*spec.Agent{}
+	}
+	removed, added := fleet.Since(r.fleet)
+	r.fleet = fleet
+	for _, a := range removed {
+		r.unclaim(a)
+	}
 	for _, a := range agents {
 		if paths, known := r.claims[a]; known && !slices.Equal(paths, planOf(a).paths()) {
-			delete(r.claims, a)
-			stale = true
+			r.unclaim(a)
+			added = append(added, a)
 		}
 	}
-	if !stale {
-		return
-	}
-	earlier := r.claims
-	r.fleet, r.claims, r.owners = fleet, map[*spec.Agent][]string{}, map[string][]*spec.Agent{}
-	for _, a := range fleet.OnHost(r.Host) {
+	for _, a := range added {
 		if len(a.Render) == 0 || !renders(a, r.Host) {
 			continue
 		}
-		paths, known := earlier[a]
-		if !known {
-			paths = planOf(a).paths()
-		}
-		r.claims[a] = paths
-		for _, path := range paths {
-			r.owners[path] = append(r.owners[path], a)
+		r.claims[a] = planOf(a).paths()
+		for _, path := range r.claims[a] {
+			at, _ := slices.BinarySearchFunc(r.owners[path], a, spec.CompareAgents)
+			r.owners[path] = slices.Insert(r.owners[path], at, a)
 		}
 	}
+}
+
+func (r *Renderer) unclaim(a *spec.Agent) {
+	for _, path := range r.claims[a] {
+		if r.owners[path] = slices.DeleteFunc(r.owners[path], func(owner *spec.Agent) bool { return owner == a }); len(r.owners[path]) == 0 {
+			delete(r.owners, path)
+		}
+	}
+	delete(r.claims, a)
 }
 
 func (r *Renderer) apply(p *plan, result *Result) error {

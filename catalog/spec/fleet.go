@@ -50,6 +50,12 @@ func (f *Fleet) With(removed, added []*Agent) *Fleet {
 	return next
 }
 
+// Since returns what With would take to make f of earlier. If one was derived
+// from the other, its cost depends on the difference alone.
+func (f *Fleet) Since(earlier *Fleet) (removed, added []*Agent) {
+	return inOrder(earlier.index.without(&f.index)), inOrder(f.index.without(&earlier.index))
+}
+
 // Len counts the declarations.
 func (f *Fleet) Len() int { return f.size }
 

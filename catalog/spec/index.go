@@ -64,6 +64,31 @@ func (x *index) find(key indexKey, name string) []*Agent {
 	return inOrder(found)
 }
 
+// without returns the agents that other lacks, skipping the parts that both share.
+func (x *index) without(other *index) []*Agent {
+	var found []*Agent
+	for top, node := range x {
+		if node == nil || node == other[top] {
+			continue
+		}
+		for low, bucket := range node {
+			var theirs []indexEntry
+			if other[top] != nil {
+				theirs = other[top][low]
+			}
+			if len(bucket) > 0 && len(bucket) == len(theirs) && &bucket[0] == &theirs[0] {
+				continue
+			}
+			for _, e := range bucket {
+				if e.key == byID && !slices.Contains(theirs, e) {
+					found = append(found, e.agent)
+				}
+			}
+		}
+	}
+	return found
+}
+
 // indexEdit builds a new version, copying each shared part on its first change.
 type indexEdit struct {
 	index
