@@ -80,7 +80,8 @@ var peerSupervisors = []supervisor{
 	{
 		name: "pm2", program: "pm2",
 		configure: func(l *lab, tasks int) []string {
-			l.env = append(l.env, "PM2_HOME="+l.path("pm2"), "PM2_DISCRETE_MODE=true", "PM2_DISABLE_VERSION_CHECK=true", "PM2_NO_INTERACTION=true")
+			l.env = append(l.env, "PM2_HOME="+l.path("pm2"), "PM2_DISCRETE_MODE=true", "PM2_DISABLE_VERSION_CHECK=true", "PM2_NO_INTERACTION=true",
+				"PM2_CONCURRENT_ACTIONS=100")
 			return startWithPM2(l, 0, tasks)
 		},
 		add:  func(l *lab, i int) []string { return startWithPM2(l, i, i+1) },
