@@ -24,7 +24,7 @@ func (d *decoder) tableAgent() []kdl.Node {
 		parse = d.parseTOML
 	}
 	doc, ok := parse()
-	if !ok || doc.shape != tableShape {
+	if !ok || doc.shape != tableShape || isSessionRecord(doc) {
 		return nil
 	}
 	agent := kdl.Node{Name: "agent", Span: kdl.Span{Start: doc.at}, Children: make([]kdl.Node, 0, len(doc.items))}
@@ -38,6 +38,12 @@ func (d *decoder) tableAgent() []kdl.Node {
 	}
 	agent.Children = d.fieldNodes(doc)
 	return []kdl.Node{agent}
+}
+
+// isSessionRecord recognises a terminal's record, which has a command too. A
+// PTY root may be anywhere in the catalog.
+func isSessionRecord(doc item) bool {
+	return slices.ContainsFunc(doc.items, func(it item) bool { return it.key == "displayCommand" })
 }
 
 // field is the key in KDL's spelling.

@@ -105,6 +105,8 @@ type Launch struct {
 	Env      Pairs
 	// Tags are the declared ones. SessionTags adds those that st2 owns.
 	Tags Pairs
+	// Keep means that the record must outlast the process. It is no part of the fingerprint.
+	Keep bool
 	// DisplayName is a PTY's label at launch, or "" for none.
 	DisplayName  string
 	Presentation Presentation
@@ -122,7 +124,7 @@ func Lower(a *Agent, t *Task, c Context) (Launch, error) {
 		return Launch{}, fmt.Errorf("deliver %q needs argv, since st2 must add to the harness's arguments: replace command with argv", a.Deliver)
 	}
 	l := Launch{
-		Agent: a.ID, Task: t.Name, RuntimeID: t.RuntimeID, Kind: t.Kind,
+		Agent: a.ID, Task: t.Name, RuntimeID: t.RuntimeID, Kind: t.Kind, Keep: t.Keep,
 		Generated: t.Derived || t.Harness != nil || a.wraps(t), Dir: c.Path(a, cmp.Or(t.Cwd, a.Workspace)),
 	}
 	l.Env, l.Unset = c.overlay(a, t)
@@ -220,7 +222,7 @@ func (l Launch) SessionTags() Pairs {
 	for _, p := range set {
 		tags.Set(p.Key, p.Value)
 	}
-	if l.Task == MainTask || l.Task == DingTask {
+	if l.Keep || l.Task == MainTask || l.Task == DingTask {
 		tags.Set("keep", "true") // Their exit record must survive.
 	}
 	return tags
