@@ -97,7 +97,7 @@ func takeCharge(ctx context.Context, s place.Scope, mode actors.Mode) (release f
 		if lock.Exists && !lock.Live && lock.PID == lastResident(s).PID {
 			_ = os.Remove(hostLock(s)) // A stale one that stays blocks nobody.
 		}
-	case lock.Live:
+	case lock.Live && lock.PID != os.Getpid():
 		unlock()
 		return nil, alreadySupervising(s, lock.PID)
 	case mode == actors.Resident:

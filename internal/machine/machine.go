@@ -12,7 +12,6 @@ import (
 	"github.com/st2/st2/actors"
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/control"
 	"github.com/st2/st2/internal/delivery"
 	"github.com/st2/st2/internal/fanout"
 	"github.com/st2/st2/internal/fsys"
@@ -55,23 +54,24 @@ func Run(ctx context.Context, o Options) error {
 	config, folder := o.config(l.tell)
 	// The kernel takes long to close watches, so the next supervisor does not wait for that.
 	defer func() { l.watches.close() }()
-	if !o.DryRun {
+	resident := &tenure{scope: o.Scope, serve: l.serve, declarations: config.Declarations, hangUp: func() {}}
+	if o.Mode == actors.Resident {
+		if config.Declarations = resident; folder != nil {
+			l.watches = watch(folder, l)
+		}
+	}
+	l.performer = perform.New(config)
+	if o.Mode == actors.Resident {
+		defer resident.end()
+		if err := resident.take(ctx); err != nil {
+			return err
+		}
+	} else if !o.DryRun {
 		release, err := takeCharge(ctx, o.Scope, o.Mode)
 		if err != nil {
 			return err
 		}
 		defer release()
-	}
-	if o.Mode == actors.Resident && folder != nil {
-		l.watches = watch(folder, l)
-	}
-	l.performer = perform.New(config)
-	if o.Mode == actors.Resident {
-		stop, err := control.Serve(o.Scope, l.serve)
-		if err != nil {
-			return err
-		}
-		defer stop()
 	}
 	if o.OnStart != nil {
 		o.OnStart()

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/fsnotify/fsnotify"
 
@@ -16,6 +17,8 @@ import (
 	"github.com/st2/st2/internal/perform"
 	"github.com/st2/st2/messages"
 )
+
+const deletionPause = 250 * time.Millisecond
 
 // source is one wake source. Each has a kernel instance of its own, so that
 // either works without the other.
@@ -124,6 +127,7 @@ func (s *source) event(e fsnotify.Event) {
 // watches is a resident supervisor's wake sources.
 type watches struct {
 	folder                             *perform.Folder
+	stateDir                           string
 	declarations, generation, bindings source
 	mail                               source
 	inboxes                            inboxes
@@ -146,12 +150,24 @@ func watch(folder *perform.Folder, l *loop) *watches {
 	w := &watches{
 		folder:       folder,
 		declarations: source{name: "the declarations", classify: folder.Classify, tell: l.tell},
-		generation:   source{name: "the catalog's generation", classify: folder.Classify, tell: l.tell},
 		mail:         source{name: "the inboxes", classify: classifyMail, tell: l.tell},
+		generation:   source{name: "the catalog's generation", tell: l.tell},
 		bindings:     source{name: "the files behind resource bindings", tell: l.tell},
 	}
 	folder.Loader = catalog.NewLoader(watchingFS{FS: folder.FS, source: &w.declarations}, folder.Root, l.options.Scope.Host)
 	folder.Loader.Parallel = true
+	w.stateDir = l.options.Scope.SupervisorDir()
+	lock := supervisorLock(l.options.Scope)
+	w.generation.classify = func(path string, change messages.Change) messages.PathClass {
+		if path == lock && change == messages.Removed {
+			// A full pass puts back the lock and the records, once the deletion is through.
+			time.AfterFunc(deletionPause, func() { l.tell(messages.HostActor, messages.Wake{Full: true}) })
+		}
+		if path == w.stateDir || filepath.Dir(path) == w.stateDir {
+			return messages.Irrelevant
+		}
+		return folder.Classify(path, change)
+	}
 	w.bindings.classify = func(path string, change messages.Change) messages.PathClass {
 		return l.performer.ClassifyBinding(path, change)
 	}
@@ -162,6 +178,7 @@ func watch(folder *perform.Folder, l *loop) *watches {
 func (w *watches) review() {
 	w.generation.add(filepath.Join(w.folder.Root, catalog.ControlDir))
 	w.generation.add(filepath.Join(w.folder.Root, catalog.SyncDir))
+	w.generation.add(w.stateDir)
 	walked := w.folder.Loader.Folders()
 	w.declarations.drop(func(dir string) bool {
 		_, found := slices.BinarySearch(walked, dir)

@@ -150,6 +150,12 @@ func (p *Performer) startTerminal(t messages.Target) (messages.Message, error) {
 		m.session, m.group, m.witnessed = session, Group{Leader: session.Child, Unit: unit}, true
 	})
 	_ = p.Records.BindTerminal(gen) // Without it, only the drift is unknown.
+	if holder, child := session.Holder, session.Child; holder.Start != 0 {
+		// Needed only if somebody deletes the holder's own record.
+		_ = p.Records.NoteHolder(t.ID, records.Holder{
+			Root: v.context.PTYRoot, Boot: holder.Boot, PID: holder.PID, Start: holder.Start, ChildPID: child.PID, ChildStart: child.Start,
+		})
+	}
 	if p.WatchLaunches {
 		p.watch(gen)
 	}

@@ -30,6 +30,9 @@ func (s survey) terminal(t messages.Target) messages.Observation {
 		session, found = s.terminals.Get(t.ID)
 	}
 	if !found {
+		if pid, runs := s.unlisted(t.ID); runs {
+			return unproven(messages.Generation{}, "it still runs, but its files in %s were deleted; `kill %d` ends it, and lets st2 launch it again", s.context.PTYRoot, pid)
+		}
 		return s.inOldRoot(t, note.Root)
 	}
 	gen := session.Generation()
@@ -58,6 +61,18 @@ func (s survey) terminal(t messages.Target) messages.Observation {
 	}
 	seen.Owner = note.Agent
 	return seen
+}
+
+// unlisted finds the holder of a task that runs although the PTY root has no
+// record of it. A holder deletes its own record only after its child has ended.
+func (s survey) unlisted(id spec.RuntimeID) (holderPID int, runs bool) {
+	h, found := s.Records.Holder(id)
+	if !found || h.Root != s.context.PTYRoot || !s.Terminals(h.Root).Direct() {
+		return 0, false
+	}
+	holder, _ := s.Kernel.Probe(Process{Boot: h.Boot, PID: h.PID, Start: h.Start})
+	child, _ := s.Kernel.Probe(Process{Boot: h.Boot, PID: h.ChildPID, Start: h.ChildStart})
+	return h.PID, holder == Present && child == Present
 }
 
 // inOldRoot observes a task that is not in the PTY root. If the catalog has

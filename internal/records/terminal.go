@@ -41,6 +41,30 @@ func (s Store) BindTerminal(gen messages.Generation) error {
 	return s.overwrite(s.terminalPath(gen.Task, ".bound"), []byte(gen.ID()))
 }
 
+// Holder is the two processes of a PTY task. They are known apart from the PTY
+// root, because they outlive its deletion.
+type Holder struct {
+	Root       string `json:"ptyRoot"`
+	Boot       string `json:"bootId"`
+	PID        int    `json:"pid"`
+	Start      uint64 `json:"startTimeTicks"`
+	ChildPID   int    `json:"childPid"`
+	ChildStart uint64 `json:"childStartTimeTicks"`
+}
+
+// NoteHolder records the processes of a task's latest launch.
+func (s Store) NoteHolder(id spec.RuntimeID, h Holder) error {
+	data, _ := json.Marshal(h) // Plain data always encodes.
+	return s.overwrite(s.terminalPath(id, ".holder"), data)
+}
+
+// Holder returns what NoteHolder recorded.
+func (s Store) Holder(id spec.RuntimeID) (h Holder, found bool) {
+	data, err := s.fs.ReadFile(s.terminalPath(id, ".holder"), recordBytes)
+	found = err == nil && json.Unmarshal(data, &h) == nil
+	return h, found
+}
+
 // Terminal returns the note on a PTY task, if this scope launched it.
 func (s Store) Terminal(id spec.RuntimeID) (t Terminal, found bool, err error) {
 	data, err := s.fs.ReadFile(s.terminalPath(id, ".launch"), recordBytes)
@@ -55,7 +79,8 @@ func (s Store) Bound(gen messages.Generation) bool {
 
 // ForgetTerminal removes the note.
 func (s Store) ForgetTerminal(id spec.RuntimeID) error {
-	return errors.Join(fsys.Discard(s.fs, s.terminalPath(id, ".bound")), fsys.Discard(s.fs, s.terminalPath(id, ".launch")))
+	discard := func(suffix string) error { return fsys.Discard(s.fs, s.terminalPath(id, suffix)) }
+	return errors.Join(discard(".holder"), discard(".bound"), discard(".launch"))
 }
 
 // TerminalIDs lists the PTY tasks that this scope launched.
