@@ -66,6 +66,9 @@ func checkPlace(field, text string) error {
 	return spec.CheckClean(field, text)
 }
 
+// CheckHost refuses a host that no declaration could name.
+func CheckHost(host spec.Host) error { return checkPlace("the host", string(host)) }
+
 // naming, policy, work and delivery each report whether the node is theirs.
 func (d *agentDecoder) naming(n *kdl.Node) bool {
 	a := d.a

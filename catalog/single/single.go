@@ -113,13 +113,17 @@ func Open(f fsys.FS, path string) (*File, error) {
 }
 
 // Detect is Open for a path that may be a catalog, for which it returns nil.
-// A plain list of agents among other files is part of a catalog.
+// A plain list of agents among other declarations is part of a catalog.
 func Detect(f fsys.FS, path string) (*File, error) {
 	found, candidates, err := find(f, path)
 	switch {
 	case candidates == namedFile:
 		return found, err
-	case err != nil || candidates > 1 && !found.distinct:
+	case err != nil:
+		return nil, nil
+	}
+	// Taking a catalog for a spec would leave the rest of its fleet unsupervised.
+	if bundles, _ := fsys.Exists(f, filepath.Join(path, "agents")); !found.distinct && (candidates > 1 || bundles) {
 		return nil, nil
 	}
 	return found, nil

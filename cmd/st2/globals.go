@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 
+	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/place"
 )
@@ -27,6 +28,9 @@ func (g *globals) catalog(other string) (string, error) {
 type hostFlag struct {
 	Host spec.Host `help:"The logical host. Default: this machine's short name." placeholder:"HOST"`
 }
+
+// AfterApply is called by kong.
+func (f hostFlag) AfterApply() error { return catalog.CheckHost(f.host()) }
 
 func (f hostFlag) host() spec.Host { return place.Host(f.Host) }
 

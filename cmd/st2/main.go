@@ -13,6 +13,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/st2/st2/internal/place"
 	"github.com/st2/st2/internal/proc"
 )
 
@@ -49,6 +50,7 @@ func run(args []string) error {
 	if len(args) > 1 && args[0] == "__complete" {
 		return printCompletions(args[1:])
 	}
+	place.Anchor()
 	var g globals
 	// Help is buffered so that it leaves in one write: callers pipe it into grep -q.
 	var help bytes.Buffer

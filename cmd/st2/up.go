@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -34,9 +35,13 @@ func (g *globals) scope(other string, h hostFlag) (place.Scope, error) {
 	return place.NewScope(root, h.host()), err
 }
 
-// untilSignalled returns a context that SIGINT or SIGTERM ends.
+// untilSignalled returns a context that SIGINT or SIGTERM ends, and SIGHUP unless under nohup.
 func untilSignalled() (context.Context, context.CancelFunc) {
-	return signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) {
+		signals = append(signals, syscall.SIGHUP)
+	}
+	return signal.NotifyContext(context.Background(), signals...)
 }
 
 type upCmd struct {
@@ -108,6 +113,8 @@ func supervise(ctx context.Context, o machine.Options, metricsAt string) error {
 		count = server.Count
 		fmt.Fprintf(os.Stderr, "st2: metrics at http://%s/metrics\n", server.Addr)
 	}
+	// The fleet is not left unsupervised because the reader of the log has gone.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	o.OnStart = func() {
 		fmt.Fprintf(os.Stderr, "st2: supervising %s on host '%s' (audit every %s)\n", o.Scope.Catalog, o.Scope.Host, o.Audit)
 	}
@@ -147,8 +154,10 @@ func dryRun(ctx context.Context, o machine.Options) error {
 }
 
 func printPass(heading string, report messages.Report) error {
-	fmt.Println(heading)
-	machine.Print(os.Stdout, os.Stderr, report)
+	// In one write: callers pipe it into grep -q.
+	var out strings.Builder
+	machine.Print(&out, os.Stderr, report)
+	fmt.Print(heading + "\n" + out.String())
 	switch {
 	case report.Skipped != "":
 		return errors.New("the pass was skipped")

@@ -47,6 +47,18 @@ func State() string {
 	return filepath.Join(home, "st2")
 }
 
+// Anchor makes the folders that the environment names absolute, since tasks
+// inherit them and run elsewhere.
+func Anchor() {
+	for _, name := range []string{"XDG_STATE_HOME", spec.EnvPTYRoot, spec.EnvHooks} {
+		if dir := os.Getenv(name); dir != "" && !filepath.IsAbs(dir) {
+			if dir, err := filepath.Abs(dir); err == nil {
+				_ = os.Setenv(name, dir) // Fails only for a bad name.
+			}
+		}
+	}
+}
+
 // Hooks returns the root of the installed hook sets.
 func Hooks() string { return cmp.Or(os.Getenv("ST_HOOKS"), filepath.Join(State(), "hooks")) }
 
