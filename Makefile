@@ -85,3 +85,7 @@ dist: build $(NFPM)
 
 $(NFPM):
 	GOBIN="$(CURDIR)/bin/tools" go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
+# One program at a time, since both write docs/commands.md.
+.PHONY: docs
+docs:
+	go test -trimpath -count=1 -p 1 ./cmd/st2 ./cmd/pty -run CommandReference -update

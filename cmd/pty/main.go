@@ -83,27 +83,11 @@ func run(args []string) error {
 	}
 	// Help is buffered so that it leaves in one write: callers pipe it into grep -q.
 	var help bytes.Buffer
-	options := []kong.Option{
-		kong.Name("pty"),
-		kong.Description("Runs programs in terminals that outlive their launcher.\n\nExample: pty run -d --id web -- npm start && pty attach web"),
-		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
-		kong.WithHyphenPrefixedParameters(true),
-		kong.KindMapper(reflect.String, kong.MapperFunc(exactString)),
-		kong.Writers(&help, os.Stderr),
-		kong.Exit(func(code int) {
-			_, _ = os.Stdout.Write(help.Bytes())
-			os.Exit(code)
-		}),
-	}
-	for _, c := range commandsFor(args) {
-		var tags []string
-		if c.alias != "" {
-			tags = []string{`aliases:"` + c.alias + `"`}
-		}
-		options = append(options, kong.DynamicCommand(c.name, c.help, "", c.flags, tags...))
-	}
 	var g globals
-	ctx, err := kong.Must(&g, options...).Parse(args)
+	ctx, err := newParser(&g, commandsFor(args), kong.Writers(&help, os.Stderr), kong.Exit(func(code int) {
+		_, _ = os.Stdout.Write(help.Bytes())
+		os.Exit(code)
+	})).Parse(args)
 	if err != nil {
 		return fmt.Errorf("%w; see pty --help", err)
 	}
@@ -111,6 +95,24 @@ func run(args []string) error {
 		return err
 	}
 	return ctx.Run(&g)
+}
+
+func newParser(g *globals, list []command, extra ...kong.Option) *kong.Kong {
+	options := []kong.Option{
+		kong.Name("pty"),
+		kong.Description("Runs programs in terminals that outlive their launcher.\n\nExample: pty run -d --id web -- npm start && pty attach web"),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.WithHyphenPrefixedParameters(true),
+		kong.KindMapper(reflect.String, kong.MapperFunc(exactString)),
+	}
+	for _, c := range list {
+		var tags []string
+		if c.alias != "" {
+			tags = []string{`aliases:"` + c.alias + `"`}
+		}
+		options = append(options, kong.DynamicCommand(c.name, c.help, "", c.flags, tags...))
+	}
+	return kong.Must(g, append(options, extra...)...)
 }
 
 // exactString takes any word. Kong's own mapper mends bytes that are not UTF-8,

@@ -1,0 +1,11 @@
+package main
+
+import (
+	"testing"
+
+	"github.com/st2/st2/internal/testkit/reference"
+)
+
+func TestTheCommandReferenceIsCurrent(t *testing.T) {
+	reference.Check(t, newParser(&globals{}, commands()).Model)
+}
