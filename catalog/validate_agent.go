@@ -92,13 +92,12 @@ func (v *validator) launches(a *spec.Agent) {
 }
 
 func (v *validator) delivery(a *spec.Agent) {
-	switch {
-	case a.Driver == "" && a.Deliver != "":
-		v.add(Error, NativeDriverMissing, a, "deliver %q requires session-driver %q", a.Deliver, a.Deliver.Driver())
-	case a.Driver == "" && a.Readiness != nil:
-		v.add(Error, NativeDriverMissing, a, "delivery-readiness requires a session-driver or a harness block")
-	case a.Driver != "" && a.Readiness == nil:
-		v.add(Error, DeliveryReadinessMissing, a, `driver %q requires a delivery-readiness, such as delivery-readiness "credential"`, a.Driver)
+	switch err := a.CheckDelivery(); {
+	case err == nil:
+	case a.Driver == "":
+		v.add(Error, NativeDriverMissing, a, "%v", err)
+	default:
+		v.add(Error, DeliveryReadinessMissing, a, "%v", err)
 	}
 }
 

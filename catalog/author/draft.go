@@ -25,6 +25,8 @@ type Draft struct {
 	Harness spec.Driver
 	Prompt  string
 	Argv    []string
+	// Ding has mail announced in the terminal of Argv.
+	Ding bool
 	// Render is one render operation in KDL, or empty.
 	Render string
 }
@@ -140,6 +142,9 @@ func (d Draft) declaration(id spec.AgentID, host spec.Host, supervisor *spec.Age
 			argv += " " + literal(word)
 		}
 		lines = append(lines, argv)
+	}
+	if d.Ding {
+		lines = append(lines, "ding")
 	}
 	lines = append(lines, restartPolicy)
 	if d.Render != "" {

@@ -87,6 +87,9 @@ func (c Catalog) selectAgent(fleet *spec.Fleet, t Target) (a *spec.Agent, err er
 		a, err = fleet.ByID(a.ID)
 	}
 	if errors.Is(err, spec.ErrNotFound) {
+		if other, missed := fleet.ByAddress(t.Ref, c.Host); missed == nil {
+			return nil, refuse(TargetNotFound, "%w in catalog %s: that is an address, and an edit takes the identity, %s", err, c.Root, other.BusIdentity())
+		}
 		return nil, refuse(TargetNotFound, "%w in catalog %s", err, c.Root)
 	}
 	return a, classify(TargetAmbiguous, err)

@@ -136,7 +136,7 @@ func (pl planner) source(a *spec.Agent, source string) ([]byte, error) {
 	if pl.lenient != nil && pl.lenient(a, source) {
 		return []byte(source), nil
 	}
-	return nil, fmt.Errorf("copy source %q does not exist: looked for %s", source, strings.Join(places, " and "))
+	return nil, fmt.Errorf("copy source %q does not exist: looked for %s", source, strings.Join(slices.Compact(places), " and "))
 }
 
 func (p *plan) paths() []string {

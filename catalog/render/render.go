@@ -51,7 +51,7 @@ type Renderer struct {
 	VerifyHooks func() error
 	// DryRun makes every check, but writes nothing and reports no change.
 	DryRun bool
-	// Launching makes a harness block need hooks, whatever its plan: its driver does.
+	// Launching makes a harness need what its driver does, whatever its plan: hooks and a readiness.
 	Launching bool
 
 	mu     sync.Mutex
@@ -78,6 +78,9 @@ func (r *Renderer) Render(fleet *spec.Fleet, agents []*spec.Agent, c spec.Contex
 		}
 		p := planOf(a)
 		result := Result{Agent: a, Err: errors.Join(c.CheckActor(a), errors.Join(p.faults...))}
+		if r.Launching {
+			result.Err = errors.Join(a.CheckDelivery(), result.Err)
+		}
 		for _, path := range p.paths() {
 			result.Err = errors.Join(result.Err, conflictAt(path))
 		}

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 )
@@ -67,6 +68,19 @@ func (c Context) Workspace(a *Agent) string {
 		return ""
 	}
 	return c.Path(a, a.Workspace)
+}
+
+// CheckDelivery refuses a managed harness that lacks its driver or its readiness.
+func (a *Agent) CheckDelivery() error {
+	switch {
+	case a.Driver == "" && a.Deliver != "":
+		return fmt.Errorf("deliver %q requires session-driver %q", a.Deliver, a.Deliver.Driver())
+	case a.Driver == "" && a.Readiness != nil:
+		return errors.New("delivery-readiness requires a session-driver or a harness block")
+	case a.Driver != "" && a.Readiness == nil:
+		return fmt.Errorf(`driver %q requires a delivery-readiness, such as delivery-readiness "credential"`, a.Driver)
+	}
+	return nil
 }
 
 // CheckActor refuses an agent that would have a task act as someone else.

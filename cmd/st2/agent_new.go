@@ -23,16 +23,18 @@ type agentNewCmd struct {
 	Harness    spec.Driver   `and:"harness" help:"Run claude, codex, pi, opencode or omp." placeholder:"NAME"`
 	Prompt     string        `and:"harness" help:"The harness's first prompt." placeholder:"TEXT"`
 	AllowBus   bool          `help:"Let the harness run st2's mail and state commands without asking."`
+	Ding       bool          `help:"Type a notice at the program for each new message. Not for a shell, which would run it."`
 	hostFlag
 	receiptFlag
 }
 
 func (agentNewCmd) Help() string {
-	return "Example: st2 agent new fixer --worktree ~/project --harness claude --prompt 'Fix the build.' --allow-bus"
+	return "It runs a coding harness, or the program after --. A running st2 up starts it at once.\n\n" +
+		"Example: st2 agent new fixer --worktree ~/project --harness claude --prompt 'Fix the build.' --allow-bus"
 }
 
 func (c *agentNewCmd) draft() (d author.Draft, tree worktree.Worktree, err error) {
-	d = author.Draft{Identity: c.Name, Supervisor: c.Supervisor, Harness: c.Harness, Prompt: c.Prompt, Argv: c.Command}
+	d = author.Draft{Identity: c.Name, Supervisor: c.Supervisor, Harness: c.Harness, Prompt: c.Prompt, Argv: c.Command, Ding: c.Ding}
 	switch {
 	case (c.Harness == "") == (len(c.Command) == 0):
 		return d, tree, usageError("say what to run: either --harness with --prompt, or -- COMMAND")
@@ -40,6 +42,8 @@ func (c *agentNewCmd) draft() (d author.Draft, tree worktree.Worktree, err error
 		return d, tree, usageError(fmt.Sprintf("unknown harness %q: use one of %v", c.Harness, spec.Drivers()))
 	case c.AllowBus && c.Harness == "":
 		return d, tree, usageError("--allow-bus requires --harness")
+	case c.Ding && c.Harness != "":
+		return d, tree, usageError("drop --ding: a harness gets its mail from its driver")
 	case c.Worktree != "":
 		tree, err = worktree.Plan(c.Worktree, string(c.Name))
 		d.Workspace = tree.Dir

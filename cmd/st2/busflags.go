@@ -58,7 +58,10 @@ func (d desk) actor() (roster.Mailbox, error) {
 // sender is the actor, who need not be declared.
 func (d desk) sender() (roster.Mailbox, error) {
 	m, err := d.actor()
-	if errors.Is(err, spec.ErrNotFound) {
+	switch {
+	case d.actorName() == "":
+		return m, fmt.Errorf("%w; to write as the operator, use `st2 ask AGENT TEXT`", err)
+	case errors.Is(err, spec.ErrNotFound):
 		return roster.Mailbox{Address: d.actorName()}, nil
 	}
 	return m, err
@@ -110,7 +113,7 @@ func (s subjectArg) declared(g *globals, f *busFlags) (desk, roster.Mailbox, err
 // one, and a list would not let flags stand between the two.
 type itemArgs struct {
 	First  string `arg:"" name:"agent-or-name" help:"An agent's address, if a name follows. Else the name, for the acting agent."`
-	Second string `arg:"" optional:"" name:"name"`
+	Second string `arg:"" optional:"" name:"name" help:"The name, if an agent comes first."`
 	idFlag
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/st2/st2/catalog/author"
 	"github.com/st2/st2/catalog/spec"
@@ -45,6 +46,9 @@ func (c *archiveCmd) Run(g *globals) error {
 	return printBuffered(func(out io.Writer) {
 		for _, a := range r.Archived {
 			fmt.Fprintln(out, verb, a.BusIdentity, a.From, "->", a.To)
+		}
+		if len(r.Archived)+len(r.Refused) == 0 {
+			fmt.Fprintln(os.Stderr, "no agent of this host is retired")
 		}
 		for _, s := range r.Refused {
 			fmt.Fprintf(out, "skipped %s [%s] %s\n", s.BusIdentity, s.Code, s.Message)
