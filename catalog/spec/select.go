@@ -106,6 +106,28 @@ func (f *Fleet) SelectTask(selector string, host Host) (TaskRef, error) {
 	return TaskRef{}, &TaskSelectError{selector, ErrAmbiguous}
 }
 
+// SelectNamed is SelectTask for what a person types, which may also be the
+// address of a local agent, meaning its main task.
+func (f *Fleet) SelectNamed(name string, host Host) (TaskRef, error) {
+	ref, err := f.SelectTask(name, host)
+	if errors.Is(err, ErrNotFound) {
+		if a, missed := f.ByAddress(name, host); missed == nil && a.Host == host && a.Task(MainTask) != nil {
+			return TaskRef{a, a.Task(MainTask)}, nil
+		}
+	}
+	return ref, err
+}
+
+// TaskName is what to call a task before a person. SelectNamed finds it by that name.
+func (f *Fleet) TaskName(a *Agent, t *Task) string {
+	if string(a.ID) != a.BusIdentity() {
+		if ref, err := f.SelectNamed(string(a.Address), a.Host); err == nil && ref.Task == t {
+			return string(a.Address)
+		}
+	}
+	return string(t.RuntimeID)
+}
+
 func (f *Fleet) withBusIdentity(ref string) []*Agent {
 	var matches []*Agent
 	for host, identity := range splits(ref) {

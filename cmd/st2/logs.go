@@ -47,27 +47,27 @@ func (c *logsCmd) Run(g *globals) error {
 	defer stop()
 	switch {
 	case kind == spec.Exec:
-		return c.printLog(ctx, task.RuntimeID, perform.LogPath(subject.Scope.Catalog, task.RuntimeID))
+		return c.printLog(ctx, subject.Name(task), perform.LogPath(subject.Scope.Catalog, task.RuntimeID))
 	case c.Previous:
-		return fmt.Errorf("a terminal keeps no earlier launch; `st2 faults --all` has the last lines of each crash of %s", task.RuntimeID)
+		return fmt.Errorf("a terminal keeps no earlier launch; `st2 faults --all` has the last lines of each crash of %s", subject.Name(task))
 	case c.Follow:
 		return followTerminal(ctx, subject)
 	case task.Runtime.State == inventory.Absent:
-		return noOutput(task.RuntimeID)
+		return noOutput(subject.Name(task))
 	}
 	return ptyCommand(ctx, inv.PTYRoot, "peek", "--plain", "--full", string(task.RuntimeID)).Run()
 }
 
-func noOutput(id spec.RuntimeID) error {
-	return fmt.Errorf("%s has left no such output; `st2 why %[1]s` explains its state", id)
+func noOutput(task string) error {
+	return fmt.Errorf("%s has left no such output; `st2 why %[1]s` explains its state", task)
 }
 
-func (c *logsCmd) printLog(ctx context.Context, id spec.RuntimeID, path string) error {
+func (c *logsCmd) printLog(ctx context.Context, task, path string) error {
 	if c.Previous {
 		path += ".1"
 	}
 	if _, err := os.Stat(path); os.IsNotExist(err) && !c.Follow {
-		return noOutput(id)
+		return noOutput(task)
 	}
 	log := proc.ReadLog(path)
 	defer log.Close()
@@ -135,9 +135,9 @@ func (c *attachCmd) Run(g *globals) error {
 	case err != nil:
 		return err
 	case task.Runtime.State != inventory.Running:
-		return fmt.Errorf("cannot attach to %s: it is not running; `st2 why %[1]s` explains", task.RuntimeID)
+		return fmt.Errorf("cannot attach to %s: it is not running; `st2 why %[1]s` explains", subject.Name(task))
 	case task.Seen.Generation.Kind != spec.PTY:
-		return fmt.Errorf("cannot attach to %s: an exec task has no terminal; `st2 logs -f %[1]s` follows its output", task.RuntimeID)
+		return fmt.Errorf("cannot attach to %s: an exec task has no terminal; `st2 logs -f %[1]s` follows its output", subject.Name(task))
 	}
 	// Relaunching is the supervisor's business.
 	args := []string{"attach", "--no-restart"}

@@ -63,7 +63,7 @@ func run(args []string) error {
 	}
 	ctx, err := parser.Parse(args)
 	if err != nil {
-		return usageError(err.Error())
+		return usageError(err.Error() + " (see --help)")
 	}
 	if verb, _, _ := strings.Cut(ctx.Command(), " "); !slices.Contains(lasting, verb) {
 		// Most of what a short command loads lives until its exit, so collecting early gains nothing.

@@ -12,7 +12,7 @@ import (
 )
 
 type replaceCmd struct {
-	Task             []string              `sep:"none" placeholder:"<TASK>" help:"A task to replace: a runtime ID or AGENT-ID.NAME. Repeat it for more."`
+	Task             []string              `sep:"none" placeholder:"<TASK>" help:"A task to replace: an agent's address, a runtime ID or AGENT-ID.NAME. Repeat it for more."`
 	More             []string              `arg:"" optional:"" name:"task" help:"More tasks."`
 	Drifted          bool                  `help:"Replace the tasks whose declaration has changed: of those named, or else all."`
 	WhenIdle         bool                  `help:"Wait for each agent to be idle, with no half-typed line."`

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/faults"
 	"github.com/st2/st2/internal/inventory"
 	"github.com/st2/st2/internal/place"
@@ -49,6 +51,11 @@ func newTable(out *strings.Builder) *tabwriter.Writer {
 }
 
 func printTasks(scope place.Scope, inv inventory.Inventory) error {
+	open, err := faults.Open(bus.Real(), scope).Unattended(inv.Fleet)
+	causes := map[spec.RuntimeID]string{}
+	for _, e := range open {
+		causes[e.Task] = fmt.Sprintf("%.80s", bus.OneLine(e.Cause))
+	}
 	var out strings.Builder
 	table := newTable(&out)
 	fmt.Fprintln(table, "TASK\tADDRESS\tKIND\tSTATE\tPID\tUP\tNOTE")
@@ -60,13 +67,17 @@ func printTasks(scope place.Scope, inv inventory.Inventory) error {
 				up = shortAge(time.Since(started))
 			}
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", t.RuntimeID, t.Target.Agent.Address, t.Kind, t.Runtime.State, pid, up, t.Note())
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", t.RuntimeID, t.Target.Agent.Address, t.Kind, t.Runtime.State, pid, up,
+			cmp.Or(t.Note(), causes[t.RuntimeID]))
+	}
+	stray := "undeclared: st2 down --undeclared"
+	if !inv.Complete {
+		stray = "no declaration of it loads: st2 validate"
 	}
 	for _, t := range inv.Undeclared {
-		fmt.Fprintf(table, "%s\t-\t%s\trunning\t%d\t-\tundeclared: st2 down --undeclared\n", t.RuntimeID, t.Kind, t.PID)
+		fmt.Fprintf(table, "%s\t-\t%s\trunning\t%d\t-\t%s\n", t.RuntimeID, t.Kind, t.PID, stray)
 	}
 	_ = table.Flush() // A strings.Builder never fails.
-	open, err := faults.Open(bus.Real(), scope).Unattended(inv.Fleet)
 	if len(open) == 1 {
 		out.WriteString("1 open fault: st2 faults\n")
 	} else if len(open) > 1 {

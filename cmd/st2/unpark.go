@@ -3,12 +3,14 @@ package main
 import (
 	"fmt"
 
+	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/fsys"
 	"github.com/st2/st2/internal/machine"
 )
 
 type unparkCmd struct {
-	Tasks []spec.RuntimeID `arg:"" optional:"" name:"task" help:"Runtime IDs of parked tasks."`
+	Tasks []spec.RuntimeID `arg:"" optional:"" name:"task" help:"Parked tasks: agents' addresses, or runtime IDs."`
 	All   bool             `help:"Unpark every parked task."`
 	hostFlag
 }
@@ -26,6 +28,14 @@ func (c *unparkCmd) Run(g *globals) error {
 	}
 	if c.All == (len(c.Tasks) > 0) {
 		return usageError("name the tasks to unpark, or pass --all")
+	}
+	// A runtime ID needs no catalog, and is passed on unchecked.
+	if snapshot, err := catalog.Load(fsys.OS{}, scope.Catalog, scope.Host); err == nil {
+		for i, name := range c.Tasks {
+			if ref, err := snapshot.Fleet.SelectNamed(string(name), scope.Host); err == nil {
+				c.Tasks[i] = ref.Task.RuntimeID
+			}
+		}
 	}
 	result, err := machine.Unpark(scope, c.Tasks)
 	for _, r := range result.Requests {

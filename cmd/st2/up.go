@@ -57,9 +57,10 @@ type upCmd struct {
 
 func (*upCmd) Help() string {
 	return `Starts what is declared and missing, adopts what runs, and restarts what dies.
-Stopping st2 up never stops an agent; st2 down does.
+Stopping st2 up never stops an agent; st2 down does. It stays in the foreground,
+and st2 service install runs it for you.
 
-Example: st2 up --once --task lab.web`
+Example: st2 up >fleet.log 2>&1 &`
 }
 
 func (c *upCmd) Run(g *globals) error {

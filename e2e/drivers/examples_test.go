@@ -18,7 +18,7 @@ func TestExampleTeamsAreValidAndAllowTheBus(t *testing.T) {
 			t.Parallel()
 			r := &rig{Home: testkit.NewHome(t), t: t}
 			r.Run("cp", "-r", filepath.Join(testkit.Root(t), "examples", "teams", string(harness))+"/.", r.Catalog)
-			for agent, extra := range map[string][]string{"lead": {"faults", "tasks", "unpark", "nudge"}, "builder": nil, "reviewer": nil} {
+			for agent, extra := range map[string][]string{"lead": {"faults", "tasks", "why", "logs", "unpark", "nudge"}, "builder": nil, "reviewer": nil} {
 				r.Write("team/"+agent+"/README", "")
 				r.contains(r.read(r.path("cat", agent, "agent.kdl")), setup.Allowance(harness, extra...), `mode "fail"`)
 			}

@@ -25,11 +25,13 @@ func (e *exam) agents() {
 	}
 	agents, mail := e.snapshot.Fleet.OnHost(e.scope.Host), bus.Real()
 	parts := make([]findings, len(agents))
-	fanout.Each(len(agents), func(i int) { parts[i].agent(agents[i], mail.Agent(agents[i].Source.Dir), tasks[agents[i]]) })
+	fanout.Each(len(agents), func(i int) {
+		parts[i].agent(e.snapshot.Fleet, agents[i], mail.Agent(agents[i].Source.Dir), tasks[agents[i]])
+	})
 	e.findings = append(e.findings, slices.Concat(parts...)...)
 }
 
-func (f *findings) agent(a *spec.Agent, box bus.Box, tasks []*inventory.Task) {
+func (f *findings) agent(fleet *spec.Fleet, a *spec.Agent, box bus.Box, tasks []*inventory.Task) {
 	name := a.BusIdentity()
 	f.check(name+" outbound message ledger", whyCannotSend(box))
 	switch a.Desired.State {
@@ -39,7 +41,7 @@ func (f *findings) agent(a *spec.Agent, box bus.Box, tasks []*inventory.Task) {
 		f.check(name+" suspension effective (no live tasks)", stillPresent(tasks, "dead non-keep", true))
 	default:
 		for _, t := range tasks {
-			f.task(name, t)
+			f.task(name, fleet.TaskName(a, t.Target.Task), t)
 		}
 		f.presence(a, box)
 		if a.Task(spec.MainTask) != nil && !hasTransport(a) {
@@ -84,7 +86,7 @@ func stillPresent(tasks []*inventory.Task, dead string, honourKeep bool) string 
 	return "still present: " + strings.Join(left, ", ")
 }
 
-func (f *findings) task(agent string, t *inventory.Task) {
+func (f *findings) task(agent, name string, t *inventory.Task) {
 	label := agent + " task '" + t.Task + "'"
 	switch t.Runtime.State {
 	case inventory.Running:
@@ -95,10 +97,10 @@ func (f *findings) task(agent string, t *inventory.Task) {
 		f.fail(label+" alive", "session dead/missing")
 	}
 	if t.Parked != nil {
-		f.advise(label+" parked", "`st2 why %s` explains, and `st2 unpark %[1]s` tries again", t.RuntimeID)
+		f.advise(label+" parked", "`st2 why %s` explains, and `st2 unpark %[1]s` tries again", name)
 	}
 	if t.Stuck != nil {
-		f.advise(agent+" stuck", "%s; see `st2 why %s`", t.Stuck, t.RuntimeID)
+		f.advise(agent+" stuck", "%s; see `st2 why %s`", t.Stuck, name)
 	}
 }
 
@@ -107,7 +109,9 @@ func (f *findings) presence(a *spec.Agent, box bus.Box) {
 	presence, stamp := box.Presence()
 	if stamp == 0 {
 		if _, err := os.Lstat(filepath.Join(box.Dir(), "status")); errors.Is(err, fs.ErrNotExist) {
-			f.fail(name+" presence missing", "it has no status file; `ding` or a harness keeps one, and `st2 status %s --set available` writes one", a.BusAddress())
+			if hasTransport(a) { // Nothing keeps one for a plain program.
+				f.fail(name+" presence missing", "its `ding` or harness has not written a status file; `st2 why %s` explains", a.BusAddress())
+			}
 			return
 		}
 	}

@@ -16,20 +16,20 @@ func (a *account) task(t inventory.Task) {
 	case state == inventory.Running:
 		a.running(t)
 	case state == inventory.Indeterminate:
-		a.say("%s may or may not be running: %s.", t.RuntimeID, *t.Runtime.Error)
+		a.say("%s may or may not be running: %s.", a.Name(t), *t.Runtime.Error)
 	case state == inventory.Absent:
-		a.say("%s is not running.", t.RuntimeID)
+		a.say("%s is not running.", a.Name(t))
 	case t.Seen.StopAsked:
-		a.say("%s is not running: it was stopped on request.", t.RuntimeID)
+		a.say("%s is not running: it was stopped on request.", a.Name(t))
 	case state == inventory.Vanished:
-		a.say("%s is not running: its terminal's holder died.", t.RuntimeID)
+		a.say("%s is not running: its terminal's holder died.", a.Name(t))
 	default:
 		if t.Seen.Exit.Known {
-			a.say("%s is not running: it %s.", t.RuntimeID, t.Seen.Exit)
+			a.say("%s is not running: it %s.", a.Name(t), t.Seen.Exit)
 		} else {
-			a.say("%s is not running: it has ended.", t.RuntimeID)
+			a.say("%s is not running: it has ended.", a.Name(t))
 		}
-		a.suggest("read its last output", "logs", string(t.RuntimeID))
+		a.suggest("read its last output", "logs", a.Name(t))
 	}
 	standing, known := a.standings[t.RuntimeID]
 	if !known {
@@ -45,7 +45,7 @@ func (a *account) task(t inventory.Task) {
 }
 
 func (a *account) running(t inventory.Task) {
-	id := string(t.RuntimeID)
+	id := a.Name(t)
 	started, _ := time.Parse(time.RFC3339, *t.Runtime.CreatedAt)
 	a.say("%s has been running for %s, as PID %d.", id, age(started), *t.Runtime.PID)
 	if t.Stuck != nil {
@@ -70,7 +70,7 @@ func (a *account) running(t inventory.Task) {
 }
 
 func (a *account) verdict(t inventory.Task, s control.Standing) {
-	id := string(t.RuntimeID)
+	id := a.Name(t)
 	switch s.Verdict {
 	case messages.Adopted, messages.Started, messages.Restarted:
 		if !a.resident && s.Verdict != messages.Adopted {
@@ -96,7 +96,7 @@ func (a *account) verdict(t inventory.Task, s control.Standing) {
 	case messages.Parked:
 		a.suggest("try again", "unpark", id)
 	case messages.LaunchFailed:
-		a.say("  It is declared in %s, and is tried again as soon as that changes.", a.Agent.Source.Path)
+		a.say("  It is declared in %s, and is tried again as soon as that changes, or else by the next audit.", a.Agent.Source.Path)
 	}
 }
 

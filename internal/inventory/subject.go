@@ -44,6 +44,9 @@ func Find(scope place.Scope, ref string, id spec.AgentID) (Subject, error) {
 	return s, err
 }
 
+// Name is what to call one of the subject's tasks before a person.
+func (s Subject) Name(t Task) string { return s.Snapshot.Fleet.TaskName(s.Agent, t.Target.Task) }
+
 // Observe takes the inventory of the subject's agent.
 func (s Subject) Observe() (Inventory, error) { return Survey(s.Scope, s.Snapshot, s.Agent) }
 

@@ -101,7 +101,7 @@ func Reader(o Options) *perform.Performer {
 // RequireCatalog fails, with the remedy, unless root is a folder.
 func RequireCatalog(root string) error {
 	if info, err := os.Stat(root); err != nil || !info.IsDir() {
-		return fmt.Errorf("cannot open the catalog %s: it is no folder; name another with --catalog, or create it with `st2 init`", root)
+		return fmt.Errorf("cannot open the catalog %s: there is no such folder; name another with --catalog, or create it with `st2 init`", root)
 	}
 	return nil
 }

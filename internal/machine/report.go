@@ -109,7 +109,11 @@ func Print(out, diagnostics io.Writer, r messages.Report) {
 	for _, l := range Lines(r) {
 		fmt.Fprintf(&lines, "  %s (%d): %s\n", l.Label, len(l.Items), strings.Join(l.Items, ", "))
 	}
+	whose := map[string]string{} // A declared ID tells a person nothing.
 	for _, o := range r.Outcomes {
+		if o.Err != "" && o.Agent != nil && string(o.Agent.ID) != o.Agent.BusIdentity() {
+			whose[o.Err] = " (agent " + o.Agent.BusIdentity() + ")"
+		}
 		if o.GaveUp {
 			fmt.Fprintf(&notes, "st2: GAVE UP on '%s': it keeps dying; `st2 why %[1]s` explains, `st2 unpark %[1]s` tries again\n", o.ID)
 		}
@@ -118,7 +122,7 @@ func Print(out, diagnostics io.Writer, r messages.Report) {
 		fmt.Fprintln(&notes, "warning:", w)
 	}
 	for _, e := range r.Errors {
-		fmt.Fprintln(&notes, "error:", e)
+		fmt.Fprintln(&notes, "error:", e+whose[e])
 	}
 	fmt.Fprint(out, lines.String())
 	fmt.Fprint(diagnostics, notes.String())
