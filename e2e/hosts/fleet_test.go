@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/st2/st2/internal/testkit"
 )
@@ -83,10 +84,12 @@ func TestThreeHostsRunOneFleet(t *testing.T) {
 	for _, h := range []*host{a, b, c} {
 		h.supervise()
 	}
+	began := time.Now()
+	pace := time.Tick(200 * time.Millisecond) // Most conditions cost a process.
 	eventually := func(what string, holds func() bool) {
 		t.Helper()
-		testkit.Eventually(t, what, holds)
-		t.Log(what)
+		testkit.Eventually(t, what, func() bool { <-pace; return holds() })
+		t.Logf("%5.1fs %s", time.Since(began).Seconds(), what)
 	}
 
 	a.Write("cat/agents/b/worker/agent.kdl", reader("worker", "b", `supervisor "lead";`))
