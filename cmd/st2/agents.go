@@ -60,6 +60,9 @@ func rosterCells(row roster.Row) []string {
 		observed = bus.OneLine(string(row.ObservedState.State))
 	}
 	cells := []string{row.Identity, string(row.Status), "obs:" + observed, "ctx:-", row.Agent.Name, row.Agent.Description}
+	if string(row.Address) != string(row.Agent.Identity) {
+		cells = append(cells, "address:"+string(row.Address))
+	}
 	if row.Host != nil {
 		cells = append(cells, "host:"+row.Host.Describe(time.Now()))
 	}

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os/exec"
 	"strings"
 	"time"
 
 	"github.com/st2/st2/internal/delivery"
+	"github.com/st2/st2/internal/proc"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/ptyd/draft"
 	"github.com/st2/st2/ptyd/wire"
@@ -31,16 +31,19 @@ const (
 	holdAttached messages.HoldReason = "a client is attached, and this pty has no draft guard"
 )
 
+// errHeld is the exit with heldStatus.
+var errHeld = errors.New("the draft guard held it")
+
 func (c command) run(ctx context.Context, args ...string) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, commandLimit)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, c.path, args...)
-	cmd.Stderr, cmd.WaitDelay = c.stderr, time.Second
-	out, err := cmd.Output()
-	if err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+	result, err := proc.Helper{Argv: append([]string{c.path}, args...), Limit: commandLimit}.Run(ctx)
+	fmt.Fprint(c.stderr, result.Stderr)
+	if result.Exit.Code == heldStatus {
+		err = errHeld
+	}
+	if err != nil {
 		return nil, fmt.Errorf("cannot run pty %s: %w", args[0], err)
 	}
-	return out, nil
+	return result.Stdout.Bytes, nil
 }
 
 func (c command) send(ctx context.Context, line wire.Guarded) (string, error) {
@@ -60,7 +63,7 @@ func (c command) send(ctx context.Context, line wire.Guarded) (string, error) {
 		return c.sendUnguarded(ctx, line.Text, stats, args)
 	case wire.DraftClean:
 		_, err = c.run(ctx, append(args, "--guard", line.ID)...)
-		if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == heldStatus {
+		if errors.Is(err, errHeld) {
 			return "", delivery.Held(messages.HoldDraft)
 		}
 		return accepted(err)
