@@ -124,6 +124,8 @@ func TestProcessRecordsOpen(t *testing.T) {
 		f.equal("the holder's record", []any{dev.Status, *dev.ExitCode, dev.LastLines}, []any{store.Exited, 7, []string{"last words"}})
 		f.equal("its binding", s.Bound(f.terminal("lab.dev")), true)
 		f.holds(f.Run("st2", "pty", "events", "--recent", "--json", "lab.dev"), "session_start", "session_exit")
+		holder, _ := s.Holder("lab.dev")
+		f.equal("the noted processes", []any{holder.ChildPID, holder.ChildStart}, []any{dev.ChildPID, dev.ChildStart})
 		note, _, _ := s.Terminal("lab.dev")
 		f.equal("drift of the terminal", note.Launch.Drift(f.fingerprint("lab.dev")), []string(nil))
 		f.equal("drift of the exec task", job.Launch.Drift(f.fingerprint(id)), []string(nil))
