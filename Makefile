@@ -68,7 +68,7 @@ soak: build
 # Three real Syncthing instances on loopback, each with a supervisor.
 .PHONY: test-sync
 test-sync:
-	ST2_TEST_SYNC=1 go test -trimpath -count=1 -parallel 4 -v -skip TestScripts -run '$(RUN)' ./e2e/hosts
+	ST2_TEST_SYNC=1 ST2_TEST_SYNC_DIR=$(wildcard /dev/shm) go test -trimpath -count=1 -parallel 4 -v -skip TestScripts -run '$(RUN)' ./e2e/hosts
 
 PREFIX ?= $(HOME)/.local
 

@@ -11,11 +11,23 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/st2/st2/internal/syncthing"
 	"github.com/st2/st2/internal/testkit"
 )
+
+// TestMain keeps the homes in memory if it is offered enough, since three
+// hosts on one disk spend most of their time waiting for each other's fsyncs.
+func TestMain(m *testing.M) {
+	var room syscall.Statfs_t
+	if dir := os.Getenv("ST2_TEST_SYNC_DIR"); syscall.Statfs(dir, &room) == nil && room.Bavail*uint64(room.Bsize) > 1<<30 {
+		_ = os.Setenv("TMPDIR", dir)
+		_ = os.Setenv("GOTMPDIR", "/tmp")
+	}
+	os.Exit(m.Run())
+}
 
 func TestScripts(t *testing.T) { testkit.Scripts(t, nil) }
 
