@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/st2/st2/internal/sleep"
 	"github.com/st2/st2/ptyd/attach"
 	"github.com/st2/st2/ptyd/client"
 )
@@ -86,9 +87,6 @@ func (c *peekCmd) wait(g *globals) (string, error) {
 		case ctx.Err() != nil:
 			return "", fmt.Errorf("cannot find %q: timed out after %v", c.Wait, c.Timeout.duration())
 		}
-		select {
-		case <-time.After(peekEvery):
-		case <-ctx.Done():
-		}
+		sleep.For(ctx, peekEvery)
 	}
 }

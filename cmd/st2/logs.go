@@ -12,6 +12,7 @@ import (
 	"github.com/st2/st2/internal/inventory"
 	"github.com/st2/st2/internal/perform"
 	"github.com/st2/st2/internal/proc"
+	"github.com/st2/st2/internal/sleep"
 	"github.com/st2/st2/internal/terminal"
 	"github.com/st2/st2/messages"
 )
@@ -72,7 +73,7 @@ func (c *logsCmd) printLog(ctx context.Context, task, path string) error {
 	log := proc.ReadLog(path)
 	defer log.Close()
 	for {
-		if err := log.CopyTo(os.Stdout); err != nil || !c.Follow || !pause(ctx, logsFollowEvery) {
+		if err := log.CopyTo(os.Stdout); err != nil || !c.Follow || !sleep.For(ctx, logsFollowEvery) {
 			return err
 		}
 	}
@@ -91,19 +92,9 @@ func followTerminal(ctx context.Context, subject inventory.Subject) error {
 			// It ends with the task's own status, and prints any failure itself.
 			_ = ptyCommand(ctx, inv.PTYRoot, "peek", "--plain", "--full", "--follow", string(task.RuntimeID)).Run()
 		}
-		if !pause(ctx, logsFollowEvery) {
+		if !sleep.For(ctx, logsFollowEvery) {
 			return nil
 		}
-	}
-}
-
-// pause waits, and reports false if ctx ends first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }
 

@@ -207,13 +207,3 @@ func inside(dir, path string) string {
 	}
 	return filepath.Join(dir, path)
 }
-
-// sleep reports whether the whole pause passed.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}

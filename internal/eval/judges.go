@@ -17,6 +17,7 @@ import (
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/perform"
 	"github.com/st2/st2/internal/proc"
+	"github.com/st2/st2/internal/sleep"
 	"github.com/st2/st2/messages/bus"
 )
 
@@ -124,7 +125,7 @@ func (r *run) ask(ctx context.Context, q single.Ask, limit time.Duration) (bool,
 	}
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	for sleep(ctx, askPoll) {
+	for sleep.For(ctx, askPoll) {
 		mail, _ := requester.box.List(bus.Inbox, bus.WithBody)
 		for _, m := range mail {
 			if agent.wrote(m) && m.Name.Sent() >= question.Sent() && !slices.Contains(earlier, m.Name) {

@@ -14,6 +14,7 @@ import (
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/perform"
 	"github.com/st2/st2/internal/proc"
+	"github.com/st2/st2/internal/sleep"
 )
 
 const (
@@ -82,7 +83,7 @@ func (r *run) step(ctx context.Context, s single.Step) (code int, err error) {
 		if code, err = r.attempt(ctx, s, stem); err != nil || ctx.Err() != nil {
 			return code, errors.Join(err, ctx.Err())
 		}
-		if code == 0 || attempt == s.Attempts || !sleep(ctx, s.Interval) {
+		if code == 0 || attempt == s.Attempts || !sleep.For(ctx, s.Interval) {
 			break
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/st2/st2/internal/machine"
 	"github.com/st2/st2/internal/perform"
 	"github.com/st2/st2/internal/place"
+	"github.com/st2/st2/internal/sleep"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 	"github.com/st2/st2/ptyd/client"
@@ -89,7 +90,7 @@ func (r *run) runTeam(ctx context.Context) (done bool, err error) {
 	kickoff, err := r.send(requester.name, target, "", content)
 	if err == nil {
 		r.say("kickoff sent to %s; waiting up to %s", target.name, r.spec.MaxTimeout)
-		for !done && sleep(ctx, teamPoll) {
+		for !done && sleep.For(ctx, teamPoll) {
 			done = r.done(target, requester, kickoff)
 		}
 	}
@@ -144,7 +145,7 @@ func (r *run) boot(ctx context.Context) error {
 	if len(report.Errors) > 0 {
 		return fmt.Errorf("the team exited at boot, or never started:\n%s", strings.Join(report.Errors, "\n"))
 	}
-	sleep(ctx, bootSettle)
+	sleep.For(ctx, bootSettle)
 	reader := machine.Reader(o)
 	reader.Do(ctx, messages.OpenPass{})
 	var observe messages.Observe

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/st2/st2/internal/proc"
+	"github.com/st2/st2/internal/sleep"
 	"github.com/st2/st2/ptyd/store"
 	"github.com/st2/st2/ptyd/wire"
 )
@@ -80,8 +81,8 @@ func (c Client) Watch(ctx context.Context, id store.ID, generation store.Generat
 		case s.Status == store.Exited:
 			return Exit{Known: true, Code: *s.ExitCode}, nil
 		}
-		if err := sleep(ctx, pause); err != nil {
-			return Exit{}, err
+		if !sleep.For(ctx, pause) {
+			return Exit{}, ctx.Err()
 		}
 	}
 }
@@ -107,8 +108,8 @@ func (c Client) Remove(ctx context.Context, id store.ID, generation store.Genera
 		case !errors.Is(err, store.ErrInUse):
 			return err
 		}
-		if err := sleep(ctx, pause); err != nil {
-			return fmt.Errorf("cannot remove session %q: its holder has not let go: %w", id, err)
+		if !sleep.For(ctx, pause) {
+			return fmt.Errorf("cannot remove session %q: its holder has not let go: %w", id, ctx.Err())
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/st2/st2/internal/sleep"
 	"github.com/st2/st2/ptyd/store"
 	"github.com/st2/st2/ptyd/wire"
 )
@@ -84,10 +85,8 @@ const inputChunk = 32 << 10
 // Send returns once the holder has taken the last item.
 func (c *Conn) Send(ctx context.Context, pause time.Duration, items ...[]byte) error {
 	for i, item := range items {
-		if i > 0 {
-			if err := sleep(ctx, pause); err != nil {
-				return err
-			}
+		if i > 0 && !sleep.For(ctx, pause) {
+			return ctx.Err()
 		}
 		var frames []wire.Frame
 		for chunk := range slices.Chunk(item, inputChunk) {
@@ -99,15 +98,6 @@ func (c *Conn) Send(ctx context.Context, pause time.Duration, items ...[]byte) e
 		}
 	}
 	return nil
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 // SendGuarded types and submits one line if the terminal is clean and this ID

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/st2/st2/internal/harness"
+	"github.com/st2/st2/internal/sleep"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )
@@ -48,10 +49,8 @@ func (d *driver) Watch(ctx context.Context) error {
 }
 
 func (w *watcher) redial(ctx context.Context) bool {
-	select {
-	case <-ctx.Done():
+	if !sleep.For(ctx, redialWait) {
 		return false
-	case <-time.After(redialWait):
 	}
 	c, err := dial(ctx, w.socket)
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/st2/st2/internal/harness"
+	"github.com/st2/st2/internal/sleep"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )
@@ -68,10 +69,8 @@ func (d *driver) Watch(ctx context.Context) error {
 		if errors.Is(err, errOpenPort) || errors.Is(err, errLost) {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, pause) {
 			return nil
-		case <-time.After(pause):
 		}
 	}
 }

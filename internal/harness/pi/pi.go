@@ -14,6 +14,7 @@ import (
 	"github.com/st2/st2/internal/delivery"
 	"github.com/st2/st2/internal/harness"
 	"github.com/st2/st2/internal/hooks"
+	"github.com/st2/st2/internal/sleep"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )
@@ -79,10 +80,8 @@ func (d *driver) Watch(ctx context.Context) error {
 		return nil
 	case <-d.opened:
 	}
-	select {
-	case <-ctx.Done():
+	if !sleep.For(ctx, firstTurnWait) {
 		return nil
-	case <-time.After(firstTurnWait):
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
