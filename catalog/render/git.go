@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
+	"github.com/st2/st2/internal/environ"
 	"github.com/st2/st2/internal/fsys"
 	"github.com/st2/st2/internal/proc"
 )
@@ -40,10 +40,7 @@ func (GitCommand) ExcludeFile(root string) (string, error) {
 
 func git(root string, args ...string) (string, error) {
 	// Inside a Git hook, these name some other repository.
-	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"}, name)
-	})
+	env := environ.Overlay(os.Environ(), []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"}, nil)
 	// With a broken .git, Git would answer for a repository further up.
 	env = append(env, "GIT_DIR="+filepath.Join(root, ".git"))
 	argv := append([]string{"git", "-c", "core.fsmonitor=false"}, args...)

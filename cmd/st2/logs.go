@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/environ"
 	"github.com/st2/st2/internal/inventory"
 	"github.com/st2/st2/internal/perform"
 	"github.com/st2/st2/internal/proc"
@@ -100,7 +101,7 @@ func followTerminal(ctx context.Context, subject inventory.Subject) error {
 
 func ptyCommand(ctx context.Context, root string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, terminal.Find().Path, args...)
-	cmd.Env = perform.Environ(os.Environ(), nil, []string{spec.EnvPTYRoot + "=" + root})
+	cmd.Env = environ.Overlay(os.Environ(), nil, []string{spec.EnvPTYRoot + "=" + root})
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	return cmd
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/st2/st2/catalog/kdl"
 	"github.com/st2/st2/catalog/single"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/perform"
+	"github.com/st2/st2/internal/environ"
 	"github.com/st2/st2/internal/proc"
 	"github.com/st2/st2/internal/sleep"
 	"github.com/st2/st2/messages/bus"
@@ -48,7 +48,7 @@ func (r *run) execJudge(ctx context.Context, j single.Judge) (bool, string) {
 		set = append(set, "RUNS_DIR="+r.runsDir(), "LOGS_DIR="+r.logsDir())
 	}
 	code, expired, err := r.shell(ctx, proc.Command{
-		Argv: []string{"/bin/sh", "-c", j.Exec}, Env: perform.Environ(r.base, nil, set), Dir: r.file.Dir,
+		Argv: []string{"/bin/sh", "-c", j.Exec}, Env: environ.Overlay(r.base, nil, set), Dir: r.file.Dir,
 	}, j.Timeout)
 	switch {
 	case expired:

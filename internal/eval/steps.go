@@ -12,7 +12,7 @@ import (
 
 	"github.com/st2/st2/catalog/single"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/perform"
+	"github.com/st2/st2/internal/environ"
 	"github.com/st2/st2/internal/proc"
 	"github.com/st2/st2/internal/sleep"
 )
@@ -125,7 +125,7 @@ func (r *run) attempt(ctx context.Context, s single.Step, stem string) (int, err
 		}
 	}
 	// An ambient bus root belongs to whoever started the evaluation.
-	env := perform.Environ(perform.Environ(r.base, []string{spec.EnvBusRoot}, set), s.Unset, nil)
+	env := environ.Overlay(environ.Overlay(r.base, []string{spec.EnvBusRoot}, set), s.Unset, nil)
 	code, _, err := r.shell(ctx, proc.Command{
 		Argv: []string{"/bin/sh", "-c", s.Command}, Env: env, Dir: inside(r.root, spec.Expand(s.Workspace, vars)), Stdout: stdout, Stderr: stderr,
 	}, r.spec.MaxTimeout)

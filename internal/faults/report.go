@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"os"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/control"
+	"github.com/st2/st2/internal/environ"
 	"github.com/st2/st2/internal/fsys"
 	"github.com/st2/st2/internal/place"
 	"github.com/st2/st2/internal/proc"
@@ -66,9 +65,9 @@ func RunPager(scope place.Scope, command string, lines []byte) error {
 	if command == "" {
 		return nil
 	}
-	env := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, spec.EnvCatalog+"=") })
+	env := environ.Overlay(os.Environ(), nil, []string{spec.EnvCatalog + "=" + scope.Catalog})
 	_, err := proc.Helper{
-		Argv: []string{"sh", "-c", command}, Dir: scope.Catalog, Env: append(env, spec.EnvCatalog+"="+scope.Catalog),
+		Argv: []string{"sh", "-c", command}, Dir: scope.Catalog, Env: env,
 		Stdin: lines, Limit: pagerLimit,
 	}.Run(context.Background())
 	return err

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/environ"
 	"github.com/st2/st2/internal/faults"
 	"github.com/st2/st2/internal/perform"
 	"github.com/st2/st2/internal/place"
@@ -55,7 +56,7 @@ func (k kernel) Spawn(l spec.Launch, log string, exited func(messages.Exit)) (pe
 	defer output.Close()
 	unit := k.scopes().NewUnit(string(l.RuntimeID))
 	held, err := proc.Hold(proc.Command{
-		Argv: l.Argv, Dir: l.Dir, Env: perform.Environ(os.Environ(), l.Unset, append(secrets, l.Env.Strings()...)),
+		Argv: l.Argv, Dir: l.Dir, Env: environ.Overlay(os.Environ(), l.Unset, append(secrets, l.Env.Strings()...)),
 		Wrapper: k.scopes().Wrapper(unit), Stdout: output, Stderr: output,
 	}, func(exit proc.Exit) { exited(messages.Exit(exit)) })
 	return gate{Gate: held, unit: unit}, err

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/environ"
 	"github.com/st2/st2/internal/perform"
 	"github.com/st2/st2/internal/proc"
 	"github.com/st2/st2/messages"
@@ -40,7 +41,7 @@ func (foreign) Watch(perform.Session, func(messages.Exit)) {}
 func (f foreign) command(limit time.Duration, args ...string) proc.Helper {
 	return proc.Helper{
 		Argv: append([]string{f.path}, args...), Limit: limit,
-		Env: perform.Environ(os.Environ(), nil, []string{spec.EnvPTYRoot + "=" + f.root}),
+		Env: environ.Overlay(os.Environ(), nil, []string{spec.EnvPTYRoot + "=" + f.root}),
 	}
 }
 
@@ -116,7 +117,7 @@ func (f foreign) Start(l spec.Launch, unit string) (perform.Session, error) {
 		return perform.Session{}, err
 	}
 	run := f.command(runLimit, runArgs(l)...)
-	run.Wrapper, run.Env = f.wrapper(unit), perform.Environ(run.Env, l.Unset, append(secrets, l.Env.Strings()...))
+	run.Wrapper, run.Env = f.wrapper(unit), environ.Overlay(run.Env, l.Unset, append(secrets, l.Env.Strings()...))
 	for attempt := 1; ; attempt++ {
 		_, err = run.Run(context.Background())
 		if err == nil || !strings.Contains(err.Error(), "already in use") {

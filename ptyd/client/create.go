@@ -16,6 +16,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/st2/st2/internal/environ"
 	"github.com/st2/st2/ptyd/store"
 	"github.com/st2/st2/ptyd/wire"
 )
@@ -127,7 +128,7 @@ func (h Holder) start(inherit []string, stdio *os.File) (err error) {
 	if p.Path, err = exec.LookPath(p.Argv[0]); err != nil {
 		return err
 	}
-	p.Env = setEnv(slices.Clone(inherit), holderTuning...)
+	p.Env = environ.Overlay(inherit, nil, holderTuning)
 	if h.Spawn != nil {
 		return h.Spawn(p)
 	}
@@ -193,8 +194,6 @@ func (c Client) Restart(ctx context.Context, s store.Session) (store.Session, er
 		return store.Session{}, err
 	}
 	// These say who the caller is. The session's own are in its definition.
-	inherit := slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		return strings.HasPrefix(entry, "ST_AGENT=") || strings.HasPrefix(entry, "ST_ROOT=")
-	})
+	inherit := environ.Overlay(os.Environ(), []string{"ST_AGENT", "ST_ROOT"}, nil)
 	return c.Create(ctx, Options{ID: s.ID, Definition: s.Definition, Inherit: inherit, Replace: &s.Generation})
 }

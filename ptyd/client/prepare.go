@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/st2/st2/internal/environ"
 	"github.com/st2/st2/internal/proc"
 	"github.com/st2/st2/ptyd/store"
 	"github.com/st2/st2/ptyd/wire"
@@ -102,27 +103,27 @@ func environment(d store.Definition, inherit []string) ([]string, error) {
 		isolated := d.IsolateEnv && !slices.Contains(keptInIsolation, key) && !strings.HasPrefix(key, "LC_")
 		return isolated || slices.Contains(d.UnsetEnv, key)
 	})
+	var set []string
 	if getEnv(env, "PWD") != "" {
-		env = setEnv(env, "PWD="+d.Cwd)
+		set = append(set, "PWD="+d.Cwd)
 	}
 	fromFiles, err := proc.ReadEnvFiles(d.EnvFiles)
 	if err != nil {
 		return nil, store.Fail(store.ErrInvalid, "%v", err)
 	}
-	env = setEnv(env, fromFiles...)
+	set = append(set, fromFiles...)
 	for _, key := range slices.Sorted(maps.Keys(d.ExtraEnv)) {
 		if key == "" || strings.Contains(key, "=") {
 			return nil, store.Fail(store.ErrInvalid, "cannot use %q as the name of a variable", key)
 		}
-		env = setEnv(env, key+"="+d.ExtraEnv[key])
+		set = append(set, key+"="+d.ExtraEnv[key])
 	}
+	env = environ.Overlay(env, nil, set)
 	if getEnv(env, "TERM") == "" {
-		env = setEnv(env, "TERM=xterm-256color")
+		env = environ.Overlay(env, nil, []string{"TERM=xterm-256color"})
 	}
 	// The holder sets these two.
-	return slices.DeleteFunc(env, func(entry string) bool {
-		return strings.HasPrefix(entry, "PTY_SESSION=") || strings.HasPrefix(entry, "PTY_SESSION_GENERATION=")
-	}), nil
+	return environ.Overlay(env, []string{"PTY_SESSION", "PTY_SESSION_GENERATION"}, nil), nil
 }
 
 func getEnv(env []string, key string) string {
@@ -132,13 +133,4 @@ func getEnv(env []string, key string) string {
 		}
 	}
 	return ""
-}
-
-// setEnv puts K=V entries in place of any with the same keys.
-func setEnv(env []string, entries ...string) []string {
-	for _, entry := range entries {
-		prefix := entry[:strings.IndexByte(entry, '=')+1]
-		env = append(slices.DeleteFunc(env, func(e string) bool { return strings.HasPrefix(e, prefix) }), entry)
-	}
-	return env
 }

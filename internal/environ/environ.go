@@ -1,13 +1,14 @@
-package perform
+// Package environ builds a child's environment from lists of NAME=value entries.
+package environ
 
 import (
 	"slices"
 	"strings"
 )
 
-// Environ returns base without the names in unset, overlaid by set. Of two
+// Overlay returns base without the names in unset, overlaid by set. Of two
 // entries in set with one name, the later wins.
-func Environ(base, unset, set []string) []string {
+func Overlay(base, unset, set []string) []string {
 	name := func(entry string) string { key, _, _ := strings.Cut(entry, "="); return key }
 	last := make(map[string]int, len(set))
 	for i, entry := range set {
