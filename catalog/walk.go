@@ -4,14 +4,12 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 	"syscall"
 
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/fanout"
 	"github.com/st2/st2/internal/fsys"
 )
 
@@ -187,19 +185,11 @@ const symlinkMessage = "a symlink is never read as a declaration: put the file i
 
 // each calls do for 0 to n-1.
 func (l *Loader) each(n int, do func(i int)) {
-	const perWorker = 16 // Fewer jobs do not pay for a thread.
-	var next atomic.Int64
-	work := func() {
-		for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
-			do(i)
-		}
-	}
-	var workers sync.WaitGroup
 	if l.Parallel {
-		for range min(runtime.GOMAXPROCS(0), n/perWorker) - 1 {
-			workers.Go(work)
-		}
+		fanout.Each(n, do)
+		return
 	}
-	work()
-	workers.Wait()
+	for i := range n {
+		do(i)
+	}
 }

@@ -2,11 +2,10 @@ package roster
 
 import (
 	"cmp"
-	"runtime"
 	"slices"
-	"sync"
 
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/fanout"
 	"github.com/st2/st2/internal/hosts"
 	"github.com/st2/st2/internal/stuck"
 	"github.com/st2/st2/messages/bus"
@@ -133,18 +132,8 @@ func Describe(b bus.Bus, a *spec.Agent, detail Detail) Row {
 
 // Rows describes agents in parallel, and sorts them by identity.
 func Rows(b bus.Bus, agents []*spec.Agent, detail Detail) []Row {
-	const leastShare = 64
 	rows := make([]Row, len(agents))
-	share := max(leastShare, len(agents)/runtime.GOMAXPROCS(0)+1)
-	var readers sync.WaitGroup
-	for start := 0; start < len(agents); start += share {
-		readers.Go(func() {
-			for i := start; i < min(start+share, len(agents)); i++ {
-				rows[i] = Describe(b, agents[i], detail)
-			}
-		})
-	}
-	readers.Wait()
+	fanout.Each(len(agents), func(i int) { rows[i] = Describe(b, agents[i], detail) })
 	slices.SortFunc(rows, func(x, y Row) int {
 		if order := cmp.Compare(x.Identity, y.Identity); order != 0 {
 			return order
