@@ -2,9 +2,7 @@ package main
 
 import (
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
-	"os"
 	"runtime"
 	"time"
 
@@ -38,10 +36,7 @@ func printReceipt[T any](f receiptFlag, receipt T, words ...any) error {
 		_, err := fmt.Println(words...)
 		return err
 	}
-	out := json.NewEncoder(os.Stdout)
-	out.SetEscapeHTML(false)
-	out.SetIndent("", "  ")
-	return out.Encode(receipt)
+	return printIndentedJSON(receipt)
 }
 
 type agentCmd struct {

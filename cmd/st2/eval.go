@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -53,10 +52,7 @@ func (c *evalCmd) Run() error {
 	passed, failed := result.Score()
 	pass := passed > 0 && failed == 0
 	if c.JSON {
-		out := json.NewEncoder(os.Stdout)
-		out.SetEscapeHTML(false)
-		out.SetIndent("", "  ")
-		err = out.Encode(result)
+		err = printIndentedJSON(result)
 	} else {
 		printJudges(result, pass)
 	}

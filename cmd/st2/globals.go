@@ -35,8 +35,14 @@ func (f hostFlag) AfterApply() error { return catalog.CheckHost(f.host()) }
 func (f hostFlag) host() spec.Host { return place.Host(f.Host) }
 
 // printJSON writes v as one line.
-func printJSON[T any](v T) error {
+func printJSON[T any](v T) error { return encodeJSON(v, "") }
+
+// printIndentedJSON writes v for people to read too.
+func printIndentedJSON[T any](v T) error { return encodeJSON(v, "  ") }
+
+func encodeJSON[T any](v T, indent string) error {
 	out := json.NewEncoder(os.Stdout)
 	out.SetEscapeHTML(false)
+	out.SetIndent("", indent)
 	return out.Encode(v)
 }

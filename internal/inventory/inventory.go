@@ -21,6 +21,7 @@ import (
 	"github.com/st2/st2/internal/perform"
 	"github.com/st2/st2/internal/place"
 	"github.com/st2/st2/internal/proc"
+	"github.com/st2/st2/internal/roster"
 	"github.com/st2/st2/internal/stuck"
 	"github.com/st2/st2/internal/terminal"
 	"github.com/st2/st2/messages"
@@ -152,9 +153,9 @@ func (c *census) describe(t messages.Target, seen messages.Observation) Task {
 	row := Task{
 		Agent: a.ID, Task: t.Task.Name, RuntimeID: t.ID, Kind: t.Task.Kind, Lifecycle: t.Task.Lifecycle,
 		Retired: a.Desired.State == spec.Retired, DesiredState: Absent,
-		AgentDesiredState: a.Desired.State, AgentDesiredStateReason: orNull(a.Desired.Reason),
+		AgentDesiredState: a.Desired.State, AgentDesiredStateReason: roster.OrNull(a.Desired.Reason),
 		Runtime:    Runtime{State: Exited, ResourceTarget: unavailable(notRunning)},
-		BusAddress: orNull(a.BusAddress()), Launch: Launch{State: UnknownDrift}, Target: t, Seen: seen,
+		BusAddress: roster.OrNull(a.BusAddress()), Launch: Launch{State: UnknownDrift}, Target: t, Seen: seen,
 	}
 	if a.Desired.State == spec.Running {
 		row.DesiredState = Running
@@ -170,7 +171,7 @@ func (c *census) describe(t messages.Target, seen messages.Observation) Task {
 		evidence := c.reader.Evidence(gen)
 		observed, row.Evidence, row.Stuck = evidence.Launch, evidence, stuck.Look(c.reader, t)
 		row.Runtime = Runtime{
-			State: Running, PID: &gen.PID, CreatedAt: &gen.CreatedAt, GenerationID: orNull(gen.ID()),
+			State: Running, PID: &gen.PID, CreatedAt: &gen.CreatedAt, GenerationID: roster.OrNull(gen.ID()),
 			ResourceTarget: locate(proc.ID(evidence.Process)),
 		}
 	case seen.Life == messages.Absent:

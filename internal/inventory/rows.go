@@ -133,11 +133,3 @@ type Launch struct {
 	Observed *string  `json:"observed"`
 	Fields   []string `json:"fields,omitempty"`
 }
-
-func orNull[T comparable](v T) *T {
-	var zero T
-	if v == zero {
-		return nil
-	}
-	return &v
-}
