@@ -112,6 +112,18 @@ func (list Issues) Errors() Issues {
 	return slices.DeleteFunc(slices.Clone(list), func(i Issue) bool { return i.Severity != Error })
 }
 
+// Lines returns each issue as one line, the errors apart from the warnings.
+func (list Issues) Lines() (warnings, errs []string) {
+	for _, i := range list {
+		if i.Severity == Error {
+			errs = append(errs, i.String())
+		} else {
+			warnings = append(warnings, i.String())
+		}
+	}
+	return warnings, errs
+}
+
 // Err is nil if there is no error, else a line "path [code]: message" for each.
 func (list Issues) Err() error {
 	var errs []error

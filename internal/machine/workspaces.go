@@ -94,13 +94,7 @@ func Materialize(ctx context.Context, scope place.Scope, only Selection) (result
 	if err = errors.Join(err, snapshot.SettingsErr); err != nil {
 		return nil, d, errors.Join(err, snapshot.Issues().Err())
 	}
-	for _, issue := range snapshot.Issues() {
-		if issue.Severity == catalog.Error {
-			d.Errors = append(d.Errors, issue.String())
-		} else {
-			d.Warnings = append(d.Warnings, issue.String())
-		}
-	}
+	d.Warnings, d.Errors = snapshot.Issues().Lines()
 	results = newRenderer(scope.Host).Render(snapshot.Fleet, agents, catalog.ProcessContext(scope.Catalog, snapshot.Settings))
 	for _, r := range results {
 		d.Add(diagnose(r))

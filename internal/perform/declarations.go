@@ -49,15 +49,9 @@ func (f *Folder) Open(ctx context.Context, e messages.OpenPass) (messages.PassOp
 	f.generation = generation
 	opened := messages.PassOpened{Fleet: snapshot.Fleet, Settings: snapshot.Settings, Changed: change.Changed}
 	if e.Full || change.Issues {
-		f.partial = false
-		for _, issue := range snapshot.Issues() {
-			f.partial = f.partial || issue.Severity == catalog.Error || issue.Code == catalog.CatalogIncomplete
-			if issue.Severity == catalog.Error {
-				opened.Errors = append(opened.Errors, issue.String())
-			} else {
-				opened.Warnings = append(opened.Warnings, issue.String())
-			}
-		}
+		issues := snapshot.Issues()
+		opened.Warnings, opened.Errors = issues.Lines()
+		f.partial = len(opened.Errors) > 0 || slices.ContainsFunc(issues, func(i catalog.Issue) bool { return i.Code == catalog.CatalogIncomplete })
 	}
 	opened.Partial = f.partial
 	return opened, unlock, nil
