@@ -5,29 +5,11 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"time"
 
-	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/fsys"
 )
 
-const (
-	// A coalesced change is announced once the file has been left alone for
-	// quietTail, or after maxHold if it never is.
-	quietTail = 2 * time.Second
-	maxHold   = 30 * time.Second
-
-	maxHashedBytes = 16 << 20 // A larger file is compared by size and time.
-)
-
-// Due returns when to announce a burst of writes, given its first and its
-// latest so far.
-func (s Subscription) Due(first, latest time.Time) time.Time {
-	if s.Class == spec.Immediate {
-		return first
-	}
-	return first.Add(min(latest.Sub(first)+quietTail, maxHold))
-}
+const maxHashedBytes = 16 << 20 // A larger file is compared by size and time.
 
 // Version stands for a file's content, so that saving it unchanged is no news.
 type Version string

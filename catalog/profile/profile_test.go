@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -260,22 +259,6 @@ func TestNoticesFollowContent(t *testing.T) {
 	must(t, os.Remove(s.Path))
 	s.Agent = owner
 	expect("Resource r0 was removed")
-}
-
-func TestDue(t *testing.T) {
-	for _, c := range []struct {
-		class       spec.ProfileClass
-		burst, want time.Duration
-	}{
-		{spec.Immediate, time.Second, 0},
-		{spec.Coalesced, time.Second, 3 * time.Second},
-		{spec.Coalesced, time.Hour, 30 * time.Second},
-	} {
-		first := time.Unix(100, 0)
-		if got := (Subscription{Class: c.class}).Due(first, first.Add(c.burst)).Sub(first); got != c.want {
-			t.Errorf("%+v: due after %v", c, got)
-		}
-	}
 }
 
 func BenchmarkSubscriptionsOf10000Agents(b *testing.B) {
