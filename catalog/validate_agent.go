@@ -2,14 +2,13 @@ package catalog
 
 import (
 	"errors"
-	"io/fs"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"github.com/st2/st2/catalog/archive"
 	"github.com/st2/st2/catalog/render"
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/fsys"
 	"github.com/st2/st2/ptyd/store"
 )
 
@@ -154,7 +153,7 @@ func (v *validator) folder(a *spec.Agent, field, written string) {
 		return
 	}
 	switch state := v.stat(path); {
-	case errors.Is(state.err, fs.ErrNotExist) || errors.Is(state.err, syscall.ENOTDIR):
+	case fsys.IsAbsent(state.err):
 		v.add(severity, BadPath, a, "%s %s does not exist: create it, or correct the path", field, path)
 	case state.err != nil:
 		v.add(severity, BadPath, a, "%s %s cannot be examined: %s", field, path, cause(state.err))

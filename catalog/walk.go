@@ -1,12 +1,10 @@
 package catalog
 
 import (
-	"errors"
 	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/fanout"
@@ -89,7 +87,7 @@ func (l *Loader) visit(level []string) ([]string, error) {
 		switch err := listings[i].err; {
 		case err != nil && dir == l.root:
 			return nil, err
-		case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR):
+		case fsys.IsAbsent(err):
 			l.forget(dir)
 			continue
 		case err != nil:

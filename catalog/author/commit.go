@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/internal/fsys"
@@ -138,7 +137,7 @@ func (c Catalog) flush(rels ...string) error {
 	}
 	for _, rel := range rels {
 		// A folder that was removed is flushed with its parent.
-		if err := c.FS.Sync(c.abs(rel)); fsys.IgnoreMissing(err) != nil && !errors.Is(err, syscall.ENOTDIR) {
+		if err := c.FS.Sync(c.abs(rel)); err != nil && !fsys.IsAbsent(err) {
 			return err
 		}
 	}

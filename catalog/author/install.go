@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -229,7 +228,7 @@ func (w *install) delete() error {
 		at := w.abs(rel)
 		// After an interruption, the desired tree may already have taken the path.
 		info, err := w.FS.Lstat(at)
-		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || err == nil && info.Mode.IsDir() {
+		if fsys.IsAbsent(err) || err == nil && info.Mode.IsDir() {
 			continue
 		}
 		if real, err := w.FS.Resolve(path.Dir(at)); err != nil || real != path.Dir(at) {

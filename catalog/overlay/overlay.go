@@ -3,12 +3,10 @@
 package overlay
 
 import (
-	"errors"
 	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/st2/st2/internal/fsys"
 )
@@ -81,14 +79,11 @@ func (v *View) ReadHead(path string, n int) ([]byte, error) {
 	}
 }
 
-// absent also covers a file that stands where the view has a folder.
-func absent(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) }
-
 // ReadDir implements fsys.FS.
 func (v *View) ReadDir(path string) ([]fsys.Entry, error) {
 	entries, err := v.FS.ReadDir(path)
 	dir := v.changes[path]
-	if dir == nil || err != nil && !absent(err) {
+	if dir == nil || err != nil && !fsys.IsAbsent(err) {
 		return entries, err
 	}
 	entries = slices.DeleteFunc(entries, func(e fsys.Entry) bool { return dir.children[e.Name] != nil })

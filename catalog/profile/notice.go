@@ -32,7 +32,7 @@ func (s Subscription) Look(files fsys.FS) (Version, error) {
 		data, err = files.ReadFile(s.Path, maxHashedBytes)
 	}
 	switch {
-	case absent(err):
+	case fsys.IsAbsent(err):
 		return Missing, nil
 	case errors.Is(err, fsys.ErrTooLarge):
 		return Version(fmt.Sprintf("%d@%d", info.Size, info.Modified)), nil

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"syscall"
 	"unicode"
 
 	"github.com/st2/st2/catalog/spec"
@@ -97,7 +96,7 @@ func checkContained(files fsys.FS, dir, path string) error {
 	for part := range strings.SplitSeq(inside, string(filepath.Separator)) {
 		dir = filepath.Join(dir, part)
 		switch info, err := files.Lstat(dir); {
-		case absent(err):
+		case fsys.IsAbsent(err):
 			return nil
 		case err != nil:
 			return fmt.Errorf("cannot check the path: %w", err)
@@ -106,8 +105,4 @@ func checkContained(files fsys.FS, dir, path string) error {
 		}
 	}
 	return nil
-}
-
-func absent(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }

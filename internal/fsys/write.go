@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"syscall"
 )
 
 // Write says how a whole file reaches its name.
@@ -111,4 +112,10 @@ func IgnoreMissing(err error) error {
 		return nil
 	}
 	return err
+}
+
+// IsAbsent reports that a path names nothing: it is missing, or a file stands
+// where it needs a folder.
+func IsAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
