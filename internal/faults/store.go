@@ -110,6 +110,12 @@ func (s Store) Raise(f messages.Fault) (e messages.Episode, repeat bool, err err
 		if gone = errors.Is(err, fs.ErrNotExist); err != nil {
 			return fsys.IgnoreMissing(err)
 		}
+		if e.Ended && e.Settled() {
+			// It is over, but an earlier failure left it holding the name.
+			err := s.shelve(e)
+			gone = err == nil
+			return err
+		}
 		e.Cause, e.Output = latest.Cause, cmp.Or(latest.Output, e.Output)
 		e.Count, e.LastAt, e.Ended = e.Count+1, latest.LastAt, false
 		if e.Closure == messages.Resolved {
@@ -210,10 +216,14 @@ func (s Store) write(e messages.Episode) error {
 	if !e.Ended || !e.Settled() {
 		return nil
 	}
+	return s.shelve(e)
+}
+
+func (s Store) shelve(e messages.Episode) error {
 	if err := fsys.MkdirAll(s.bus.FS, s.endedDir(), 0o700, false); err != nil {
 		return err
 	}
-	return s.bus.FS.Rename(path, filepath.Join(s.endedDir(), fmt.Sprintf("%013d-%s.json", e.RaisedAt.UnixMilli(), e.ID)))
+	return s.bus.FS.Rename(s.path(e.FaultKey), filepath.Join(s.endedDir(), fmt.Sprintf("%013d-%s.json", e.RaisedAt.UnixMilli(), e.ID)))
 }
 
 // Prune deletes all but the newest ended episodes.

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -74,7 +75,8 @@ func (c *Checker) noteFault(f fact.Fact) {
 		for _, e := range book.episodes {
 			e.fragile = true
 		}
-		clear(book.lasting)
+		// Telling an episode syncs it, so only the others may be gone.
+		maps.DeleteFunc(book.lasting, func(_ condition, e *episode) bool { return len(e.tellings) == 0 })
 	case fact.Stored:
 		c.stored(f.Episode)
 	case fact.Mailed:
