@@ -135,7 +135,7 @@ func TestResize(t *testing.T) {
 	equal(t, s.Text(TextOptions{}), "one\n012345678東京\n$ draft")
 	s.Resize(3, 5)
 	equal(t, s.Text(TextOptions{Scrollback: true}), "one\n01234\n5678\n東京\n$ dra\nft")
-	equal(t, s.CursorRow(), "ft")
+	equal(t, s.RowText(s.y), "ft")
 	fmt.Fprint(s, "s\x1b[?1049h\x1b[Hfull screen")
 	s.Resize(3, 20)
 	equal(t, s.Text(TextOptions{}), "full\nscree\nn")
@@ -178,7 +178,7 @@ func TestEndlessInputTakesBoundedMemory(t *testing.T) {
 			t.Errorf("2 MiB of %q took %d bytes", filler, grown)
 		}
 		fmt.Fprint(s, "\x1bcok")
-		equal(t, s.CursorRow(), "ok")
+		equal(t, s.RowText(s.y), "ok")
 	}
 	rows, cols := New(65535, 65535).Size()
 	equal(t, []int{rows, cols}, []int{MaxRows, MaxCols})

@@ -36,10 +36,8 @@ func (s *Screen) LastLines(n int) []string {
 	return lines[clamp(len(lines)-n, 0, len(lines)):]
 }
 
-// CursorRow returns the plain text of the cursor's row, without trailing spaces.
-func (s *Screen) CursorRow() string { return s.RowText(s.y) }
-
-// RowText is CursorRow for any row, counted from 0. Off the screen it is empty.
+// RowText returns the plain text of a row, counted from 0, without trailing
+// spaces. Off the screen it is empty.
 func (s *Screen) RowText(row int) string {
 	if row < 0 || row >= s.rows {
 		return ""

@@ -17,9 +17,6 @@ import (
 	"github.com/st2/st2/internal/fsys"
 )
 
-// Asking lists the harnesses that ask whether a folder is trusted.
-func Asking() []spec.Driver { return []spec.Driver{spec.Claude, spec.Codex} }
-
 // trustFile is a harness's global settings. grant returns them with dir
 // trusted, or nil if it is already.
 type trustFile struct {
