@@ -3,7 +3,6 @@ package render
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -39,10 +38,8 @@ func (GitCommand) ExcludeFile(root string) (string, error) {
 }
 
 func git(root string, args ...string) (string, error) {
-	// Inside a Git hook, these name some other repository.
-	env := environ.Overlay(os.Environ(), []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"}, nil)
 	// With a broken .git, Git would answer for a repository further up.
-	env = append(env, "GIT_DIR="+filepath.Join(root, ".git"))
+	env := append(environ.ForGit(), "GIT_DIR="+filepath.Join(root, ".git"))
 	argv := append([]string{"git", "-c", "core.fsmonitor=false"}, args...)
 	result, err := proc.Helper{Argv: argv, Env: env, Dir: root, Limit: gitLimit}.Run(context.Background())
 	if err != nil {

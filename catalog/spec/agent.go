@@ -170,3 +170,9 @@ type Restart struct {
 
 // DefaultRestart applies to whatever a restart block leaves out.
 func DefaultRestart() Restart { return Restart{Attempts: 3, Interval: time.Minute, Mode: Delay} }
+
+// HasTransport reports whether something tells the agent of new mail. A
+// session-driver alone only labels a launch.
+func (a *Agent) HasTransport() bool {
+	return a.Harness != nil || a.Deliver != "" || a.Task(DingTask) != nil
+}

@@ -44,14 +44,10 @@ func (f *findings) agent(fleet *spec.Fleet, a *spec.Agent, box bus.Box, tasks []
 			f.task(name, fleet.TaskName(a, t.Target.Task), t)
 		}
 		f.presence(a, box)
-		if a.Task(spec.MainTask) != nil && !hasTransport(a) {
+		if a.Task(spec.MainTask) != nil && !a.HasTransport() {
 			f.advise(name+" delivery transport missing", "nothing tells it of new mail; declare `ding`, or a harness")
 		}
 	}
-}
-
-func hasTransport(a *spec.Agent) bool {
-	return a.Harness != nil || a.Deliver != "" || a.Task(spec.DingTask) != nil
 }
 
 // whyCannotSend examines the history's folder, or the one in which it would be made.
@@ -109,7 +105,7 @@ func (f *findings) presence(a *spec.Agent, box bus.Box) {
 	presence, stamp := box.Presence()
 	if stamp == 0 {
 		if _, err := os.Lstat(filepath.Join(box.Dir(), "status")); errors.Is(err, fs.ErrNotExist) {
-			if hasTransport(a) { // Nothing keeps one for a plain program.
+			if a.HasTransport() { // Nothing keeps one for a plain program.
 				f.fail(name+" presence missing", "its `ding` or harness has not written a status file; `st2 why %s` explains", a.BusAddress())
 			}
 			return

@@ -2,6 +2,7 @@
 package environ
 
 import (
+	"os"
 	"slices"
 	"strings"
 )
@@ -26,4 +27,10 @@ func Overlay(base, unset, set []string) []string {
 		}
 	}
 	return env
+}
+
+// ForGit is our environment without what would point Git at another
+// repository, as it does inside a Git hook.
+func ForGit() []string {
+	return Overlay(os.Environ(), []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"}, nil)
 }

@@ -75,7 +75,7 @@ func (r Room) obstacle(to roster.Mailbox, hasCourier bool) string {
 		return "is suspended"
 	case r.parked(a):
 		return "is parked"
-	case !hasCourier && !hasTransport(a):
+	case !hasCourier && !a.HasTransport():
 		return "has no transport (ding or a harness block) to tell it of mail"
 	}
 	switch presence, _ := to.Box.Presence(); {
@@ -101,10 +101,6 @@ func (r Room) parked(a *spec.Agent) bool {
 	}
 	supervisor, err := proc.ID{PID: park.SupervisorPID, Start: park.SupervisorStart}.Probe()
 	return err == nil && supervisor == proc.Present
-}
-
-func hasTransport(a *spec.Agent) bool {
-	return a.Task(spec.DingTask) != nil || a.Driver != "" || a.Deliver != ""
 }
 
 // Reply answers a message that the sender has received. An empty subject

@@ -3,12 +3,18 @@
 package worktree
 
 import (
-	"bytes"
+	"context"
 	"fmt"
-	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
+
+	"github.com/st2/st2/internal/environ"
+	"github.com/st2/st2/internal/proc"
 )
+
+// gitLimit leaves time to check out a large repository.
+const gitLimit = 10 * time.Minute
 
 // Worktree is a checkout that need not exist yet.
 type Worktree struct {
@@ -34,12 +40,6 @@ func (w Worktree) Add() error {
 }
 
 func git(dir string, args ...string) (string, error) {
-	var complaint bytes.Buffer
-	cmd := exec.Command("git", append([]string{"-C", dir}, args...)...)
-	cmd.Stderr = &complaint
-	out, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("%s (%w)", bytes.TrimSpace(complaint.Bytes()), err)
-	}
-	return strings.TrimSuffix(string(out), "\n"), nil
+	result, err := proc.Helper{Argv: append([]string{"git", "-C", dir}, args...), Env: environ.ForGit(), Limit: gitLimit}.Run(context.Background())
+	return strings.TrimSuffix(result.Stdout.String(), "\n"), err
 }

@@ -202,7 +202,8 @@ func (c *Checker) checkClimb(e *episode, t telling) {
 	if t.to != messages.Operator && !c.everAbove(t.to, e.Agent) {
 		c.Fail(Escalated, "%s is told of a fault of %s, and has never been above it", t.to, e.Agent)
 	}
-	if c.upsetAt.since(e.raisedAt-c.slack()) || c.steppedAt.since(e.raisedAt) || c.run.command != fact.Up {
+	// A declaration that failed to read breaks the graph until the next audit.
+	if c.upsetAt.since(e.raisedAt-c.Audit-c.slack()) || c.steppedAt.since(e.raisedAt) || c.run.command != fact.Up {
 		return
 	}
 	if len(e.tellings) == 0 {
