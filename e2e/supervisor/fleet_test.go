@@ -135,12 +135,12 @@ func watches(pid int) int {
 }
 
 func TestAnIdleFleetNeverWakesTheSupervisor(t *testing.T) {
-	const agents, folders = 30, 200
+	const agents, folders, files, bystanders = 30, 200, 20_000, 300
 	h := testkit.NewHome(t)
 	declare(h, agents)
 	h.Write("cat/agents/lab/busy/agent.kdl", `agent { workspace "$CATALOG/work"; exec "x" { command "while :; do date; date > d1/x.json; sleep 0.01; done"; } }`)
-	for i := range folders {
-		h.Write(fmt.Sprintf("cat/work/d%d/package.json", i), "{}")
+	for i := range files {
+		h.Write(fmt.Sprintf("cat/work/d%d/%d.json", i%folders, i), "")
 	}
 	pid := up(t, h, "--interval", "3600").Process.Pid
 	testkit.Eventually(t, "every task runs", func() bool { return running(h) == agents+1 })
@@ -148,12 +148,15 @@ func TestAnIdleFleetNeverWakesTheSupervisor(t *testing.T) {
 		t.Errorf("%d watches for %d agents: the workspace must add none", n, agents)
 	}
 	// Readers, a task's log and a busy workspace go on all the while.
-	testkit.Eventually(t, "the supervisor sleeps through them", func() bool {
+	sleeps := func() bool {
 		before, log := wakeUps(t, pid), len(read(h, "cat/logs/lab.busy.x.log"))
 		testkit.Eventually(t, "the task writes", func() bool { return len(read(h, "cat/logs/lab.busy.x.log")) > log+1000 })
 		running(h)
 		return wakeUps(t, pid) == before
-	})
+	}
+	testkit.Eventually(t, "the supervisor sleeps through them", sleeps)
+	h.Run("sh", "-c", fmt.Sprintf("for i in $(seq %d); do sleep 1000 >/dev/null 2>&1 & done", bystanders))
+	testkit.Eventually(t, "it sleeps on a busier host too", sleeps)
 }
 
 func TestACrashingTaskKeepsTwoLogsAndAWarningPrintsOnce(t *testing.T) {
