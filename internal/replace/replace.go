@@ -13,6 +13,7 @@ import (
 
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/environ"
 	"github.com/st2/st2/internal/fsys"
 	"github.com/st2/st2/internal/inventory"
 	"github.com/st2/st2/internal/machine"
@@ -181,6 +182,10 @@ func (r *run) launchable(t messages.Target) error {
 	if _, err := os.Stat(launch.Dir + "/"); err != nil {
 		return err
 	}
-	_, err = proc.ReadEnvFiles(launch.EnvFiles)
+	secrets, err := proc.ReadEnvFiles(launch.EnvFiles)
+	if err != nil {
+		return err
+	}
+	_, err = proc.LookPath(launch.Argv[0], launch.Dir, environ.Overlay(os.Environ(), launch.Unset, append(secrets, launch.Env.Strings()...)))
 	return err
 }
