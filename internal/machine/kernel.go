@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/environ"
 	"github.com/st2/st2/internal/faults"
 	"github.com/st2/st2/internal/perform"
 	"github.com/st2/st2/internal/place"
@@ -45,7 +44,7 @@ func (g gate) Group() perform.Group {
 }
 
 func (k kernel) Spawn(l spec.Launch, log string, exited func(messages.Exit)) (perform.Gate, error) {
-	secrets, err := proc.ReadEnvFiles(l.EnvFiles)
+	env, err := proc.TaskEnv(os.Environ(), l.Unset, l.EnvFiles, l.Env.Strings())
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +55,7 @@ func (k kernel) Spawn(l spec.Launch, log string, exited func(messages.Exit)) (pe
 	defer output.Close()
 	unit := k.scopes().NewUnit(string(l.RuntimeID))
 	held, err := proc.Hold(proc.Command{
-		Argv: l.Argv, Dir: l.Dir, Env: environ.Overlay(os.Environ(), l.Unset, append(secrets, l.Env.Strings()...)),
+		Argv: l.Argv, Dir: l.Dir, Env: env,
 		Wrapper: k.scopes().Wrapper(unit), Stdout: output, Stderr: output,
 	}, func(exit proc.Exit) { exited(messages.Exit(exit)) })
 	return gate{Gate: held, unit: unit}, err

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/st2/st2/internal/environ"
 	"github.com/st2/st2/internal/fsys"
 )
 
@@ -16,6 +17,16 @@ const (
 	shortestSecret = 4
 	masked         = "***"
 )
+
+// TaskEnv is a task's whole environment: base without unset, then the env
+// files' variables, then set.
+func TaskEnv(base, unset, envFiles, set []string) ([]string, error) {
+	secrets, err := ReadEnvFiles(envFiles)
+	if err != nil {
+		return nil, err
+	}
+	return environ.Overlay(base, unset, append(secrets, set...)), nil
+}
 
 // ReadEnvFiles returns the files' variables as KEY=VALUE, in the order written.
 // Nothing in a value is expanded, and no error repeats one.

@@ -43,7 +43,7 @@ func (id ID) GroupRemains() (bool, error) {
 func (id ID) GroupInherits(entries []string) bool {
 	members, _ := id.members()
 	return slices.ContainsFunc(members, func(pid int) bool {
-		env := environ(pid)
+		env := startEnv(pid)
 		return !slices.ContainsFunc(entries, func(entry string) bool { return !slices.Contains(env, entry) })
 	})
 }

@@ -48,8 +48,8 @@ func listPIDs() ([]int, error) {
 	return pids, err
 }
 
-// environ also holds the arguments, which the kernel gives in the same block.
-func environ(pid int) []string {
+// startEnv also holds the arguments, which the kernel gives in the same block.
+func startEnv(pid int) []string {
 	data, _ := unix.SysctlRaw("kern.procargs2", pid)
 	return strings.Split(string(data), "\x00")
 }

@@ -79,7 +79,7 @@ func listPIDs() ([]int, error) {
 	return numbers(names), err
 }
 
-func environ(pid int) []string {
+func startEnv(pid int) []string {
 	data, _ := os.ReadFile(procFile(pid, "environ"))
 	return strings.Split(string(data), "\x00")
 }

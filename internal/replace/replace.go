@@ -13,7 +13,6 @@ import (
 
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/environ"
 	"github.com/st2/st2/internal/fsys"
 	"github.com/st2/st2/internal/inventory"
 	"github.com/st2/st2/internal/machine"
@@ -182,10 +181,10 @@ func (r *run) launchable(t messages.Target) error {
 	if _, err := os.Stat(launch.Dir + "/"); err != nil {
 		return err
 	}
-	secrets, err := proc.ReadEnvFiles(launch.EnvFiles)
+	env, err := proc.TaskEnv(os.Environ(), launch.Unset, launch.EnvFiles, launch.Env.Strings())
 	if err != nil {
 		return err
 	}
-	_, err = proc.LookPath(launch.Argv[0], launch.Dir, environ.Overlay(os.Environ(), launch.Unset, append(secrets, launch.Env.Strings()...)))
+	_, err = proc.LookPath(launch.Argv[0], launch.Dir, env)
 	return err
 }

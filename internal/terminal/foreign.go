@@ -111,13 +111,13 @@ func runArgs(l spec.Launch) []string {
 
 // Start cannot name the generation that it makes: pty run does not say.
 func (f foreign) Start(l spec.Launch, unit string) (perform.Session, error) {
+	run := f.command(runLimit, runArgs(l)...)
 	// Secrets are inherited and not passed with --env, which pty would store.
-	secrets, err := proc.ReadEnvFiles(l.EnvFiles)
+	env, err := proc.TaskEnv(run.Env, l.Unset, l.EnvFiles, l.Env.Strings())
 	if err != nil {
 		return perform.Session{}, err
 	}
-	run := f.command(runLimit, runArgs(l)...)
-	run.Wrapper, run.Env = f.wrapper(unit), environ.Overlay(run.Env, l.Unset, append(secrets, l.Env.Strings()...))
+	run.Wrapper, run.Env = f.wrapper(unit), env
 	for attempt := 1; ; attempt++ {
 		_, err = run.Run(context.Background())
 		if err == nil || !strings.Contains(err.Error(), "already in use") {
