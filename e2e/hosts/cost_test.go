@@ -2,10 +2,8 @@ package hosts
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -14,46 +12,12 @@ import (
 	"github.com/st2/st2/internal/testkit"
 )
 
-// when polls closely, and returns the time at which a condition first held.
-func when(b *testing.B, holds func() bool) time.Time {
+// await outlasts a large catalog's first scan.
+func await(b *testing.B, holds func() bool) {
 	for deadline := time.Now().Add(10 * time.Minute); !holds(); time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
 			b.Fatal("gave up waiting")
 		}
-	}
-	return time.Now()
-}
-
-// BenchmarkCrossing times a bare file, and what st2 adds at each end of a message.
-func BenchmarkCrossing(b *testing.B) {
-	from, to := newHost(b, "a"), newHost(b, "b")
-	from.Write("cat/agents/b/worker/agent.kdl", reader("worker", "b", ""))
-	join(from, to)
-	from.supervise()
-	to.supervise()
-	to.awaitCourier("worker")
-	samples := map[string][]time.Duration{}
-	note := func(unit string, d time.Duration) { samples[unit] = append(samples[unit], d) }
-	for i := range 15 {
-		// Syncthing's delay depends on the phase of its timer.
-		time.Sleep(time.Second + rand.N(time.Second))
-		path, start := fmt.Sprint("cat/agents/b/worker/resources/bare", i), time.Now()
-		from.Write(path, "x")
-		note("bare-ms", when(b, func() bool { return to.has(path) }).Sub(start))
-
-		time.Sleep(time.Second + rand.N(time.Second))
-		start = time.Now()
-		name := from.send("operator", "worker", 1)[0]
-		note("send-ms", time.Since(start))
-		arrived := when(b, func() bool { return to.has("cat/agents/b/worker/resources/inbox/" + name) })
-		typed := when(b, func() bool { return len(to.heard("worker")) > i })
-		note("announce-ms", typed.Sub(arrived))
-		note("message-ms", typed.Sub(start))
-		from.await("cat/agents/b/worker/resources/receipts/" + name + ".json")
-	}
-	for unit, list := range samples {
-		slices.Sort(list)
-		b.ReportMetric(list[len(list)/2].Seconds()*1000, unit)
 	}
 }
 
@@ -68,7 +32,7 @@ func (h *host) usage() (cpu, memory, sent float64) {
 	var links struct {
 		Total struct{ OutBytesTotal float64 }
 	}
-	must(h.t, h.api.Call(http.MethodGet, "system/connections", nil, &links))
+	must(h.t, h.API.Call(http.MethodGet, "system/connections", nil, &links))
 	return (field(14) + field(15)) * 10, field(24) * float64(os.Getpagesize()) / 1024, links.Total.OutBytesTotal
 }
 
@@ -85,9 +49,9 @@ func BenchmarkFleet(b *testing.B) {
 			}
 			settle := func() {
 				// The call times out while a long first scan is ahead of it.
-				when(b, func() bool { return from.api.Call(http.MethodPost, "db/scan?folder=st2&sub=_sync", nil, nil) == nil })
+				await(b, func() bool { return from.API.Call(http.MethodPost, "db/scan?folder=st2&sub=_sync", nil, nil) == nil })
 				time.Sleep(3 * time.Second)
-				when(b, func() bool {
+				await(b, func() bool {
 					time.Sleep(time.Second)
 					s := from.status()
 					return s.State == "idle" && s.Peers[0].Backlog == 0
@@ -112,7 +76,7 @@ func BenchmarkFleet(b *testing.B) {
 				b.ReportMetric(sentAfter-sent, name+"-bytes")
 			}
 			measure("presence", func() { each("status", "available\nv1 2\n"); settle() })
-			measure("rescan", func() { must(b, from.api.Call(http.MethodPost, "db/scan?folder=st2", nil, nil)) })
+			measure("rescan", func() { must(b, from.API.Call(http.MethodPost, "db/scan?folder=st2", nil, nil)) })
 			measure("idle-minute", func() { time.Sleep(time.Minute) })
 			_, memory, _ := from.usage()
 			b.ReportMetric(memory/1024, "MiB")

@@ -28,7 +28,7 @@ func TestTheManualTakesOneHostToTwo(t *testing.T) {
 		if command, background := strings.CutSuffix(step[2], "&"); background {
 			h.start("up.log", "sh", "-c", "exec "+command)
 		} else if out := h.Run("sh", "-c", ids+step[2]); strings.Contains(command, "sync init") {
-			ids += strings.ToUpper(h.name) + "=" + strings.TrimSpace(out) + "@" + h.address + "; "
+			ids += strings.ToUpper(h.name) + "=" + strings.TrimSpace(out) + "@" + h.Address + "; "
 		}
 	}
 	testkit.Eventually(t, "the helper runs on desk and has its mail", func() bool {

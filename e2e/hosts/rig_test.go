@@ -4,8 +4,6 @@ package hosts
 
 import (
 	"encoding/json"
-	"fmt"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -15,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/st2/st2/internal/syncthing"
+	"github.com/st2/st2/internal/syncthing/loopback"
 	"github.com/st2/st2/internal/testkit"
 )
 
@@ -31,42 +30,13 @@ func TestMain(m *testing.M) {
 
 func TestScripts(t *testing.T) { testkit.Scripts(t, nil) }
 
-// offlineConfig is in place before Syncthing first starts, so it only ever
-// talks to its peers on loopback.
-const offlineConfig = `<configuration version="36">
-<gui enabled="true" tls="%t"><address>%s</address><apikey>made-up-key</apikey></gui>
-<options>
-<listenAddress>tcp://%s</listenAddress>
-<globalAnnounceEnabled>false</globalAnnounceEnabled>
-<localAnnounceEnabled>false</localAnnounceEnabled>
-<announceLANAddresses>false</announceLANAddresses>
-<relaysEnabled>false</relaysEnabled>
-<natEnabled>false</natEnabled>
-<stunKeepaliveStartS>0</stunKeepaliveStartS>
-<urAccepted>-1</urAccepted>
-<crashReportingEnabled>false</crashReportingEnabled>
-<autoUpgradeIntervalH>0</autoUpgradeIntervalH>
-<startBrowser>false</startBrowser>
-<reconnectionIntervalS>5</reconnectionIntervalS>
-<setLowPriority>false</setLowPriority>
-</options>
-</configuration>`
-
 // host is one machine: a home, a Syncthing, and perhaps a supervisor.
 type host struct {
 	*testkit.Home
-	t               testing.TB
-	name            string
-	address, device string
-	api             *syncthing.Client
-	daemon, up      *exec.Cmd
-}
-
-func freeAddress(t testing.TB) string {
-	l, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	defer l.Close()
-	return l.Addr().String()
+	*loopback.Instance
+	t          testing.TB
+	name       string
+	daemon, up *exec.Cmd
 }
 
 func must(t testing.TB, err error) {
@@ -84,18 +54,13 @@ func newHost(t testing.TB, name string) *host {
 	if _, err := exec.LookPath("syncthing"); err != nil {
 		t.Skip("needs Syncthing, which is not on PATH")
 	}
-	h := &host{Home: testkit.NewHome(t), t: t, name: name, address: freeAddress(t)}
-	const home = ".config/syncthing"
-	dir := filepath.Join(h.Dir, home)
-	h.Run("syncthing", "generate", "--home", dir, "--no-default-folder", "--skip-port-probing")
-	h.Write(home+"/config.xml", fmt.Sprintf(offlineConfig, name == "b", freeAddress(t), h.address))
-	h.daemon = h.start("syncthing.log", "env", "STMONITORED=yes", "syncthing", "serve", "--home", dir, "--no-browser", "--no-restart", "--no-upgrade", "--no-default-folder")
-	testkit.Eventually(t, "Syncthing answers", func() bool {
-		var err error
-		if h.api, err = syncthing.Find(dir); err == nil {
-			_, err = h.api.Self()
-		}
-		return err == nil
+	h := &host{Home: testkit.NewHome(t), t: t, name: name}
+	h.Instance = loopback.Start(loopback.Host{
+		Home: h.Dir, St2: h.st2, TLS: name == "b",
+		Run:   func(argv ...string) { h.Run(argv[0], argv[1:]...) },
+		Start: func(argv ...string) { h.daemon = h.start("syncthing.log", argv[0], argv[1:]...) },
+		Await: func(what string, holds func() bool) { testkit.Eventually(t, what, holds) },
+		Check: func(err error) { must(t, err) },
 	})
 	return h
 }
@@ -149,42 +114,18 @@ func (h *host) status() (s struct {
 	return s
 }
 
-func (h *host) awaitPeers(n int) {
-	h.t.Helper()
-	testkit.Eventually(h.t, fmt.Sprintf("%s has %d peers", h.name, n), func() bool {
-		connected := 0
-		for _, p := range h.status().Peers {
-			if p.Connected {
-				connected++
-			}
-		}
-		return connected == n
-	})
-}
-
 // cutOff drops and refuses every connection, until heal.
 func (h *host) cutOff() {
-	must(h.t, h.api.Call(http.MethodPost, "system/pause", nil, nil))
-	h.awaitPeers(0)
+	must(h.t, h.API.Call(http.MethodPost, "system/pause", nil, nil))
+	h.AwaitPeers(0)
 }
 
-func (h *host) heal() { must(h.t, h.api.Call(http.MethodPost, "system/resume", nil, nil)) }
+func (h *host) heal() { must(h.t, h.API.Call(http.MethodPost, "system/resume", nil, nil)) }
 
-// join makes every host a peer of every other.
 func join(hosts ...*host) {
+	var all []*loopback.Instance
 	for _, h := range hosts {
-		h.device = h.st2("sync", "init")
+		all = append(all, h.Instance)
 	}
-	for _, h := range hosts {
-		args := []string{"sync", "init"}
-		for _, peer := range hosts {
-			if peer != h {
-				args = append(args, "--peer", peer.device+"@"+peer.address)
-			}
-		}
-		h.st2(args...)
-	}
-	for _, h := range hosts {
-		h.awaitPeers(len(hosts) - 1)
-	}
+	loopback.Join(all...)
 }

@@ -40,11 +40,11 @@ func TestExactlyTheSharedPathsTravel(t *testing.T) {
 	}
 	for _, path := range private {
 		// An index entry is what lets a file travel, whatever the receiver's rules.
-		if a.api.Call("GET", "db/file?folder=st2&file="+strings.ReplaceAll(path, " ", "%20"), nil, nil) == nil || b.has("cat/"+path) {
+		if a.API.Call("GET", "db/file?folder=st2&file="+strings.ReplaceAll(path, " ", "%20"), nil, nil) == nil || b.has("cat/"+path) {
 			t.Errorf("%s is on offer to other hosts", path)
 		}
 	}
-	must(t, a.api.Call("GET", "db/file?folder=st2&file=catalog.kdl", nil, nil))
+	must(t, a.API.Call("GET", "db/file?folder=st2&file=catalog.kdl", nil, nil))
 
 	b.cutOff()
 	a.Write("cat/_templates/prompt.md", "from a")

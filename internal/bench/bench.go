@@ -41,6 +41,8 @@ var groups = []group{
 	{"delivery", false, measureDelivery},
 	{"mail", true, measureMail},
 	{"catalog", true, measureCatalog},
+	{"commands", false, measureCommands},
+	{"hosts", false, measureHosts},
 	{"render", false, measureRender},
 	{"sim", false, measureSim},
 }

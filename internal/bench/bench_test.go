@@ -33,9 +33,11 @@ func wantNothingLeft(t *testing.T, home *testkit.Home) {
 
 func TestAQuickRunGivesFiguresAndLeavesNothing(t *testing.T) {
 	home, program, args := newBench(t)
-	groups := []string{"fleet", "shapes", "terminals", "delivery", "mail", "catalog", "sim"}
-	if _, err := exec.LookPath("git"); err == nil {
-		groups = append(groups, "render")
+	groups := []string{"fleet", "shapes", "terminals", "delivery", "mail", "catalog", "commands", "sim"}
+	for group, program := range map[string]string{"render": "git", "hosts": "syncthing"} {
+		if _, err := exec.LookPath(program); err == nil {
+			groups = append(groups, group)
+		}
 	}
 	table := home.Run(program, append(args, "--quick", "--sizes=3", "--peer-sizes=3", "--groups="+strings.Join(groups, ","))...)
 	for _, group := range groups {
