@@ -34,6 +34,9 @@ type FS interface {
 	Rename(from, to string) error
 	// RenameNew is Rename that fails with fs.ErrExist rather than replace.
 	RenameNew(from, to string) error
+	// Exchange swaps two existing names in one step. A filesystem that cannot
+	// fails with EINVAL or errors.ErrUnsupported.
+	Exchange(a, b string) error
 	// Remove deletes a file or an empty folder.
 	Remove(path string) error
 	// Sync makes a file's bytes, or a folder's names, survive a power cut.

@@ -152,6 +152,9 @@ func (OS) Rename(from, to string) error { return pathError("rename", to, unix.Re
 // RenameNew implements FS.
 func (OS) RenameNew(from, to string) error { return pathError("rename", to, renameNew(from, to)) }
 
+// Exchange implements FS.
+func (OS) Exchange(a, b string) error { return pathError("exchange", b, exchange(a, b)) }
+
 // Remove implements FS.
 func (OS) Remove(path string) error { return os.Remove(path) }
 

@@ -135,6 +135,7 @@ var operations = []func(f linking, a, b string) (any, error){
 	func(f linking, a, b string) (any, error) { return nil, f.Create(a, []byte(b), 0o600) },
 	func(f linking, a, b string) (any, error) { return nil, f.Rename(a, b) },
 	func(f linking, a, b string) (any, error) { return nil, f.RenameNew(a, b) },
+	func(f linking, a, b string) (any, error) { return nil, f.Exchange(a, b) },
 	func(f linking, a, b string) (any, error) { return nil, f.Remove(a) },
 	func(f linking, a, b string) (any, error) { return nil, f.Symlink(b, a) },
 	func(f linking, a, b string) (any, error) { return nil, f.Symlink("./"+filepath.Base(b), a) },

@@ -11,9 +11,18 @@ const maxUnsynced = 4096
 type move struct {
 	from, to       slot
 	node, replaced *node
+	// swaps gives the replaced node the name that the other one leaves.
+	swaps bool
 }
 
-func (m move) do()   { m.from.set(nil); m.to.set(m.node) }
+func (m move) do() {
+	m.from.set(nil)
+	m.to.set(m.node)
+	if m.swaps {
+		m.from.set(m.replaced)
+	}
+}
+
 func (m move) undo() { m.to.set(m.replaced); m.from.set(m.node) }
 
 func (m move) touches(dir *node) bool { return dir != nil && (m.from.dir == dir || m.to.dir == dir) }

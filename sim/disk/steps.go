@@ -208,9 +208,33 @@ func (p *Process) rename(from, to string, replace bool) error {
 		err = syscall.EINVAL
 	default:
 		if err = replaceable(target.node, source.node); err == nil {
-			p.disk.move(move{source.slot, target.slot, source.node, target.node})
+			p.disk.move(move{from: source.slot, to: target.slot, node: source.node, replaced: target.node})
 			c.changed(Rename, source.path, target.path)
 		}
+	}
+	return c.end(err)
+}
+
+// Exchange implements fsys.FS. To a hook it is a Rename.
+func (p *Process) Exchange(a, b string) error {
+	c, err := p.begin(Rename, a, b)
+	if err != nil {
+		return c.end(err)
+	}
+	first, err := p.disk.find(a, noFollow)
+	if err != nil {
+		return c.end(err)
+	}
+	second, err := p.disk.find(b, noFollow)
+	switch {
+	case err != nil, first.node == second.node:
+	case first.dir == nil || second.dir == nil ||
+		strings.HasPrefix(second.path, first.path+"/") || strings.HasPrefix(first.path, second.path+"/"):
+		err = syscall.EINVAL
+	default:
+		p.disk.move(move{from: first.slot, to: second.slot, node: first.node, replaced: second.node, swaps: true})
+		second.node.changed = first.node.changed
+		c.changed(Rename, first.path, second.path)
 	}
 	return c.end(err)
 }
