@@ -31,6 +31,9 @@ type ApplyReceipt struct {
 	After     Digest  `json:"afterSha256"`
 	Entries   int     `json:"entries"`
 	Recovered bool    `json:"recovered"`
+	// Displaced lists the hand edits that this or an earlier apply moved out of
+	// its way, and that nobody has deleted since.
+	Displaced []Displaced `json:"-"`
 }
 
 const (
@@ -70,12 +73,17 @@ func (c Catalog) Apply(ctx context.Context, req Application) (ApplyReceipt, erro
 		return ApplyReceipt{}, err
 	}
 	defer unlock()
-	if err := cmp.Or(c.admitCapture(desired, "prepared"), c.checkPTYRoot(desired, "apply")); err != nil {
-		return ApplyReceipt{}, err
-	}
-	live, err := c.captureLive(req.Raw)
+	var live *capture
+	err = c.together(
+		func() error { return cmp.Or(c.admitCapture(desired, "prepared"), c.checkPTYRoot(desired, "apply")) },
+		func() (err error) {
+			if live, err = c.captureLive(req.Raw); err != nil {
+				return fmt.Errorf("%w\nTo replace a live catalog that does not load, use --raw-preimage", err)
+			}
+			return nil
+		})
 	if err != nil {
-		return ApplyReceipt{}, fmt.Errorf("%w\nTo replace a live catalog that does not load, use --raw-preimage", err)
+		return ApplyReceipt{}, err
 	}
 	marker := applyRecord{
 		applyMarkerSchema, stageName + string(req.Input), live.root(), req.Input,
@@ -97,21 +105,23 @@ func (c Catalog) Apply(ctx context.Context, req Application) (ApplyReceipt, erro
 		return r, fmt.Errorf("catalog apply precondition failed: the live catalog has the digest %s, not %s; take a new snapshot",
 			marker.Expected, req.Expect)
 	}
-	if err := cmp.Or(c.checkNeighbours(desired, live), work.checkRoom()); err != nil {
+	err = c.together(func() error { return c.checkNeighbours(desired, live) }, work.checkRoom, func() error {
+		if err := work.stage(func() ([]string, error) { return work.writeResumeFiles(marker.Stage) }); err != nil {
+			return fmt.Errorf("cannot stage the prepared catalog: %w", err)
+		}
+		return nil
+	})
+	if err == nil {
+		err = work.checkUntouched()
+	}
+	if err != nil {
+		_ = c.sweep() // Or the next writer does.
 		return r, err
 	}
-	if err := work.stage(controlDir + "/" + marker.Stage); err != nil {
-		_ = c.sweep() // Or the next writer does.
-		return r, fmt.Errorf("cannot stage the prepared catalog: %w", err)
-	}
-	if err := work.checkUntouched(); err != nil {
-		_ = c.sweep() // Or the next writer does.
-		return r, err
-	}
-	return r, c.finishApply(work, c.record(applyMarker, jsonLine(marker)))
+	return c.finishApply(r, work, c.record(applyMarker, jsonLine(marker)))
 }
 
-func (c Catalog) finishApply(work *install, err error) error {
+func (c Catalog) finishApply(r ApplyReceipt, work *install, err error) (ApplyReceipt, error) {
 	if err == nil {
 		err = work.run()
 	}
@@ -123,12 +133,13 @@ func (c Catalog) finishApply(work *install, err error) error {
 	}
 	if err == nil {
 		_ = c.recoverCommit() // This only tidies up, as the next writer would.
-		return nil
+		r.Displaced = c.listDisplaced()
+		return r, nil
 	}
 	if fenced, unknown := c.exists(applyMarker); !fenced && unknown == nil {
-		return fmt.Errorf("cannot apply the catalog: %w", err)
+		return r, fmt.Errorf("cannot apply the catalog: %w", err)
 	}
-	return fmt.Errorf("%w\n%w", err, errApplyIncomplete)
+	return r, fmt.Errorf("%w\n%w", err, errApplyIncomplete)
 }
 
 // ResumeApply finishes an interrupted apply from its marker and its stage.
@@ -154,8 +165,13 @@ func (c Catalog) ResumeApply(ctx context.Context) (ApplyReceipt, error) {
 	}
 	r, work := c.applyReceipt(marker, desired), c.planInstall(desired.projection, &projection{}, marker.OriginalPaths)
 	r.Recovered = true
-	// What the dead writer did may not be on the disk yet.
-	return r, c.finishApply(work, cmp.Or(work.stage(""), c.FS.SyncVolume(c.Root)))
+	if err = work.emptySlots(marker.OriginalPaths); err == nil {
+		err = work.stage(func() ([]string, error) { return nil, nil })
+	}
+	if err == nil {
+		err = c.FS.SyncVolume(c.Root) // What the dead writer did may not be on the disk yet.
+	}
+	return c.finishApply(r, work, err)
 }
 
 // readApplyMarker is strict, because a resume deletes the paths that it names.

@@ -9,6 +9,7 @@ package author
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
@@ -89,6 +90,29 @@ func (c Catalog) each(n int, do func(i int) error) error {
 		group.Go(work)
 	}
 	return group.Wait()
+}
+
+// diskQueue is how many calls that mostly wait for the disk are made at once.
+const diskQueue = 16
+
+// eachWaiting is each for work that sleeps in the kernel: flushing, and freeing
+// blocks on a disk that discards them.
+func (c Catalog) eachWaiting(n int, do func(i int) error) error {
+	if c.Workers > 1 {
+		c.Workers = diskQueue
+	}
+	return c.each(n, do)
+}
+
+// together runs every job, side by side if it may, and returns the error of the
+// first in the list that fails.
+func (c Catalog) together(jobs ...func() error) error {
+	errs := make([]error, len(jobs))
+	_ = c.eachWaiting(len(jobs), func(i int) error {
+		errs[i] = jobs[i]()
+		return nil
+	})
+	return cmp.Or(errs...)
 }
 
 // newID returns a UUIDv7. The library's own would read the wall clock.

@@ -135,13 +135,13 @@ func (c Catalog) flush(rels ...string) error {
 	if rels = slices.Compact(rels); len(rels) > maxSingleFlushes {
 		return c.FS.SyncVolume(c.Root)
 	}
-	for _, rel := range rels {
+	return c.eachWaiting(len(rels), func(i int) error {
 		// A folder that was removed is flushed with its parent.
-		if err := c.FS.Sync(c.abs(rel)); err != nil && !fsys.IsAbsent(err) {
+		if err := c.FS.Sync(c.abs(rels[i])); !fsys.IsAbsent(err) {
 			return err
 		}
-	}
-	return nil
+		return nil
+	})
 }
 
 func (c Catalog) temp() string { return c.FS.TempName(controlDir + "/" + tempName) }

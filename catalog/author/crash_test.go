@@ -230,6 +230,10 @@ func TestEveryWriterSurvivesAFaultAtEveryStep(t *testing.T) {
 						t.Fatalf("%s: the catalog is left fenced", when)
 					}
 					tr.converge(w, when)
+					// A file that cannot be read cannot be judged, and is kept.
+					if kept := w.catalog().listDisplaced(); kept != nil && what != "one I/O error" {
+						t.Fatalf("%s: nobody edited %v", when, kept)
+					}
 				}
 			}
 		})

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"syscall"
 
 	"github.com/st2/st2/internal/fsys"
 )
@@ -20,7 +19,9 @@ type install struct {
 	// known is what was read of the live side. It is empty on a resume.
 	known           *projection
 	writes, deletes []string
-	moves           []move
+	// expected holds the fingerprints of the files that may be thrown away.
+	expected map[string]Digest
+	moves    []move
 }
 
 func (c Catalog) planInstall(desired, known *projection, originals []string) *install {
@@ -95,17 +96,40 @@ func (w *install) checkRoom() error {
 	return nil
 }
 
-// stage writes all the desired files to dir, unless that is empty, and a
-// temporary for each change. A new agent's temporary is its whole folder.
-func (w *install) stage(dir string) error {
-	staged, fresh := []string{controlDir, "."}, map[string]tree{}
-	if dir != "" {
-		made, err := w.writeStage(dir, w.desired.files)
-		if err != nil {
+// stage writes a temporary for each change, and flushes them with whatever
+// more makes. A new agent's temporary is its whole folder.
+func (w *install) stage(more func() ([]string, error)) error {
+	fresh, draft := w.planMoves(), w.temp()
+	if err := w.FS.Mkdir(w.abs(draft), 0o700); err != nil {
+		return err
+	}
+	made := make([][]string, 1+len(w.moves))
+	err := w.each(len(made), func(i int) (err error) {
+		if i == 0 {
+			made[i], err = more()
 			return err
 		}
-		staged = append(staged, made...)
+		m := w.moves[i-1]
+		if !m.replaces {
+			made[i], err = w.writeTree(m.From, fresh[m.To], nil)
+			return err
+		}
+		made[i] = []string{draft + "/" + path.Base(m.From)}
+		return w.create(made[i][0], w.desired.files[m.To].data, w.desired.files[m.To].perm())
+	})
+	if err == nil {
+		err = w.flush(append(slices.Concat(made...), draft, controlDir, ".")...)
 	}
+	if err != nil {
+		return err
+	}
+	// The slots get their names only now, or a torn one would pass for a hand edit.
+	return w.FS.Rename(w.abs(draft), w.abs(slotsDir))
+}
+
+// planMoves returns the files of the bundles that will appear whole.
+func (w *install) planMoves() map[string]tree {
+	fresh := map[string]tree{}
 	for _, rel := range w.added() {
 		if bundle, name, _ := bundleOf(rel); name == declarationFile {
 			if found, err := w.exists(bundle); !found && err == nil {
@@ -116,25 +140,12 @@ func (w *install) stage(dir string) error {
 	for _, rel := range w.writes {
 		bundle, name, _ := bundleOf(rel)
 		if fresh[bundle] == nil {
-			w.moves = append(w.moves, move{w.temp(), rel, true})
+			w.moves = append(w.moves, move{slotOf(rel), rel, true})
 		} else if fresh[bundle][name] = w.desired.files[rel]; len(fresh[bundle]) == 1 {
 			w.moves = append(w.moves, move{From: w.temp(), To: bundle})
 		}
 	}
-	made := make([][]string, len(w.moves))
-	err := w.each(len(w.moves), func(i int) (err error) {
-		m := w.moves[i]
-		if !m.replaces {
-			made[i], err = w.writeTree(m.From, fresh[m.To], nil)
-			return err
-		}
-		made[i] = []string{m.From}
-		return w.create(m.From, w.desired.files[m.To].data, w.desired.files[m.To].perm())
-	})
-	if err != nil {
-		return err
-	}
-	return w.flush(append(staged, slices.Concat(made...)...)...)
+	return fresh
 }
 
 // checkUntouched looks again at each file that is about to be replaced or
@@ -144,6 +155,12 @@ func (w *install) checkUntouched() error {
 	return w.each(len(doomed), func(i int) error {
 		rel := doomed[i]
 		was, known := w.known.files[rel]
+		if known {
+			// An edit that even the times hide is still caught when the file is displaced.
+			if info, err := w.FS.Lstat(w.abs(rel)); err == nil && info == *was.stamp {
+				return nil
+			}
+		}
 		now, err := live.read(rel)
 		touched := err != nil || !now.equal(was)
 		if !known {
@@ -178,10 +195,8 @@ func (w *install) run() error {
 	if err := w.makeFolders(w.desired.workspaces); err != nil {
 		return err
 	}
-	if err := w.flush(lineage(slices.Concat(targets, w.deletes, w.desired.workspaces)...)...); err != nil {
-		return err
-	}
-	return w.verify()
+	folders := lineage(slices.Concat(targets, w.deletes, w.desired.workspaces)...)
+	return w.together(func() error { return w.flush(folders...) }, w.verify)
 }
 
 // makeMoves goes in three rounds, so that a reader without the lock finds a
@@ -198,14 +213,11 @@ func (w *install) makeMoves() error {
 		rounds[round] = append(rounds[round], m)
 	}
 	for _, moves := range rounds {
-		err := w.each(len(moves), func(i int) error {
-			err := w.rename(moves[i])
-			if errors.Is(err, syscall.EISDIR) {
-				if err = w.removeEmpty(moves[i].To); err == nil {
-					err = w.rename(moves[i])
-				}
+		err := w.eachWaiting(len(moves), func(i int) error {
+			if moves[i].replaces {
+				return w.swapIn(moves[i].To)
 			}
-			return err
+			return w.rename(moves[i])
 		})
 		if err != nil {
 			return err
@@ -224,19 +236,20 @@ func (w *install) dropLeftovers() error {
 }
 
 func (w *install) delete() error {
-	for _, rel := range w.deletes {
-		at := w.abs(rel)
+	err := w.eachWaiting(len(w.deletes), func(i int) error {
+		rel, at := w.deletes[i], w.abs(w.deletes[i])
 		// After an interruption, the desired tree may already have taken the path.
 		info, err := w.FS.Lstat(at)
 		if fsys.IsAbsent(err) || err == nil && info.Mode.IsDir() {
-			continue
+			return nil
 		}
 		if real, err := w.FS.Resolve(path.Dir(at)); err != nil || real != path.Dir(at) {
 			return errors.Join(fmt.Errorf("cannot delete %s: it does not lie in a real folder", at), err)
 		}
-		if err := w.FS.Remove(at); err != nil {
-			return err
-		}
+		return w.takeOut(rel)
+	})
+	if err != nil {
+		return err
 	}
 	for _, dir := range slices.Backward(lineage(w.deletes...)) {
 		if _, isFile := w.desired.files[dir]; dir != "." && !isFile {

@@ -10,6 +10,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/st2/st2/internal/fsys"
 )
 
 // Digest is a SHA-256 in lowercase hex.
@@ -35,6 +37,7 @@ const (
 	bundleDomain      domain = "st2.agent-publish-bundle.v1"
 	declarationDomain domain = "st2.catalog-declaration-root.v1"
 	rawDomain         domain = "st2.catalog-raw-preimage-root.v1"
+	fileDomain        domain = "st2.catalog-file.v1"
 )
 
 // The record kinds.
@@ -77,10 +80,19 @@ func (h *hasher) digest() Digest { return Digest(hex.EncodeToString(h.sum.Sum(ni
 type file struct {
 	data       []byte
 	executable bool
+	// stamp was taken before a scanner read the file.
+	stamp *fsys.Info
 }
 
 func (f file) equal(other file) bool {
 	return f.executable == other.executable && string(f.data) == string(other.data)
+}
+
+// fingerprint is the same for files that are equal.
+func (f file) fingerprint() Digest {
+	h := newHasher(fileDomain)
+	h.record(rootFile, "", f)
+	return h.digest()
 }
 
 func (f file) perm() fs.FileMode {

@@ -115,7 +115,7 @@ func (s *scanner) read(rel string) (file, error) {
 	if err != nil {
 		return file{}, fmt.Errorf("cannot capture a file: %w", err)
 	}
-	return file{data, info.Mode&0o111 != 0}, nil
+	return file{data, info.Mode&0o111 != 0, &info}, nil
 }
 
 // take adds the listed entries of a folder, and everything below them.

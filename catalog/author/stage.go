@@ -18,6 +18,12 @@ const packName = "projection.tar"
 // writeStage creates a stage, and returns the paths to flush.
 func (c Catalog) writeStage(dir string, files tree) ([]string, error) {
 	var pack bytes.Buffer
+	const overhead = 2 * 512 // A header and padding, or the archive's end.
+	size := overhead
+	for _, f := range files {
+		size += overhead + len(f.data)
+	}
+	pack.Grow(size)
 	out := tar.NewWriter(&pack)
 	for _, rel := range files.paths() {
 		f := files[rel]

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/st2/st2/catalog/author"
 )
@@ -134,6 +135,9 @@ func (c *applyCmd) Run(g *globals) error {
 	}
 	if err != nil {
 		return err
+	}
+	for _, d := range r.Displaced {
+		fmt.Fprintf(os.Stderr, "warning: an apply displaced another version of %s, which is kept as %s: take what you need from it, then delete it\n", d.Path, d.Kept)
 	}
 	return printReceipt(c.receiptFlag, r, r.Status, r.After)
 }

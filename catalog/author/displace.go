@@ -1,0 +1,160 @@
+package author
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/st2/st2/internal/fsys"
+)
+
+// People and sync tools take no lock, so no look before a rename can prove what
+// it will overwrite. An apply therefore destroys nothing in the live catalog. It
+// moves the old file to a slot, and deletes it there only if it is the one that
+// the caller's digest covered.
+const (
+	slotsDir     = controlDir + "/" + tempName + "slots"
+	expectedFile = controlDir + "/" + tempName + "expected.json"
+	displacedDir = controlDir + "/displaced"
+)
+
+// slotOf holds the new file for rel until the two trade places. A resume finds
+// it by rel alone.
+func slotOf(rel string) string { return slotsDir + "/" + string(digestOf([]byte(rel))[:32]) }
+
+// asideOf takes an old file that leaves by a plain rename.
+func asideOf(rel string) string { return slotOf(rel) + ".old" }
+
+// writeResumeFiles makes the stage and the list of expected files, and returns
+// the paths to flush.
+func (w *install) writeResumeFiles(stage string) ([]string, error) {
+	w.expected = map[string]Digest{}
+	for _, rel := range slices.Concat(w.writes, w.deletes) {
+		if old, known := w.known.files[rel]; known {
+			w.expected[rel] = old.fingerprint()
+		}
+	}
+	if err := w.FS.Create(w.abs(expectedFile), jsonLine(w.expected), 0o600); err != nil {
+		return nil, err
+	}
+	made, err := w.writeStage(controlDir+"/"+stage, w.desired.files)
+	return append(made, expectedFile), err
+}
+
+// emptySlots deals with what an interrupted apply had moved out but not yet judged.
+func (w *install) emptySlots(originals []string) (err error) {
+	// Without the list nothing is expected, so every old file is kept.
+	if w.expected, err = readJSON[map[string]Digest](w.Catalog, expectedFile); fsys.IgnoreMissing(err) != nil {
+		return err
+	}
+	rels := slices.AppendSeq(slices.Clone(originals), maps.Keys(w.desired.files))
+	slices.Sort(rels)
+	rels = slices.Compact(rels)
+	err = w.eachWaiting(len(rels), func(i int) error {
+		return errors.Join(w.dispose(slotOf(rels[i]), rels[i]), w.dispose(asideOf(rels[i]), rels[i]))
+	})
+	if err != nil {
+		return err
+	}
+	return fsys.RemoveAll(w.FS, w.abs(slotsDir))
+}
+
+// swapIn puts the staged file at rel.
+func (w *install) swapIn(rel string) error {
+	slot, at := slotOf(rel), w.abs(rel)
+	info, err := w.FS.Lstat(at)
+	vacant := err != nil || info.Mode.IsDir()
+	if err == nil && vacant {
+		err = w.removeEmpty(rel)
+	}
+	if fsys.IgnoreMissing(err) != nil {
+		return err
+	}
+	if vacant {
+		err = w.FS.RenameNew(w.abs(slot), at)
+	} else if err = w.FS.Exchange(w.abs(slot), at); err == nil {
+		return w.dispose(slot, rel)
+	}
+	if !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	// This filesystem has only plain renames, as NFS does.
+	if err := fsys.IgnoreMissing(w.FS.Rename(at, w.abs(asideOf(rel)))); err != nil {
+		return err
+	}
+	if err := w.FS.Rename(w.abs(slot), at); err != nil {
+		return err
+	}
+	return w.dispose(asideOf(rel), rel)
+}
+
+// takeOut deletes the file at rel.
+func (w *install) takeOut(rel string) error {
+	if err := w.FS.Rename(w.abs(rel), w.abs(asideOf(rel))); err != nil {
+		return err
+	}
+	return w.dispose(asideOf(rel), rel)
+}
+
+// dispose deletes what a slot holds if that is a known version of rel, and
+// otherwise keeps it for its author.
+func (w *install) dispose(slot, rel string) error {
+	old, err := (&scanner{Catalog: w.Catalog, dir: w.Root}).read(slot)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if next, stays := w.desired.files[rel]; err == nil && (stays && old.equal(next) || old.fingerprint() == w.expected[rel]) {
+		return w.FS.Remove(w.abs(slot))
+	}
+	if err := w.keep(slot, rel, err == nil); err != nil {
+		return fmt.Errorf("cannot keep the displaced version of %s: %w", w.abs(rel), err)
+	}
+	return nil
+}
+
+// keep gives each file a folder of its own, since one path can be displaced twice.
+func (w *install) keep(slot, rel string, readable bool) error {
+	kept := w.FS.TempName(displacedDir+"/"+w.Now().UTC().Format("20060102T150405Z-")) + "/" + rel
+	err := fsys.MkdirAll(w.FS, w.abs(path.Dir(kept)), 0o700, false)
+	durable := lineage(kept)
+	if readable {
+		durable = append(durable, slot) // An editor need not have flushed it.
+	}
+	if err == nil {
+		err = w.flush(durable...)
+	}
+	if err == nil {
+		err = w.rename(move{slot, kept, true})
+	}
+	if err != nil {
+		return err
+	}
+	return w.flush(path.Dir(kept))
+}
+
+// Displaced is a version of a file that an apply did not expect, and so kept.
+type Displaced struct {
+	// Path is relative to the catalog, and Kept is absolute.
+	Path, Kept string
+}
+
+func (c Catalog) listDisplaced() (all []Displaced) {
+	var walk func(dir string)
+	walk = func(dir string) {
+		entries, _ := c.FS.ReadDir(c.abs(dir)) // As a rule there is no such folder.
+		for _, e := range entries {
+			if kept := dir + "/" + e.Name; e.Type.IsDir() {
+				walk(kept)
+			} else if _, rel, inside := strings.Cut(strings.TrimPrefix(kept, displacedDir+"/"), "/"); inside {
+				all = append(all, Displaced{rel, c.abs(kept)})
+			}
+		}
+	}
+	walk(displacedDir)
+	return all
+}
