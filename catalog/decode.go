@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/st2/st2/catalog/kdl"
 	"github.com/st2/st2/catalog/spec"
@@ -40,18 +39,15 @@ func (f *File) with(severity Severity, code Code, message string) *File {
 	return f
 }
 
-var parsers = sync.Pool{New: func() any { return new(kdl.Parser) }}
-
 // Decode reads data as the file at path in the catalog at root. Neither need
 // exist. host stands in where neither the text nor the path gives one.
 func Decode(root, path string, data []byte, host spec.Host) *File {
 	f := newFile(root, path)
-	d := &decoder{file: f, src: string(data), code: ParseError}
+	d := &decoder{file: f, src: string(data), code: ParseError, scratch: scratches.Get().(*scratch)}
+	defer d.scratch.release()
 	var nodes []kdl.Node
 	if f.Format == spec.KDL {
-		parser := parsers.Get().(*kdl.Parser)
-		defer parsers.Put(parser)
-		nodes = d.kdlAgents(parser)
+		nodes = d.kdlAgents()
 	} else {
 		nodes = d.tableAgent()
 	}
@@ -73,9 +69,9 @@ func Decode(root, path string, data []byte, host spec.Host) *File {
 }
 
 // kdlAgents parses the file and returns its agent nodes.
-func (d *decoder) kdlAgents(parser *kdl.Parser) []kdl.Node {
+func (d *decoder) kdlAgents() []kdl.Node {
 	isSettings := d.file.Rel == SettingsFile
-	doc, err := parser.Parse(d.file.Rel, d.src)
+	doc, err := d.scratch.kdl.Parse(d.file.Rel, d.src)
 	if syntax, ok := errors.AsType[*kdl.Error](err); ok {
 		code := ParseError
 		if isSettings {

@@ -43,6 +43,10 @@ func (d *decoder) agent(n *kdl.Node, source spec.Source, host spec.Host) *spec.A
 		d.check(n, checkPlace("identity", name))
 		a.Identity, a.Source.IdentityFrom = spec.Identity(name), spec.FromDeclaration
 	}
+	if resources := countNamed(n.Children, "resource"); resources > 0 {
+		a.Resources = make([]spec.Resource, 0, resources)
+		ad.resourceNames = make(map[string]bool, resources)
+	}
 	for i := range n.Children {
 		if child := &n.Children[i]; !ad.naming(child) && !ad.policy(child) && !ad.work(child) && !ad.delivery(child) {
 			d.ignore(child, agentFields)
@@ -56,6 +60,15 @@ func (d *decoder) agent(n *kdl.Node, source spec.Source, host spec.Host) *spec.A
 		d.file.Issues[i].Agent = a.Identity
 	}
 	return a
+}
+
+func countNamed(nodes []kdl.Node, name string) (count int) {
+	for i := range nodes {
+		if nodes[i].Name == name {
+			count++
+		}
+	}
+	return count
 }
 
 // checkPlace checks an identity or a host, both of which name folders.
@@ -164,9 +177,9 @@ func (d *agentDecoder) desired(n *kdl.Node) {
 }
 
 // properties reads a closed set of properties, each a string that is written
-// once and is not empty.
+// once and is not empty. They last until the next call.
 func (d *decoder) properties(n *kdl.Node, allowed ...string) spec.Pairs {
-	var props spec.Pairs
+	props := d.scratch.properties[:0]
 	for _, e := range n.Entries {
 		_, repeated := props.Get(e.Name)
 		fail := func(format string, args ...any) { d.report(Error, d.code, e.Span.Start, format, args...) }
@@ -184,6 +197,7 @@ func (d *decoder) properties(n *kdl.Node, allowed ...string) spec.Pairs {
 			props.Set(e.Name, e.Text)
 		}
 	}
+	d.scratch.properties = props
 	return props
 }
 

@@ -54,6 +54,7 @@ func (d *decoder) launchField(t *spec.Task, n *kdl.Node) bool {
 	case "lifecycle":
 		t.Lifecycle = choice(d, n, spec.Service, spec.AdoptOnly)
 	case "env":
+		t.Env = slices.Grow(t.Env, len(n.Children))
 		for i := range d.block(n) {
 			v, _ := sole(&n.Children[i])
 			t.Env = d.pair(t.Env, "env", n.Children[i].Span.Start, n.Children[i].Name, v)
@@ -78,7 +79,7 @@ func (d *decoder) launchField(t *spec.Task, n *kdl.Node) bool {
 func (d *decoder) pair(pairs spec.Pairs, field string, at int, key string, v kdl.Value) spec.Pairs {
 	value, ok := plain(v)
 	switch {
-	case key == "" || strings.ContainsAny(key, "=\x00"):
+	case key == "" || strings.Contains(key, "=") || strings.Contains(key, "\x00"):
 		d.report(Error, d.code, at, "%s name %q cannot be empty or hold '='", field, key)
 	case !ok:
 		d.report(Error, d.code, at, "%s %q takes exactly one string, in quotes", field, key)
@@ -189,8 +190,6 @@ func (d *agentDecoder) resource(n *kdl.Node) {
 	}
 	if d.resourceNames[r.Name] {
 		d.fail(n, "duplicate resource binding '%s': rename or remove one", r.Name)
-	} else if d.resourceNames == nil {
-		d.resourceNames = map[string]bool{}
 	}
 	d.resourceNames[r.Name] = true
 	d.a.Resources = append(d.a.Resources, r)

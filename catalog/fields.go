@@ -16,8 +16,9 @@ const maxIssues = 200
 
 // decoder reads the nodes of one file and collects what is wrong with them.
 type decoder struct {
-	file *File
-	src  string
+	file    *File
+	src     string
+	scratch *scratch
 	// code is the code of a plain error.
 	code             Code
 	errors, warnings int

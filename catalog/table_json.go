@@ -9,27 +9,30 @@ import (
 )
 
 // parseJSON keeps places and repeated keys, which json.Unmarshal would hide.
-func (d *decoder) parseJSON() (item, bool) {
-	if data := []byte(d.src); !json.Valid(data) {
+func (d *decoder) parseJSON() bool {
+	if data := d.scratch.bytes; !json.Valid(data) {
 		syntax, _ := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage)))
 		d.report(Error, ParseError, max(int(syntax.Offset)-1, 0), "%v: JSON takes double quotes, and no comments or trailing commas", syntax)
-		return item{}, false
+		return false
 	}
-	cursor := jsonCursor{src: d.src, open: make([]item, 0, usualSiblings)}
-	root := cursor.item(0)
-	return root, d.within(cursor.kept, kdl.MaxItems)
+	cursor := jsonCursor{src: d.src}
+	cursor.next()
+	cursor.value(d.scratch.root.reset("", cursor.at), 0)
+	return d.within(cursor.kept, kdl.MaxItems)
 }
 
-const usualSiblings = 32
+// jsonDepth is as deep as a declaration's own keys go. What lies below is
+// checked for syntax only.
+const jsonDepth = 4
 
 // jsonCursor walks a document that is known to be valid. json.Decoder's tokens
 // would take as long as all the rest of loading.
 type jsonCursor struct {
-	src string
-	at  int
-	// open holds the siblings whose parent is still being read.
-	open []item
+	src  string
+	at   int
 	kept int
+	// dropped takes in the values that are too deep, or too many.
+	dropped item
 }
 
 // next moves to the next value, key or closing bracket, and returns its first byte.
@@ -40,61 +43,57 @@ func (c *jsonCursor) next() byte {
 	return c.src[c.at]
 }
 
-func (c *jsonCursor) item(depth int) item {
-	first := c.next()
-	it := item{at: c.at, scalar: kdl.Value{Kind: kdl.Null}}
+func (c *jsonCursor) value(it *item, depth int) {
+	first, start := c.next(), c.at
 	switch first {
 	case '[':
-		it.shape, it.items = listShape, c.members(false, depth)
+		it.shape = listShape
+		c.members(it, false, depth)
 	case '{':
-		it.shape, it.items = tableShape, c.members(true, depth)
+		it.shape = tableShape
+		c.members(it, true, depth)
 	case '"':
 		it.scalar = kdl.Value{Kind: kdl.String, Text: c.quoted()}
 	case 't', 'f':
-		it.scalar = scalarOf(c.word() == "true")
+		it.scalar = boolValue(c.word() == "true")
 	case 'n':
 		c.word()
-		it.scalar = scalarOf(nil)
+		it.scalar = kdl.Value{Kind: kdl.Null, Text: "#null"}
 	default:
 		it.scalar = kdl.Value{Kind: kdl.Number, Text: c.word()}
 	}
-	it.text = c.src[it.at:c.at]
-	return it
+	it.json = c.src[start:c.at]
 }
 
-func (c *jsonCursor) members(keyed bool, depth int) []item {
-	base := len(c.open)
+func (c *jsonCursor) members(parent *item, keyed bool, depth int) {
 	for c.at++; c.next() != ']' && c.next() != '}'; {
-		at, key := c.at, ""
+		at, key, member := c.at, "", &c.dropped
 		if keyed {
 			key = c.quoted()
 		}
-		child := c.item(depth + 1)
-		if depth >= itemDepth {
-			continue
+		if depth < jsonDepth {
+			if c.kept++; c.kept <= kdl.MaxItems {
+				member = parent.add(key, at)
+			}
 		}
-		if c.kept++; c.kept <= kdl.MaxItems {
-			child.at, child.key = at, key
-			c.open = append(c.open, child)
-		}
+		c.value(member, depth+1)
 	}
 	c.at++
-	members := append([]item(nil), c.open[base:]...)
-	c.open = c.open[:base]
-	return members
 }
 
 func (c *jsonCursor) quoted() string {
-	start, escaped := c.at, false
-	for c.at++; c.src[c.at] != '"'; c.at++ {
+	start := c.at
+	c.at += 1 + strings.IndexByte(c.src[start+1:], '"')
+	if text := c.src[start+1 : c.at]; !strings.Contains(text, `\`) {
+		c.at++
+		return text
+	}
+	for c.at = start + 1; c.src[c.at] != '"'; c.at++ {
 		if c.src[c.at] == '\\' {
-			c.at, escaped = c.at+1, true
+			c.at++
 		}
 	}
 	c.at++
-	if !escaped {
-		return c.src[start+1 : c.at-1]
-	}
 	var text string
 	_ = json.Unmarshal([]byte(c.src[start:c.at]), &text) // The document is valid.
 	return text

@@ -11,9 +11,9 @@ import (
 )
 
 // plain is the item as encoding/json gives it.
-func (it item) plain(depth int) any {
-	if it.shape != scalarShape && depth == itemDepth {
-		return decodeJSON(it.json())
+func (it *item) plain(depth int) any {
+	if it.shape != scalarShape && depth == jsonDepth {
+		return decodeJSON(it.json)
 	}
 	list, table := []any{}, map[string]any{}
 	for _, member := range it.items {
@@ -52,7 +52,9 @@ func FuzzTheJSONCursorAgreesWithTheLibrary(f *testing.F) {
 		if !json.Valid([]byte(src)) || !utf8.ValidString(src) {
 			return
 		}
-		if got, want := (&jsonCursor{src: src}).item(0).plain(0), decodeJSON(src); !reflect.DeepEqual(got, want) {
+		root := new(item).reset("", 0)
+		(&jsonCursor{src: src}).value(root, 0)
+		if got, want := root.plain(0), decodeJSON(src); !reflect.DeepEqual(got, want) {
 			t.Errorf("%q gives %#v, want %#v", src, got, want)
 		}
 	})

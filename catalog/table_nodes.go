@@ -19,40 +19,42 @@ func (d *decoder) tableAgent() []kdl.Node {
 		d.report(Error, ParseError, at, "the file is not UTF-8 text: save it as UTF-8")
 		return nil
 	}
+	d.scratch.bytes = append(d.scratch.bytes[:0], d.src...)
 	parse := d.parseJSON
 	if d.file.Format == spec.TOML {
 		parse = d.parseTOML
 	}
-	doc, ok := parse()
-	if !ok || doc.shape != tableShape || isSessionRecord(doc) {
+	doc := &d.scratch.root
+	if !parse() || doc.shape != tableShape || isSessionRecord(doc) {
 		return nil
 	}
-	agent := kdl.Node{Name: "agent", Span: kdl.Span{Start: doc.at}, Children: make([]kdl.Node, 0, len(doc.items))}
+	agent := kdl.Node{Name: "agent", Span: kdl.Span{Start: doc.at}, Children: d.scratch.nodes.take(len(doc.items))}
 	for _, it := range doc.items {
 		if !it.isNull() || refusesNull(it.field()) {
-			agent.Children = append(agent.Children, it.node(it.field()))
+			agent.Children = append(agent.Children, d.node(&it, it.field()))
 		}
 	}
 	if !declares(&agent) {
 		return nil
 	}
 	agent.Children = d.fieldNodes(doc)
-	return []kdl.Node{agent}
+	return append(d.scratch.nodes.take(1), agent)
 }
 
 // isSessionRecord recognises a terminal's record, which has a command too. A
 // PTY root may be anywhere in the catalog.
-func isSessionRecord(doc item) bool {
-	return slices.ContainsFunc(doc.items, func(it item) bool { return it.key == "displayCommand" })
-}
+func isSessionRecord(doc *item) bool { return doc.member("displayCommand") != nil }
 
 // field is the key in KDL's spelling.
-func (it item) field() string {
+func (it *item) field() string {
 	if it.key == "_tag" {
 		return it.key
 	}
 	return strings.ReplaceAll(it.key, "_", "-")
 }
+
+// namesMembers knows the tables in which each key is the name of a node.
+func namesMembers(field string) bool { return field == "pty" || field == "exec" || field == "resource" }
 
 // refusesNull names the fields in which null is too easily taken for a choice.
 func refusesNull(field string) bool {
@@ -63,30 +65,23 @@ func refusesNull(field string) bool {
 	return slices.Contains(spec.Drivers(), spec.Driver(field))
 }
 
-func (it item) arg() kdl.Entry {
+func (it *item) arg() kdl.Entry {
 	return kdl.Entry{Value: it.scalar, Span: kdl.Span{Start: it.at, End: it.at}}
 }
 
-func (it item) prop(name string) kdl.Entry {
+func (it *item) prop(name string) kdl.Entry {
 	e := it.arg()
 	e.Name, e.Prop = name, true
 	return e
 }
 
 // node is the item as a node with one argument, null unless it is a scalar.
-func (it item) node(name string) kdl.Node {
-	return kdl.Node{Name: name, Span: kdl.Span{Start: it.at}, Entries: []kdl.Entry{it.arg()}}
-}
-
-// named is a node whose argument is the item's key.
-func (it item) named(name string) kdl.Node {
-	n := it.node(name)
-	n.Entries[0].Value = kdl.Value{Kind: kdl.String, Text: it.key}
-	return n
+func (d *decoder) node(it *item, name string) kdl.Node {
+	return kdl.Node{Name: name, Span: kdl.Span{Start: it.at}, Entries: append(d.scratch.entries.take(1), it.arg())}
 }
 
 // elements returns what a list or table holds, if the item has that shape.
-func (d *decoder) elements(it item, want shape) []item {
+func (d *decoder) elements(it *item, want shape) []item {
 	switch {
 	case it.shape == want:
 		return it.items
@@ -99,10 +94,17 @@ func (d *decoder) elements(it item, want shape) []item {
 }
 
 // fieldNodes converts the keys of an agent, a task or a block.
-func (d *decoder) fieldNodes(table item) []kdl.Node {
-	nodes := slices.Grow([]kdl.Node(nil), len(table.items))
-	var reasons []item
-	for _, it := range d.elements(table, tableShape) {
+func (d *decoder) fieldNodes(table *item) []kdl.Node {
+	room := len(table.items)
+	for i := range table.items {
+		if it := &table.items[i]; namesMembers(it.key) {
+			room += len(it.items)
+		}
+	}
+	nodes := d.scratch.nodes.take(room)
+	var reasons []*item
+	for i := range d.elements(table, tableShape) {
+		it := &table.items[i]
 		switch field := it.field(); {
 		case it.isNull() && refusesNull(field):
 			d.report(Error, ParseError, it.at, "%s cannot be null: give it a value, or leave it out", it.key)
@@ -111,14 +113,13 @@ func (d *decoder) fieldNodes(table item) []kdl.Node {
 			reasons = append(reasons, it)
 		case field == "render":
 			d.report(Warning, IgnoredField, it.at, "render is ignored: it can only be declared in KDL")
-		case field == "pty" || field == "exec" || field == "resource":
-			nodes = slices.Grow(nodes, len(it.items))
-			for _, member := range d.elements(it, tableShape) {
-				nodes = append(nodes, d.memberNode(field, member))
+		case namesMembers(field):
+			for i := range d.elements(it, tableShape) {
+				nodes = append(nodes, d.memberNode(field, &it.items[i]))
 			}
 		default:
 			before := d.errors
-			if n := d.fieldNode(field, it); d.errors == before || n.Children != nil {
+			if n := d.fieldNode(field, it); d.errors == before || len(n.Children) > 0 {
 				nodes = append(nodes, n)
 			}
 		}
@@ -133,10 +134,11 @@ func (d *decoder) fieldNodes(table item) []kdl.Node {
 	return nodes
 }
 
-func (d *decoder) fieldNode(field string, it item) kdl.Node {
+func (d *decoder) fieldNode(field string, it *item) kdl.Node {
 	n := kdl.Node{Name: field, Span: kdl.Span{Start: it.at}}
 	switch {
 	case field == "argv" || field == "args" || field == "env-file" && it.shape == listShape:
+		n.Entries = d.scratch.entries.take(len(it.items))
 		for _, element := range d.elements(it, listShape) {
 			n.Entries = append(n.Entries, element.arg())
 		}
@@ -145,27 +147,28 @@ func (d *decoder) fieldNode(field string, it item) kdl.Node {
 			n.Entries = append(n.Entries, tag.prop(tag.key))
 		}
 	case field == "env":
-		n.Children = slices.Grow(n.Children, len(it.items))
+		n.Children = d.scratch.nodes.take(len(it.items))
 		for _, variable := range d.elements(it, tableShape) {
-			n.Children = append(n.Children, variable.node(variable.key))
+			n.Children = append(n.Children, d.node(&variable, variable.key))
 		}
 	case field == "meta":
 		for _, note := range it.items {
-			n.Children = append(n.Children, note.node(note.field()))
+			n.Children = append(n.Children, d.node(&note, note.field()))
 		}
 	case field == "delivery-readiness":
 		n.Entries = d.readinessEntries(it)
 	case field == "restart" || slices.Contains(spec.Drivers(), spec.Driver(field)):
 		n.Children = d.fieldNodes(it)
 	default:
-		return it.node(field)
+		return d.node(it, field)
 	}
 	return n
 }
 
 // memberNode converts one task or resource, which its key names.
-func (d *decoder) memberNode(field string, member item) kdl.Node {
-	n := member.named(field)
+func (d *decoder) memberNode(field string, member *item) kdl.Node {
+	n := kdl.Node{Name: field, Span: kdl.Span{Start: member.at}, Entries: append(d.scratch.entries.take(1+len(member.items)), member.arg())}
+	n.Entries[0].Value = kdl.Value{Kind: kdl.String, Text: member.key}
 	if field != "resource" {
 		n.Children = d.fieldNodes(member)
 		return n
@@ -176,7 +179,7 @@ func (d *decoder) memberNode(field string, member item) kdl.Node {
 		case it.isNull():
 			continue
 		case name == "selector":
-			it.scalar = kdl.Value{Kind: kdl.String, Text: it.json()}
+			it.scalar = kdl.Value{Kind: kdl.String, Text: it.json}
 		case name == "inactive_reason":
 			name = it.field()
 		}
@@ -185,7 +188,7 @@ func (d *decoder) memberNode(field string, member item) kdl.Node {
 	return n
 }
 
-func (d *decoder) readinessEntries(table item) []kdl.Entry {
+func (d *decoder) readinessEntries(table *item) []kdl.Entry {
 	entries := []kdl.Entry{table.arg()}
 	for _, it := range d.elements(table, tableShape) {
 		switch {
@@ -193,7 +196,7 @@ func (d *decoder) readinessEntries(table item) []kdl.Entry {
 		case it.key == "kind":
 			entries[0] = it.arg()
 		case it.key == "models":
-			for _, model := range d.elements(it, listShape) {
+			for _, model := range d.elements(&it, listShape) {
 				entries = append(entries, model.arg())
 			}
 		default:

@@ -74,7 +74,7 @@ func (v *validator) launches(a *spec.Agent) {
 	for i := range a.Tasks {
 		t := &a.Tasks[i]
 		if conflict == nil && t.HasLaunch() {
-			if _, err := spec.Lower(a, t, v.ctx); err != nil {
+			if err := v.ctx.CheckLaunch(a, t); err != nil {
 				v.add(Error, LaunchCompileError, a, "%v", err)
 			}
 		}

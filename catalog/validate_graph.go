@@ -18,8 +18,8 @@ func (v *validator) graph() {
 			v.addAt(RootCount, ".", "host '%s' has %d roots (%s): give all but one a supervisor", host, len(roots), names(roots))
 		}
 	}
-	for _, a := range v.Fleet.Agents() {
-		switch chain := v.Fleet.Chain(a); {
+	for a, chain := range v.Fleet.Chains() {
+		switch {
 		case chain.Fault == spec.SupervisorMissing && chain.Top == a:
 			v.unresolved(Error, SupervisorMissing, a)
 		case chain.Fault == spec.SupervisorCycle && v.Fleet.Parent(chain.Top) == a:

@@ -43,12 +43,16 @@ type Node struct {
 // HasBlock reports whether the node has braces, even empty ones.
 func (n *Node) HasBlock() bool { return n.Block.End > 0 }
 
-// Args returns the node's arguments.
+// Args returns the node's arguments, which must not be changed.
 func (n *Node) Args() []Entry {
 	var args []Entry
-	for _, e := range n.Entries {
-		if !e.Prop {
-			args = append(args, e)
+	for i := range n.Entries {
+		switch e := &n.Entries[i]; {
+		case e.Prop:
+		case i == len(args): // Those before the first property need no copy.
+			args = n.Entries[: i+1 : i+1]
+		default:
+			args = append(args, *e)
 		}
 	}
 	return args

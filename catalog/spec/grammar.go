@@ -72,11 +72,19 @@ func CheckClean(field, text string) error {
 		return fmt.Errorf("%s cannot be empty", field)
 	case text != strings.TrimSpace(text):
 		return fmt.Errorf("%s cannot begin or end with whitespace", field)
-	case !utf8.ValidString(text) ||
-		strings.ContainsFunc(text, func(r rune) bool { return unicode.IsControl(r) || r == '\u2028' || r == '\u2029' }):
+	case !utf8.ValidString(text) || breaksLine(text):
 		return fmt.Errorf("%s must be one line of UTF-8 without control characters", field)
 	}
 	return nil
+}
+
+func breaksLine(text string) bool {
+	for _, r := range text {
+		if unicode.IsControl(r) || r == '\u2028' || r == '\u2029' {
+			return true
+		}
+	}
+	return false
 }
 
 func checkSized(field, text string, size, limit int, unit string) error {
@@ -123,7 +131,7 @@ func (d Desired) Check() error {
 
 // Check returns everything that is wrong with the binding, joined.
 func (r Resource) Check() error {
-	errs := []error{CheckLabel("resource name", r.Name)}
+	errs := append(make([]error, 0, 4), CheckLabel("resource name", r.Name))
 	if r.Name == reservedResourceName {
 		errs = append(errs, fmt.Errorf("resource name '%s' is reserved", r.Name))
 	}
@@ -149,13 +157,16 @@ func absoluteURI(uri string) bool {
 	if !found || !ValidScheme(scheme) {
 		return false
 	}
-	for _, escape := range strings.Split(rest, "%")[1:] {
+	for _, escape, more := strings.Cut(rest, "%"); more; _, escape, more = strings.Cut(escape, "%") {
 		if len(escape) < 2 || strings.Trim(escape[:2], "0123456789abcdefABCDEF") != "" {
 			return false
 		}
 	}
 	if authority, ok := strings.CutPrefix(rest, "//"); ok {
-		end := strings.IndexAny(authority+"/", "/?#")
+		end := strings.IndexAny(authority, "/?#")
+		if end < 0 {
+			end = len(authority)
+		}
 		authority, rest = authority[:end], authority[end:]
 		user, host, ok := strings.Cut(authority, "@")
 		if !ok {
@@ -170,7 +181,7 @@ func absoluteURI(uri string) bool {
 		}
 	}
 	rest, fragment, _ := strings.Cut(rest, "#")
-	return alphanumericOr(rest+fragment, regName+":@/?")
+	return alphanumericOr(rest, regName+":@/?") && alphanumericOr(fragment, regName+":@/?")
 }
 
 // ParseDuration reads a whole number with an optional unit, seconds by default.

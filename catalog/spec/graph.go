@@ -1,6 +1,9 @@
 package spec
 
-import "slices"
+import (
+	"iter"
+	"slices"
+)
 
 // MaxChain bounds a supervisor chain, the agent itself included.
 const MaxChain = 64
@@ -49,10 +52,31 @@ type Chain struct {
 }
 
 // Chain follows the agent's supervisors.
-func (f *Fleet) Chain(a *Agent) Chain {
-	c := Chain{Top: a}
+func (f *Fleet) Chain(a *Agent) Chain { return follow(a, f.Parent, nil) }
+
+// Chains yields every agent's chain, resolving each supervisor only once. A
+// chain's Ancestors last until the next is yielded.
+func (f *Fleet) Chains() iter.Seq2[*Agent, Chain] {
+	return func(yield func(*Agent, Chain) bool) {
+		parents := make(map[*Agent]*Agent, f.size)
+		for parent, children := range f.link().children {
+			for _, child := range children {
+				parents[child] = parent
+			}
+		}
+		room := make([]*Agent, 0, MaxChain)
+		for _, a := range f.Agents() {
+			if !yield(a, follow(a, func(a *Agent) *Agent { return parents[a] }, room)) {
+				return
+			}
+		}
+	}
+}
+
+func follow(a *Agent, parentOf func(*Agent) *Agent, room []*Agent) Chain {
+	c := Chain{Top: a, Ancestors: room}
 	for c.Top.Supervisor != "" && c.Fault == "" {
-		switch parent := f.Parent(c.Top); {
+		switch parent := parentOf(c.Top); {
 		case parent == nil:
 			c.Fault = SupervisorMissing
 		case parent == a || slices.Contains(c.Ancestors, parent):

@@ -126,31 +126,38 @@ type Launch struct {
 	Presentation Presentation
 }
 
-// Lower works out how to launch one of the agent's tasks.
-func Lower(a *Agent, t *Task, c Context) (Launch, error) {
+// CheckLaunch returns the error that Lower would, at a fraction of its cost.
+func (c Context) CheckLaunch(a *Agent, t *Task) error {
 	if !t.HasLaunch() {
-		return Launch{}, fmt.Errorf("task '%s' has nothing to launch: give it a command or argv", t.RuntimeID)
+		return fmt.Errorf("task '%s' has nothing to launch: give it a command or argv", t.RuntimeID)
 	}
 	if err := cmp.Or(t.RuntimeID.Check(), c.checkActor(a, t)); err != nil {
-		return Launch{}, err
+		return err
 	}
 	if a.wraps(t) && t.Command != "" {
-		return Launch{}, fmt.Errorf("deliver %q needs argv, since st2 must add to the harness's arguments: replace command with argv", a.Deliver)
+		return fmt.Errorf("deliver %q needs argv, since st2 must add to the harness's arguments: replace command with argv", a.Deliver)
+	}
+	if a.generates(t) || t.Command != "" {
+		return nil
+	}
+	program := Expand(t.Argv[0], func(name string) (string, bool) { return c.argvVars(c.overlay(a, t))(name) })
+	if program == "" {
+		return fmt.Errorf("the program of task '%s' expands to nothing", t.RuntimeID)
+	}
+	return nil
+}
+
+// Lower works out how to launch one of the agent's tasks.
+func Lower(a *Agent, t *Task, c Context) (Launch, error) {
+	if err := c.CheckLaunch(a, t); err != nil {
+		return Launch{}, err
 	}
 	l := Launch{
 		Agent: a.ID, Task: t.Name, RuntimeID: t.RuntimeID, Kind: t.Kind, Keep: t.Keep,
-		Generated: t.Derived || t.Harness != nil || a.wraps(t), Dir: c.Path(a, cmp.Or(t.Cwd, a.Workspace)),
+		Generated: a.generates(t), Dir: c.Path(a, cmp.Or(t.Cwd, a.Workspace)),
 	}
 	l.Env, l.Unset = c.overlay(a, t)
-	l.Argv = c.argv(a, t, l.Env.Over(func(name string) (string, bool) {
-		if slices.Contains(l.Unset, name) {
-			return "", false
-		}
-		return c.Ambient.get(name)
-	}))
-	if !l.Generated && l.Argv[0] == "" {
-		return Launch{}, fmt.Errorf("the program of task '%s' expands to nothing", t.RuntimeID)
-	}
+	l.Argv = c.argv(a, t, c.argvVars(l.Env, l.Unset))
 	for _, file := range t.EnvFiles {
 		l.EnvFiles = append(l.EnvFiles, c.Path(a, file))
 	}
@@ -195,6 +202,16 @@ func (c Context) overlay(a *Agent, t *Task) (env Pairs, unset []string) {
 	return env, unset
 }
 
+// argvVars holds the variables of a task's arguments: those that it will run with.
+func (c Context) argvVars(env Pairs, unset []string) Lookup {
+	return env.Over(func(name string) (string, bool) {
+		if slices.Contains(unset, name) {
+			return "", false
+		}
+		return c.Ambient.get(name)
+	})
+}
+
 func (c Context) argv(a *Agent, t *Task, vars Lookup) []string {
 	switch {
 	case t.Derived:
@@ -222,6 +239,9 @@ func (c Context) driver(a *Agent, t *Task, d Driver) []string {
 		"--agent-id", string(a.ID), "--runtime-id", string(t.RuntimeID), "--host", string(a.Host),
 	}
 }
+
+// generates reports a launch that runs st2 itself.
+func (a *Agent) generates(t *Task) bool { return t.Derived || t.Harness != nil || a.wraps(t) }
 
 // wraps reports an authored launch that runs under a driver, for its mail.
 func (a *Agent) wraps(t *Task) bool { return a.Deliver != "" && t.Name == MainTask }

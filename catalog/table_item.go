@@ -1,0 +1,67 @@
+package catalog
+
+import (
+	"slices"
+
+	"github.com/st2/st2/catalog/kdl"
+)
+
+// item is a TOML or JSON value that knows its key and its place in the file.
+type item struct {
+	key   string
+	at    int
+	shape shape
+	// origin is set in TOML only.
+	origin origin
+	// scalar is null for a list or a table.
+	scalar kdl.Value
+	items  []item
+	// json is the whole value, for a resource's selector.
+	json string
+}
+
+type shape uint8
+
+const (
+	scalarShape shape = iota
+	listShape
+	tableShape
+)
+
+// reset empties the item, but keeps the room that its members took.
+func (it *item) reset(key string, at int) *item {
+	*it = item{key: key, at: at, scalar: kdl.Value{Kind: kdl.Null}, items: it.items[:0]}
+	return it
+}
+
+// add appends a member. The pointer holds until the next one is added.
+func (it *item) add(key string, at int) *item {
+	n := len(it.items)
+	it.items = slices.Grow(it.items, 1)[:n+1]
+	return it.items[n].reset(key, at)
+}
+
+func (it *item) member(key string) *item {
+	for i := range it.items {
+		if it.items[i].key == key {
+			return &it.items[i]
+		}
+	}
+	return nil
+}
+
+func boolValue(truth bool) kdl.Value {
+	if truth {
+		return kdl.Value{Kind: kdl.Bool, Text: "#true"}
+	}
+	return kdl.Value{Kind: kdl.Bool, Text: "#false"}
+}
+
+func (it *item) isNull() bool { return it.scalar.Kind == kdl.Null && it.scalar.Text != "" }
+
+func (d *decoder) within(items, most int) bool {
+	if items > most {
+		d.report(Error, ParseError, 0, "the file has more than %d keys and values: move it out of the catalog, or into a workspace", most)
+	}
+	return items <= most
+}
