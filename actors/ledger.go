@@ -47,7 +47,14 @@ type account struct {
 	// parkShown means that the park is published; parkTold, that it is announced.
 	parkShown, parkTold bool
 	history             []Event
-	outcome             messages.Outcome
+	latest              decision
+}
+
+// decision is what an account keeps of an Outcome.
+type decision struct {
+	agent   *spec.Agent
+	verdict messages.Verdict
+	reason  string
 }
 
 // moment is an instant that may not have happened.
@@ -78,8 +85,9 @@ func (a *account) note(now messages.Instant, what string) {
 
 // Standing is a task's account, as the operator is shown it.
 type Standing struct {
-	// Outcome is the task's latest decision.
-	Outcome messages.Outcome
+	// Verdict and Reason are the task's latest decision.
+	Verdict messages.Verdict
+	Reason  string
 	// LaunchesLeft is the part of the restart budget that is unspent.
 	LaunchesLeft int
 	History      []Event
@@ -88,11 +96,11 @@ type Standing struct {
 // Standing returns a task's account, if a pass has covered it.
 func (l *Ledger) Standing(now messages.Instant, id spec.RuntimeID) (Standing, bool) {
 	a := l.accounts[id]
-	if a == nil || a.outcome.Verdict == "" {
+	if a == nil || a.latest.verdict == "" {
 		return Standing{}, false
 	}
-	s := Standing{Outcome: a.outcome, History: slices.Clone(a.history)}
-	if agent := a.outcome.Agent; agent != nil {
+	s := Standing{Verdict: a.latest.verdict, Reason: a.latest.reason, History: slices.Clone(a.history)}
+	if agent := a.latest.agent; agent != nil {
 		s.LaunchesLeft = a.left(now, agent.Restart)
 	}
 	return s, true

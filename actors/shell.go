@@ -12,9 +12,9 @@ import (
 // the supervisor strategy of its children.
 type shell struct {
 	system *System
-	ctx    actor.Context
 	id     messages.ActorID
-	// logic is nil once the actor is dismissed.
+	// ctx and logic are nil until the first message, and logic again once the actor is dismissed.
+	ctx      actor.Context
 	logic    Actor
 	parent   *shell
 	children []*shell
@@ -51,7 +51,7 @@ func (sh *shell) Receive(ctx actor.Context) {
 func (sh *shell) HandleFailure(_ *actor.ActorSystem, supervisor actor.Supervisor, pid *actor.PID, _ *actor.RestartStatistics, reason, _ any) {
 	supervisor.ResumeChildren(pid)
 	for _, child := range sh.children {
-		if child.ctx.Self().Equal(pid) {
+		if child.ctx != nil && child.ctx.Self().Equal(pid) {
 			child.reset(fmt.Sprint(reason))
 			return
 		}

@@ -106,7 +106,7 @@ func NewSystem() *System {
 func (s *System) Start(plan Plan, world World) {
 	s.Halt()
 	s.world, s.plan, s.ledger = world, plan, NewLedger()
-	s.spawn(messages.HostActor, s.root)
+	s.place(messages.HostActor, s.root)
 	s.Tell(messages.HostActor, messages.Begin{})
 	for _, request := range plan.Replace {
 		s.Tell(messages.HostActor, request)
@@ -126,7 +126,7 @@ func (s *System) Ledger() *Ledger { return s.ledger }
 // Tell delivers a message from outside.
 func (s *System) Tell(to messages.ActorID, m messages.Message) {
 	if sh := s.directory[to]; sh != nil {
-		s.proto.Root.Send(sh.ctx.Self(), m)
+		s.proto.Root.Send(s.awaken(sh).Self(), m)
 	}
 }
 
@@ -134,7 +134,7 @@ func (s *System) Tell(to messages.ActorID, m messages.Message) {
 func (s *System) Answer(job Job, m messages.Message) {
 	s.count(job.Effect, -1)
 	s.stirred = true
-	if sh := s.directory[job.From]; sh != nil {
+	if sh := s.directory[job.From]; sh != nil && sh.ctx != nil {
 		s.proto.Root.Send(sh.ctx.Self(), answer{asker: job.asker, message: m})
 	}
 	s.noteDrained()
@@ -197,7 +197,7 @@ func (s *System) perform(from *shell, e messages.Effect) {
 		s.Tell(e.To, e.Message)
 	case messages.Place:
 		if parent := s.directory[e.Under]; parent != nil && s.directory[e.Actor] == nil {
-			s.spawn(e.Actor, parent)
+			s.place(e.Actor, parent)
 		}
 	case messages.Dismiss:
 		s.dismiss(s.directory[e.Actor])
@@ -212,16 +212,25 @@ func (s *System) perform(from *shell, e messages.Effect) {
 	}
 }
 
-func (s *System) spawn(id messages.ActorID, parent *shell) {
-	sh := &shell{system: s, id: id, parent: parent, logic: s.plan.newActor(id, s.ledger)}
-	s.spawning = sh
-	// A dismissed actor keeps its name until it has stopped, so names are serial.
-	s.spawned++
-	if _, err := parent.ctx.SpawnNamed(s.props, strconv.FormatUint(s.spawned, 36)); err != nil {
-		panic(fmt.Errorf("cannot spawn %s: %w", id, err))
-	}
+func (s *System) place(id messages.ActorID, parent *shell) {
+	sh := &shell{system: s, id: id, parent: parent}
 	s.directory[id] = sh
 	parent.adopt(sh)
+}
+
+// awaken spawns an actor at its first message. Most inboxes never get one.
+func (s *System) awaken(sh *shell) actor.Context {
+	if sh.ctx != nil {
+		return sh.ctx
+	}
+	parent := s.awaken(sh.parent)
+	s.spawning, sh.logic = sh, s.plan.newActor(sh.id, s.ledger)
+	// A dismissed actor keeps its name until it has stopped, so names are serial.
+	s.spawned++
+	if _, err := parent.SpawnNamed(s.props, strconv.FormatUint(s.spawned, 36)); err != nil {
+		panic(fmt.Errorf("cannot spawn %s: %w", sh.id, err))
+	}
+	return sh.ctx
 }
 
 func (s *System) dismiss(sh *shell) {
@@ -230,7 +239,9 @@ func (s *System) dismiss(sh *shell) {
 	}
 	sh.parent.disown(sh)
 	sh.retire()
-	s.proto.Root.Stop(sh.ctx.Self())
+	if sh.ctx != nil {
+		s.proto.Root.Stop(sh.ctx.Self())
+	}
 }
 
 type dispatcher struct{ system *System }

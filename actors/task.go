@@ -54,7 +54,8 @@ type task struct {
 	doubtSince moment
 	doubtTold  bool
 	failure    launchFailure
-	stop       stop
+	// stop is the latest, and nil before the first.
+	stop *stop
 }
 
 func (t *task) Step(now messages.Instant, m messages.Message) effects {
@@ -253,7 +254,7 @@ func (t *task) concludeUntil(now, until messages.Instant, verdict messages.Verdi
 func (t *task) announce(verdict messages.Verdict, reason string) effects {
 	o := t.outcome
 	o.Target, o.Verdict, o.Reason = t.order.Target, verdict, reason
-	t.outcome, t.account.outcome = messages.Outcome{}, o
+	t.outcome, t.account.latest = messages.Outcome{}, decision{o.Agent, verdict, reason}
 	out := effects{tell(messages.HostActor, o)}
 	if o.Agent != nil {
 		out = append(out, tell(messages.AgentActor(o.Agent.ID), o))

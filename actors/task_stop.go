@@ -48,7 +48,7 @@ func (t *task) whyNotReplace() string {
 func (t *task) beginStop(reason string) effects {
 	seen := t.order.Seen
 	t.phase = askingToStop
-	t.stop = stop{generation: seen.Generation, reason: reason, tearsDown: t.order.Want != messages.Run}
+	t.stop = &stop{generation: seen.Generation, reason: reason, tearsDown: t.order.Want != messages.Run}
 	if t.order.Replace.Task != "" && t.outcome.NotReplaced == "" {
 		t.account.replaced = seen.Generation
 	}
@@ -80,7 +80,7 @@ func (t *task) check(now messages.Instant) effects {
 }
 
 func (t *task) checked(now messages.Instant, m messages.Checked) effects {
-	if !t.stop.checking || m.Generation != t.stop.generation {
+	if t.stop == nil || !t.stop.checking || m.Generation != t.stop.generation {
 		return nil
 	}
 	t.stop.checking = false

@@ -137,12 +137,10 @@ func (l *lab) supervise(sv supervisor, tasks int, r results, withIdle bool) {
 		l.wait(daemon) // This is only its client.
 	}
 	l.settle()
-	own := l.overhead()
 	if withIdle {
-		_, woken := l.idle(own, 2*time.Second)
+		_, woken := l.idle(l.overhead(), 2*time.Second)
 		r.put(wakeUps, sv.name, woken)
 	}
-	r.put(memory, sv.name, pss(own))
 	if sv.list != nil {
 		r.put(listing, sv.name, l.medians(9, l.command(sv.list...))[0])
 	}
@@ -160,6 +158,7 @@ func (l *lab) supervise(sv supervisor, tasks int, r results, withIdle bool) {
 		r.put(addition, sv.name, l.medians(additions, func(round int) time.Duration { return l.addTask(sv, tasks+round) })[0])
 	}
 	l.settle()
+	r.put(memory, sv.name, pss(l.overhead()))
 	if sv.stop == nil {
 		began := time.Now()
 		check(syscall.Kill(daemon.pid, sv.stopSignal))

@@ -89,7 +89,7 @@ func (l *loop) status(r control.Request) control.Reply {
 		if !ok {
 			continue
 		}
-		standing := control.Standing{Task: id, Verdict: s.Outcome.Verdict, Reason: s.Outcome.Reason, LaunchesLeft: s.LaunchesLeft}
+		standing := control.Standing{Task: id, Verdict: s.Verdict, Reason: s.Reason, LaunchesLeft: s.LaunchesLeft}
 		for _, e := range s.History {
 			standing.History = append(standing.History, control.Event{Ago: now.Sub(e.At), What: e.What})
 		}

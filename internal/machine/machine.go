@@ -66,6 +66,7 @@ func Run(ctx context.Context, o Options) error {
 		if err := resident.take(ctx); err != nil {
 			return err
 		}
+		unmapStartUp()
 	} else if !o.DryRun {
 		release, err := takeCharge(ctx, o.Scope, o.Mode)
 		if err != nil {

@@ -147,7 +147,7 @@ func (p *Performer) startTerminal(t messages.Target) (messages.Message, error) {
 	}
 	gen := session.Generation()
 	p.remember(gen, func(m *memory) {
-		m.session, m.group, m.witnessed = session, Group{Leader: session.Child, Unit: unit}, true
+		m.session, m.group, m.witnessed = &session, Group{Leader: session.Child, Unit: unit}, true
 	})
 	_ = p.Records.BindTerminal(gen) // Without it, only the drift is unknown.
 	if holder, child := session.Holder, session.Child; holder.Start != 0 {
@@ -166,7 +166,7 @@ func (p *Performer) clearRecord(e messages.ClearRecord) error {
 	gen, id := e.Generation, e.Generation.Task
 	var err error
 	if log := LogPath(p.Scope.Catalog, id); gen.Kind == spec.PTY {
-		err = p.current().terminals.Remove(p.recall(id).session)
+		err = p.current().terminals.Remove(*p.recall(id).session)
 		if err == nil && !e.Relaunch {
 			err = p.Records.ForgetTerminal(id)
 		}

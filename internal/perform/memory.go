@@ -17,7 +17,7 @@ type memory struct {
 	group Group
 	// record and session are the evidence last read, by kind.
 	record  records.Exec
-	session Session
+	session *Session
 
 	// witnessed: it was seen alive. emptied: its group was seen to be gone.
 	witnessed, emptied bool
@@ -29,6 +29,9 @@ type memory struct {
 	exit    messages.Exit
 }
 
+// noSession is shared by all that is not a PTY task. A Session is never changed in place.
+var noSession Session
+
 // recall returns a copy of the task's memory.
 func (p *Performer) recall(id spec.RuntimeID) memory {
 	p.mu.Lock()
@@ -36,7 +39,7 @@ func (p *Performer) recall(id spec.RuntimeID) memory {
 	if m := p.tasks[id]; m != nil {
 		return *m
 	}
-	return memory{}
+	return memory{session: &noSession}
 }
 
 // remember changes the memory of a generation, which replaces any earlier one's.
@@ -45,7 +48,7 @@ func (p *Performer) remember(gen messages.Generation, change func(*memory)) memo
 	defer p.mu.Unlock()
 	m := p.tasks[gen.Task]
 	if m == nil || m.generation != gen {
-		m = &memory{generation: gen}
+		m = &memory{generation: gen, session: &noSession}
 		p.tasks[gen.Task] = m
 	}
 	change(m)
@@ -88,7 +91,7 @@ func (p *Performer) watch(gen messages.Generation) {
 	case gen.Kind == spec.Exec:
 		err = p.Kernel.Watch(m.group.Leader, func() { exited(messages.Exit{}) })
 	default:
-		terminals.Watch(m.session, exited)
+		terminals.Watch(*m.session, exited)
 	}
 	if err != nil {
 		p.watches.Add(-1)

@@ -40,7 +40,7 @@ func (s survey) terminal(t messages.Target) messages.Observation {
 		gen = known // A foreign pty forgets the PID of an ended session.
 	}
 	m := s.remember(gen, func(m *memory) {
-		m.session, m.group = session, Group{Leader: session.Child, Unit: note.Unit}
+		m.session, m.group = &session, Group{Leader: session.Child, Unit: note.Unit}
 		m.record.Agent = note.Agent
 		m.witnessed = m.witnessed || session.Status == SessionRunning
 		// The holder records an exit only once it has emptied the child's group.

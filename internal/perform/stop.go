@@ -15,7 +15,7 @@ func (p *Performer) askToStop(gen messages.Generation) error {
 	// A full disk must not keep a task from being stopped; memory has the mark too.
 	_ = p.Records.MarkStop(gen)
 	if gen.Kind == spec.PTY && m.session.Status == SessionRunning {
-		return p.current().terminals.Stop(m.session)
+		return p.current().terminals.Stop(*m.session)
 	}
 	return p.Kernel.Signal(m.reach(), false)
 }
