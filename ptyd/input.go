@@ -99,7 +99,7 @@ func (h *holder) wakeWaiters() {
 func (h *holder) guardedSend(p *peer, f wire.Frame) {
 	var request wire.Guarded
 	err := json.Unmarshal(f.Payload, &request)
-	line, sight := draft.OneLine(request.Text), h.sight()
+	line, sight := draft.Typable(request.Text), h.sight()
 	verdict := h.verdict(sight.View)
 	switch {
 	case err != nil:

@@ -29,10 +29,10 @@ const (
 	tailRunes = 12
 )
 
-// OneLine makes text harmless to a terminal: each control character, line
+// Typable makes text harmless to a terminal: each control character, line
 // break and invalid byte becomes a space. A last backslash gets a space after
 // it, or it would turn the Return into a line break.
-func OneLine(text string) string {
+func Typable(text string) string {
 	line := strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) || r == '\u2028' || r == '\u2029' {
 			return ' '
@@ -74,7 +74,7 @@ type Delivery struct {
 	giveUpAt time.Time
 }
 
-// Deliver begins a line that has been through OneLine, and returns what to type now.
+// Deliver begins a line that has been through Typable, and returns what to type now.
 func Deliver(now time.Time, line string, bracketed bool, s Sight) (*Delivery, string) {
 	tail := []rune(ink(line))
 	d := &Delivery{inked: string(tail), tail: string(tail[max(len(tail)-tailRunes, 0):]), was: s, since: now, Deadline: now.Add(lookEvery)}

@@ -8,12 +8,12 @@ import (
 	"unicode/utf8"
 )
 
-func FuzzOneLine(f *testing.F) {
+func FuzzTypable(f *testing.F) {
 	for _, seed := range []string{"a\x1b[201~\rrm -rf\n", "\x9b31m\u009b\u0085\u2028\x7f\x00", "\xc2\xc2\x9b", `ends in \`} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		line := OneLine(text)
+		line := Typable(text)
 		harmful := func(r rune) bool { return r < 0x20 || r >= 0x7f && r < 0xa0 || r == 0x2028 || r == 0x2029 }
 		if !utf8.ValidString(line) || strings.ContainsFunc(line, harmful) || strings.HasSuffix(line, `\`) {
 			t.Fatalf("%q became %q", text, line)

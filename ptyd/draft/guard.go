@@ -14,6 +14,8 @@ const (
 	// Settle is how long a clean-looking screen must last. A redraw that comes
 	// in two writes looks clean in between.
 	Settle = 20 * time.Millisecond
+	// settleInterrupt is longer, since a program may then hand the last line back for editing.
+	settleInterrupt = 500 * time.Millisecond
 	// sequencePatience is how long the rest of an escape sequence may take.
 	sequencePatience = 100 * time.Millisecond
 	// Recheck paces looks at what changes without any output: the terminal's
@@ -59,7 +61,11 @@ type Guard struct {
 	keys scanner
 	// sequenceEnds is when an unfinished sequence is taken for a key.
 	sequenceEnds time.Time
-	dirty        bool
+	// sequenceView is the view at its first byte, before the program could answer.
+	sequenceView View
+	// idle is the prompt at which the last submitted line began.
+	idle  View
+	dirty bool
 	typing
 }
 
@@ -72,6 +78,9 @@ type typing struct {
 	last   key
 	// lastChar is the latest key's character, if it had one.
 	lastChar byte
+	// interrupted is the view at the first of the interrupts that alone have
+	// followed a Return or a clean terminal, if there are such.
+	interrupted *View
 	// text: characters were typed. shown: the program displayed the input.
 	text, shown, multiLine bool
 	// openQuotes has a bit for each kind of quote typed an odd number of times.
@@ -84,17 +93,20 @@ type typing struct {
 
 // Input notes bytes on their way to the program. v is the view before them.
 func (g *Guard) Input(now time.Time, data []byte, v View) {
-	g.expireSequence(now, v)
+	g.expireSequence(now)
 	for _, b := range data {
-		g.press(g.keys.scan(b), v)
+		if !g.keys.midSequence() {
+			g.sequenceView = v
+		}
+		g.press(g.keys.scan(b), g.sequenceView)
 	}
 	g.sequenceEnds = now.Add(sequencePatience)
 	g.Observe(now, v)
 }
 
-func (g *Guard) expireSequence(now time.Time, v View) {
+func (g *Guard) expireSequence(now time.Time) {
 	if g.keys.midSequence() && !now.Before(g.sequenceEnds) {
-		g.press(g.keys.abandon(), v)
+		g.press(g.keys.abandon(), g.sequenceView)
 	}
 }
 
@@ -102,13 +114,23 @@ func (g *Guard) press(k key, v View) {
 	if k == noKey {
 		return
 	}
+	nothingTyped := !g.dirty || g.last == returnKey
 	if !g.dirty {
 		g.dirty, g.typing = true, typing{before: v, prompt: v.Left}
 	} else if g.submitted() {
 		g.prompt = v.Left
 	}
+	switch {
+	case k != interruptKey && (k != escapeKey || v.Canonical): // The kernel keeps Escape as text.
+		g.interrupted = nil
+	case nothingTyped:
+		g.interrupted = new(v)
+	}
 	if k == returnKey && g.lastChar == '\\' {
 		k = newLineKey // Shells and coding agents both continue the line.
+	}
+	if k == returnKey && endsLikePrompt(g.before.Left) {
+		g.idle = g.before
 	}
 	g.last, g.lastChar, g.cleanAt = k, 0, time.Time{}
 	switch k {
@@ -132,7 +154,7 @@ func (g *Guard) Watching() bool { return g.dirty || g.keys.midSequence() }
 
 // Observe takes a view after any output, and at the Deadline.
 func (g *Guard) Observe(now time.Time, v View) {
-	g.expireSequence(now, v)
+	g.expireSequence(now)
 	if !g.dirty {
 		return
 	}
@@ -140,10 +162,12 @@ func (g *Guard) Observe(now time.Time, v View) {
 	g.shown = g.shown || !v.sameLine(g.before) || (!g.text && v.Row != g.before.Row)
 	g.recheckAt = time.Time{}
 	switch {
-	case g.keys.state == inPaste || !g.looksClean(v):
+	case g.keys.state == inPaste || !g.looksClean(v) && !g.backAtIdle(v):
 		g.cleanAt = time.Time{}
 	case v.Unread && !v.Canonical:
 		g.cleanAt, g.recheckAt = time.Time{}, now.Add(Recheck)
+	case g.cleanAt.IsZero() && g.interrupted != nil:
+		g.cleanAt = now.Add(settleInterrupt)
 	case g.cleanAt.IsZero():
 		g.cleanAt = now.Add(Settle)
 	case !now.Before(g.cleanAt):
@@ -158,10 +182,18 @@ func (t *typing) looksClean(v View) bool {
 	case lineFeedKey:
 		// To a composer this is a line break, and the new line is blank but indented.
 		return v.Left+v.Right == "" && (v.Canonical || t.before.Left == "") || t.barePrompt(v)
-	case controlKey:
+	case controlKey, escapeKey, interruptKey:
 		return t.shown && t.restored(v)
 	}
 	return false
+}
+
+// backAtIdle reports that an interrupt has brought the known empty prompt back.
+// One that changes nothing proves nothing: after Escape, a line editor takes the
+// next keys as commands, with no sign on the screen.
+func (g *Guard) backAtIdle(v View) bool {
+	return g.interrupted != nil && !v.sameLine(*g.interrupted) &&
+		!blank(v.Left) && v.sameLine(g.idle) && v.Below == g.idle.Below
 }
 
 // restored lets a prompt change rows, as it does when output scrolls past. A
@@ -209,6 +241,8 @@ func (g *Guard) Verdict(v View) wire.Verdict {
 		return wire.Verdict{Draft: wire.DraftUnknown, Reason: "the program is reading a password"}
 	case !g.Watching():
 		return wire.Verdict{Draft: wire.DraftClean}
+	case g.interrupted != nil:
+		return wire.Verdict{Draft: wire.DraftUnknown, Reason: "Escape or Ctrl-C was pressed and no empty prompt has followed"}
 	case g.text && !g.submitted():
 		return wire.Verdict{Draft: wire.DraftPresent, Reason: "a line is half typed"}
 	}

@@ -81,6 +81,15 @@ func TestGuard(t *testing.T) {
 		{"typed again before the erasure shows", "$ ", []step{{"a", "a", present}, {"\x7fb", erase, present}}},
 		{"history recalled", "$ ", []step{{"\x1b[A", "rm x", unknown}, {"\x1b[B", "\r$ \x1b[K", clean}}},
 		{"Escape alone", "> ", []step{{"\x1b", "", unknown}, {"\r", "", clean}}},
+		{"Escape answered at once", "> ", []step{{"\x1b", "\rInterrupted\r\n> ", clean}}},
+		{"Escape stops the work", "> ", []step{{"go\r", "go\r\n", clean}, {"\x1b", "stopped\r\n> ", clean}}},
+		{"Escape stops work that shows", "> ", []step{{"go\r", "go\r\nworking", unknown}, {"\x1b[27u", "", unknown}, {"", "\r\n> ", clean}}},
+		{"Ctrl-C stops a command", "$ ", []step{{"make\r", "make\r\n", clean}, {"\x03", "^C", unknown}, {"\x03", "\r\n$ ", clean}}},
+		{"Escape at a known prompt", "> ", []step{{"go\r", "go\r\n> ", clean}, {"\x1b", "", unknown}}},
+		{"Escape gives the line back", "> ", []step{{"go\r", "go\r\n", clean}, {"\x1b", "> go", unknown}}},
+		{"Escape gives it back on the next row", "> ", []step{{"go\r", "go\r\n", clean}, {"\x1b", "\r\n  go\x1b[A\r> ", unknown}}},
+		{"a line given back outlasts an erasure", "> ", []step{{"\x1b", "go", unknown}, {"x", "x", present}, {"\x7f", erase, present}}},
+		{"Escape over text typed ahead", "> ", []step{{"go\r", "go\r\nworking", unknown}, {"ab\x1b", "\r\n> ", present}}},
 		{"Alt with a bracket", "> ", []step{{"\x1b]abc", "", present}}},
 		{"Return inside a paste", "> ", []step{{"\x1b[200~a\r", "a\r\n", present}, {"\x1b[201~", "", present}, {"\r", "\r\n> ", clean}}},
 		{"Shift-Return", "> ", []step{{"a\x1b[13;2u", "a\r\n  ", present}, {"\x1b[13u", "\r\n> ", clean}}},
@@ -143,6 +152,32 @@ func TestARedrawInTwoWritesIsNotAnErasure(t *testing.T) {
 	}
 }
 
+func TestALineHandedBackAfterTheEmptyPromptIsNotMissed(t *testing.T) {
+	r := newRig("> ")
+	r.press("go\r")
+	r.print("go\r\nworking")
+	r.press("\x1b[27u")
+	r.print("\r\n> ")
+	r.now = r.now.Add(settleInterrupt / 2)
+	r.Observe(r.now, r.view())
+	r.print("go")
+	if got := r.settle(); got != wire.DraftUnknown {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestEscapeThatWaitsInTheKernelsLineIsNoInterrupt(t *testing.T) {
+	r := newRig("$ ")
+	r.modes = View{Canonical: true, Echo: true}
+	r.press("make\r")
+	r.print("make\r\n")
+	r.press("\x1b")
+	r.print("^[\r\n$ ")
+	if got := r.settle(); got == wire.DraftClean {
+		t.Error("clean with Escape typed ahead")
+	}
+}
+
 func TestWhatTheTerminalsModesDecide(t *testing.T) {
 	for shown, want := range map[string]wire.Draft{
 		"Password: ": wire.DraftUnknown, "Mot de passe : ": wire.DraftUnknown, "PIN ": wire.DraftUnknown,
@@ -172,7 +207,7 @@ func TestWhatTheTerminalsModesDecide(t *testing.T) {
 func TestNeverCleanWhileTheEditorHoldsText(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		r, line, pending := newRig("> "), "", []string{}
-		keys := append([]string{"a", "b", " ", ">", "\x7f", "\x15", "\r", "\x1b[200~x\ry\x1b[201~", "\x1b[D"}, notTyping[:3]...)
+		keys := append([]string{"a", "b", " ", ">", "\x03", "\x1b[27u", "\x7f", "\x15", "\r", "\x1b[200~x\ry\x1b[201~", "\x1b[D"}, notTyping[:3]...)
 		read := func() {
 			key, before := pending[0], ""
 			pending = pending[1:]
@@ -181,7 +216,7 @@ func TestNeverCleanWhileTheEditorHoldsText(t *testing.T) {
 				line = line[:max(len(line)-1, 0)]
 			case key == "\x15":
 				line = ""
-			case key == "\r":
+			case key == "\r", key == "\x03":
 				line, before = "", "\r\n"
 			case strings.HasPrefix(key, PasteStart):
 				line += "xy"

@@ -19,6 +19,9 @@ const (
 	lineFeedKey
 	// newLineKey is Return with a modifier, which composers take as a line break.
 	newLineKey
+	// With escapeKey and interruptKey, which is Ctrl-C, people stop what a program is doing.
+	escapeKey
+	interruptKey
 	// controlKey is any other key. It may erase, move, or recall a line.
 	controlKey
 )
@@ -42,7 +45,8 @@ const (
 )
 
 const (
-	esc = 0x1b
+	esc   = 0x1b
+	ctrlC = 0x03
 	// Parameters past this are dropped: no key has so many.
 	maxParams = 48
 )
@@ -66,7 +70,7 @@ func (s *scanner) abandon() key {
 	was := s.state
 	s.state, s.char = inGround, 0
 	if was == inEscape {
-		return controlKey
+		return escapeKey
 	}
 	return textKey
 }
@@ -105,6 +109,8 @@ func (s *scanner) ground(b byte) key {
 		return returnKey
 	case b == '\n':
 		return lineFeedKey
+	case b == ctrlC:
+		return interruptKey
 	case b < ' ' || b == 0x7f:
 		return controlKey
 	}
@@ -123,7 +129,7 @@ func (s *scanner) afterEscape(b byte) key {
 		s.state, s.count = inString, 0
 	case esc:
 		s.state = inEscape
-		return controlKey
+		return escapeKey
 	case '\r', '\n':
 		return newLineKey
 	default:
@@ -196,7 +202,7 @@ func (s *scanner) abandonAt(b byte) key {
 // The kitty keyboard protocol's numbers.
 const (
 	kittyRelease                          = "3"
-	kittyShift, kittyLocks                = 1, 64 | 128
+	kittyShift, kittyCtrl, kittyLocks     = 1, 4, 64 | 128
 	kittyKeypadEnter                      = 57414
 	kittyFirstFunction, kittyLastFunction = 57344, 63743
 	kittyFirstModifier, kittyLastModifier = 57441, 57454
@@ -226,6 +232,10 @@ func (s *scanner) encodedKey(fields []string, final byte) key {
 		return returnKey
 	case enter:
 		return newLineKey
+	case code == esc && modifiers == 0:
+		return escapeKey
+	case code == 'c' && modifiers == kittyCtrl:
+		return interruptKey
 	case code < ' ', code == 0x7f, modifiers&^kittyShift != 0, code >= kittyFirstFunction && code <= kittyLastFunction:
 		return controlKey
 	}
