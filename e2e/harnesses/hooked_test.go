@@ -2,6 +2,8 @@ package harnesses
 
 import (
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -36,6 +38,8 @@ func TestHookedHarness(t *testing.T) {
 		{pi, scenario{"receipt", lostReceiptIsFoundAgain}},
 		{omp, scenario{"interrupt", escAloneShowsAsIdle}},
 		{omp, scenario{"new", newConversation("/new")}},
+		{slowToSwitch(omp), scenario{"mail-during-new", mailDuringANewConversationFollowsTheContext}},
+		{omp, scenario{"clear", clearedConversationGetsTheContext}},
 		{omp, scenario{"receipt", lostReceiptIsFoundAgain}},
 		{omp, scenario{"plan", plan(mockmodel.Reply{Tool: "todo", Input: map[string]any{"op": "init", "items": []string{"Ship it"}}})}},
 	} {
@@ -63,6 +67,57 @@ func newConversation(command string) func(*rig) {
 		r.arrivesOnce(r.send())
 		if last := r.lastRequest(); strings.Contains(last, firstPrompt) || !strings.Contains(last, saved) {
 			r.t.Fatal("the new conversation does not start from the saved context")
+		}
+	}
+}
+
+// slowToSwitch adds an extension that runs before st2's and draws out each change of conversation.
+func slowToSwitch(h harness) harness {
+	offline := h.offline
+	h.offline = func(r *rig) {
+		offline(r)
+		r.Write(".omp/agent/extensions/slow.ts", `export default (pi) => pi.on("session_switch", async () => {
+			await Bun.write(process.env.HOME + "/switching", "");
+			await Bun.sleep(2000);
+		});`)
+	}
+	return h
+}
+
+func mailDuringANewConversationFollowsTheContext(r *rig) {
+	saved := r.marker()
+	r.check(r.box.WriteContext([]byte(saved)))
+	r.keys("/new")
+	r.awaitScreen("/new")
+	r.keys("key:return")
+	r.await("the switch has begun", func() bool {
+		_, err := os.Stat(filepath.Join(r.Dir, "switching"))
+		return err == nil
+	})
+	m := r.send()
+	r.arrivesOnce(m)
+	for _, q := range r.model.Requests() {
+		if strings.Contains(q.Text, m.subject) && !strings.Contains(q.Text, saved) {
+			r.t.Fatal("the model got mail without the saved context")
+		}
+	}
+}
+
+// OMP's /clear empties the conversation in place, and raises no event.
+func clearedConversationGetsTheContext(r *rig) {
+	for range 2 {
+		saved := r.marker()
+		r.check(r.box.WriteContext([]byte(saved)))
+		r.keys("/clear")
+		r.awaitScreen("/clear")
+		r.keys("key:return")
+		r.await("the screen is cleared", func() bool {
+			screen := r.screen()
+			return !strings.Contains(screen, "/clear") && !strings.Contains(screen, firstPrompt) && !strings.Contains(screen, "[DING]")
+		})
+		r.arrivesOnce(r.send())
+		if last := r.lastRequest(); strings.Contains(last, firstPrompt) || strings.Count(last, saved) != 1 {
+			r.t.Fatal("the cleared conversation does not start from the saved context")
 		}
 	}
 }

@@ -14,14 +14,31 @@ export default function (pi) {
   const address = process.env.ST_DRIVER;
   if (!address) return;
   let socket, context, restored;
+  // switching is set while the conversation is being changed, and waiting is the order held back meanwhile.
+  let switching, waiting;
+  // opening is what a cleared conversation lacks, and openingOf tells that conversation from the next.
+  let opening = [], openingOf;
 
   const report = (fields) => socket?.write(JSON.stringify(fields) + "\n");
 
+  // ask resolves once the driver has restored the context, or cannot.
+  const ask = (fields) => new Promise((resolve) => {
+    restored = resolve;
+    setTimeout(resolve, PATIENCE_MS).unref();
+    report(fields);
+  });
+
   function obey(order) {
-    if (order.message) {
-      // sendUserMessage would move the text into the person's draft on Esc.
-      const options = context.isIdle() ? order.whenIdle : order.whenBusy;
-      pi.sendMessage(order.message, options);
+    if (order.opening) opening = order.opening;
+    if (switching && order.whenIdle.triggerTurn) {
+      waiting = order;
+    } else if (order.message) {
+      try {
+        // sendUserMessage would move the text into the person's draft on Esc.
+        pi.sendMessage(order.message, context.isIdle() ? order.whenIdle : order.whenBusy);
+      } catch {
+        // A throw would end the harness. Without its receipt, a notice is sent again.
+      }
     }
     if (order.restored) restored?.();
   }
@@ -37,7 +54,7 @@ export default function (pi) {
       try {
         if (socket === link) obey(JSON.parse(line));
       } catch {
-        // A throw would end the harness. Without its receipt, a notice is sent again.
+        // The driver died in the middle of a line.
       }
     });
     link.write(JSON.stringify({ hook: "pi-channel", owner: process.pid }) + "\n");
@@ -45,32 +62,55 @@ export default function (pi) {
   }
 
   // The first prompt waits for this handler, so the saved context comes before it.
-  function begin(_event, ctx) {
+  async function begin(_event, ctx) {
     if (!ctx.hasUI) return; // A subagent loads the extension again.
     context = ctx;
     socket ??= open();
     const notices = ctx.sessionManager.getEntries().filter((entry) => entry.customType === "st2-notice");
-    return new Promise((resolve) => {
-      restored = resolve;
-      setTimeout(resolve, PATIENCE_MS).unref();
-      report({
-        event: "session_start",
-        file: ctx.sessionManager.getSessionFile(),
-        notices: notices.map((entry) => entry.details?.name),
-      });
+    await ask({
+      event: "session_start",
+      file: ctx.sessionManager.getSessionFile(),
+      notices: notices.map((entry) => entry.details?.name),
     });
+    endSwitch();
+  }
+
+  function endSwitch() {
+    const order = waiting;
+    clearTimeout(switching);
+    switching = waiting = undefined;
+    if (order) obey(order);
+  }
+
+  // OMP's /clear raises no event: it shows only in what the model is about to be sent.
+  async function openingFor(messages) {
+    if (!socket || messages.some((m) => m.customType === "st2-ritual" || m.role === "compactionSummary")) return [];
+    const timestamp = messages[0]?.timestamp;
+    if (openingOf !== timestamp) {
+      [opening, openingOf] = [[], timestamp];
+      await ask({ event: "session_cleared" });
+    }
+    return opening.map((message) => ({ ...message, role: "custom", timestamp }));
   }
 
   pi.on("session_start", begin);
   pi.on("session_switch", begin);
+  // A turn that began now would run without the saved context. A cancelled switch raises no event.
+  pi.on("session_before_switch", (_event, ctx) => {
+    if (ctx.hasUI) switching ??= setTimeout(endSwitch, PATIENCE_MS).unref();
+  });
   pi.on("session_shutdown", () => {
+    waiting = undefined; // The driver sends it again.
     socket?.end();
     socket = undefined;
   });
   // A resumed conversation holds the context of each earlier start too.
-  pi.on("context", ({ messages }) => {
+  pi.on("context", async ({ messages }, ctx) => {
+    const missing = ctx.hasUI ? await openingFor(messages) : [];
     const outdated = messages.filter((message) => message.customType === "st2-context").slice(0, -1);
-    if (outdated.length) return { messages: messages.filter((message) => !outdated.includes(message)) };
+    if (missing.length || outdated.length) {
+      return { messages: [...missing, ...messages.filter((message) => !outdated.includes(message))] };
+    }
   });
   for (const name of EVENTS) {
     pi.on(name, (event, ctx) => {

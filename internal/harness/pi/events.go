@@ -69,6 +69,8 @@ func (d *driver) handle(e event, link *harness.Link) {
 			d.Remember(d.file)
 		}
 		d.Working()
+	case "session_cleared":
+		_ = link.Encode(order{Opening: opening(d.Restore()), Restored: true})
 	case "message_end":
 		d.messageEnded(e)
 	case "agent_end":
@@ -113,10 +115,19 @@ func (d *driver) open(e event) {
 	for _, name := range e.Notices {
 		d.taken[name] = true
 	}
-	if restored.Context != "" {
-		_ = d.link.Encode(order{Message: &message{Type: "st2-context", Content: restored.Context}})
+	for _, m := range opening(restored) {
+		_ = d.link.Encode(order{Message: &m})
 	}
-	_ = d.link.Encode(order{Message: &message{Type: "st2-ritual", Content: restored.Instructions}, Restored: true})
+	_ = d.link.Encode(order{Restored: true})
+}
+
+// opening is what a conversation begins with.
+func opening(restored harness.Restored) []message {
+	ritual := message{Type: "st2-ritual", Content: restored.Instructions}
+	if restored.Context == "" {
+		return []message{ritual}
+	}
+	return []message{{Type: "st2-context", Content: restored.Context}, ritual}
 }
 
 func (d *driver) settle() {

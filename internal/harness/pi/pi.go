@@ -96,6 +96,8 @@ type order struct {
 	Message  *message `json:"message,omitempty"`
 	WhenIdle options  `json:"whenIdle"`
 	WhenBusy options  `json:"whenBusy"`
+	// Opening goes before the messages of a conversation that was emptied in place.
+	Opening []message `json:"opening,omitempty"`
 	// Restored lets the harness go on with its start.
 	Restored bool `json:"restored,omitempty"`
 }
