@@ -37,7 +37,7 @@ type agentDecoder struct {
 func (d *decoder) agent(n *kdl.Node, source spec.Source, host spec.Host) *spec.Agent {
 	firstIssue := len(d.file.Issues)
 	a := &spec.Agent{Source: source, Desired: spec.Desired{State: spec.Running}, Restart: spec.DefaultRestart()}
-	ad := agentDecoder{decoder: d, a: a, seen: make(seen, 0, 8)}
+	ad := agentDecoder{decoder: d, a: a, seen: d.scratch.seen[:0], tasks: d.scratch.tasks[:0]}
 	ad.main = taskDraft{node: n, Task: spec.Task{Name: spec.MainTask, Kind: spec.PTY}}
 	if name, ok := d.label(n); ok {
 		d.check(n, checkPlace("identity", name))
@@ -55,6 +55,7 @@ func (d *decoder) agent(n *kdl.Node, source spec.Source, host spec.Host) *spec.A
 	ad.place(n, host)
 	ad.checkDelivery()
 	ad.lowerTasks()
+	d.scratch.seen, d.scratch.tasks = ad.seen, ad.tasks
 	slices.SortFunc(a.Resources, func(x, y spec.Resource) int { return strings.Compare(x.Name, y.Name) })
 	for i := firstIssue; i < len(d.file.Issues); i++ {
 		d.file.Issues[i].Agent = a.Identity

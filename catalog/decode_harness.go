@@ -56,13 +56,13 @@ func (d *decoder) harnessOf(block *kdl.Node) *spec.Harness {
 		case n.Name == "dev-channels" && h.Driver == spec.Claude:
 			h.DevChannels = d.flag(n)
 		default:
-			d.fail(n, "a %s block has no field %q: pass other options in args", block.Name, n.Name)
+			d.fail(n, "the %s block has no field %q: pass other options in args", block.Name, n.Name)
 			continue
 		}
 		d.once(&names, n, ParseError)
 	}
 	if !slices.Contains(names, "prompt") {
-		d.fail(block, "a %s block requires a prompt", block.Name)
+		d.fail(block, "the %s block requires a prompt", block.Name)
 	}
 	return h
 }
@@ -108,7 +108,7 @@ func (d *agentDecoder) checkDelivery() {
 	labelled := a.Source.Written.Has(spec.SessionDriverField)
 	if a.Harness != nil {
 		if labelled {
-			d.fail(d.harness, "a %s block implies its driver: remove session-driver", d.harness.Name)
+			d.fail(d.harness, "the %s block implies its driver: remove session-driver", d.harness.Name)
 		}
 		if a.Driver = a.Harness.Driver; a.Driver == spec.Claude {
 			a.Render = append(a.Render, spec.RenderOp{
@@ -122,7 +122,7 @@ func (d *agentDecoder) checkDelivery() {
 	}
 	switch {
 	case a.Deliver != "" && a.Harness != nil:
-		d.report(Error, DriverDeliverConflict, d.deliver.Span.Start, "a %s block delivers mail itself: remove deliver", a.Driver)
+		d.report(Error, DriverDeliverConflict, d.deliver.Span.Start, "the %s block delivers mail itself: remove deliver", a.Driver)
 	case a.Deliver != "" && a.Driver != "" && a.Deliver.Driver() != a.Driver:
 		d.report(Error, NativeDriverMismatch, d.deliver.Span.Start, "deliver %q requires session-driver %q, not %q", a.Deliver, a.Deliver.Driver(), a.Driver)
 	}

@@ -128,7 +128,7 @@ func (d *agentDecoder) lowerTasks() {
 	shared, sharedFiles := settled(main.Env), slices.Clip(main.EnvFiles)
 	drafts := make([]taskDraft, 0, 2)
 	if a.Harness != nil && main.HasLaunch() {
-		d.fail(d.harness, "a %s block launches the agent: remove command or argv, or use session-driver instead", d.harness.Name)
+		d.fail(d.harness, "the %s block launches the agent: remove command or argv, or use session-driver instead", d.harness.Name)
 	}
 	if main.Harness = a.Harness; main.HasLaunch() {
 		main.RuntimeID, main.Env, main.EnvFiles = spec.RuntimeID(a.ID), nil, nil
@@ -163,9 +163,14 @@ func (d *agentDecoder) lowerTasks() {
 
 // settled puts pairs in key order, in place. The last value of a key wins.
 func settled(pairs spec.Pairs) spec.Pairs {
-	slices.Reverse(pairs)
 	slices.SortStableFunc(pairs, func(x, y spec.Pair) int { return strings.Compare(x.Key, y.Key) })
-	return slices.Clip(slices.CompactFunc(pairs, func(x, y spec.Pair) bool { return x.Key == y.Key }))
+	kept := pairs[:0]
+	for i, p := range pairs {
+		if i+1 == len(pairs) || pairs[i+1].Key != p.Key {
+			kept = append(kept, p)
+		}
+	}
+	return slices.Clip(kept)
 }
 
 func (d *agentDecoder) resource(n *kdl.Node) {

@@ -29,7 +29,7 @@ type Loader struct {
 	snapshot *Snapshot
 	// folders and files hold everything that was listed or read, by path.
 	folders map[string]*folder
-	files   map[string]loaded
+	files   map[string]*loaded
 	// claims counts, by folder, the files that set it aside.
 	claims map[string]int
 	// pending holds the files that the snapshot has yet to take in.
@@ -39,10 +39,22 @@ type Loader struct {
 }
 
 type folder struct {
-	// children holds the paths in files and folders that lie directly inside.
-	children map[string]struct{}
+	// children holds, sorted, the paths in files and folders that lie directly inside.
+	children []string
 	// declarations counts the files that make this a declaration's folder.
 	declarations int
+}
+
+func (f *folder) add(path string) {
+	if i, found := slices.BinarySearch(f.children, path); !found {
+		f.children = slices.Insert(f.children, i, path)
+	}
+}
+
+func (f *folder) remove(path string) {
+	if i, found := slices.BinarySearch(f.children, path); found {
+		f.children = slices.Delete(f.children, i, i+1)
+	}
 }
 
 // loaded is what the loader remembers of a file.
@@ -57,7 +69,7 @@ type loaded struct {
 func NewLoader(f fsys.FS, root string, host spec.Host) *Loader {
 	return &Loader{
 		fs: f, root: root, snapshot: emptySnapshot(root, host),
-		folders: map[string]*folder{}, files: map[string]loaded{}, claims: map[string]int{}, pending: map[string]*File{},
+		folders: map[string]*folder{}, files: map[string]*loaded{}, claims: map[string]int{}, pending: map[string]*File{},
 	}
 }
 
@@ -107,10 +119,18 @@ func (l *Loader) Refresh(paths []string) (*Snapshot, Change, error) {
 // Unchanged reports, with one stat, whether a file is still as it was read.
 func (l *Loader) Unchanged(path string) bool {
 	l.mu.Lock()
-	stamp := l.files[path].stamp
+	stamp := l.stamp(path)
 	l.mu.Unlock()
 	info, err := l.stat(path)
 	return err == nil && info == stamp
+}
+
+// stamp is zero for a file that was never read.
+func (l *Loader) stamp(path string) fsys.Info {
+	if file := l.files[path]; file != nil {
+		return file.stamp
+	}
+	return fsys.Info{}
 }
 
 // Folders lists the folders that were walked, which are those worth watching.
@@ -175,16 +195,18 @@ func (l *Loader) put(r reading) {
 	if r.unchanged {
 		return
 	}
-	old, known := l.files[r.path]
-	if r.file == nil || !known {
+	var old loaded
+	if known := l.files[r.path]; known != nil && r.file != nil {
+		old = *known
+	} else {
 		l.forget(r.path)
 	}
 	if r.file != nil {
 		if len(r.file.Agents) == 0 && r.file.settings == nil && len(old.claims) > 0 {
 			r.claims = old.claims // A half-saved file must not open its workspace to the search.
 		}
-		l.files[r.path], l.pending[r.path] = r.loaded, r.file
-		l.folders[filepath.Dir(r.path)].children[r.path] = struct{}{}
+		l.files[r.path], l.pending[r.path] = new(r.loaded), r.file
+		l.folders[filepath.Dir(r.path)].add(r.path)
 		l.count(r.path, r.loaded, 1)
 		l.count(r.path, old, -1)
 	}
@@ -193,18 +215,18 @@ func (l *Loader) put(r reading) {
 // forget drops a file, or a folder with everything in it.
 func (l *Loader) forget(path string) {
 	if file, ok := l.files[path]; ok {
-		l.count(path, file, -1)
+		l.count(path, *file, -1)
 		delete(l.files, path)
 		l.pending[path] = nil
 	} else if dir := l.folders[path]; dir != nil {
-		for child := range dir.children {
+		for _, child := range slices.Backward(dir.children) { // Each takes itself off the end.
 			l.forget(child)
 		}
 		delete(l.folders, path)
 	} else {
 		return
 	}
-	delete(l.folders[filepath.Dir(path)].children, path)
+	l.folders[filepath.Dir(path)].remove(path)
 }
 
 // count adds a file to the facts that steer the walk, or takes it out.

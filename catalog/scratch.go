@@ -9,7 +9,7 @@ import (
 	"github.com/st2/st2/catalog/spec"
 )
 
-// scratch is the memory of a file's syntax, which the next file reuses. A short
+// scratch is the working memory of one file, which the next reuses. A short
 // command would otherwise spend more on fresh pages than on parsing.
 type scratch struct {
 	kdl  kdl.Parser
@@ -20,6 +20,8 @@ type scratch struct {
 	nodes      slab[kdl.Node]
 	entries    slab[kdl.Entry]
 	properties spec.Pairs
+	seen       seen
+	tasks      []taskDraft
 }
 
 var scratches = sync.Pool{New: func() any { return new(scratch) }}

@@ -53,6 +53,8 @@ func TestValidationCodes(t *testing.T) {
 		{[]string{`pty "t" { command "x"; id "` + strings.Repeat("i", 96) + `" }`}, Ordinary, ""},
 		{[]string{`pty "t" { command "x"; id "` + strings.Repeat("i", 97) + `" }`}, Ordinary, "socket-path-too-long:a"},
 		{[]string{`pty "t t" { command "x" }`}, Ordinary, "launch-compile-error:a"},
+		{[]string{`argv "$PROGRAM"; env { PROGRAM ""; }`}, Ordinary, "launch-compile-error:a"},
+		{[]string{`argv "$PROGRAM"; env { PROGRAM "x"; }`}, Ordinary, ""},
 		{[]string{`argv "x"; deliver "mcp"`, x + `delivery-readiness "credential"`}, Ordinary, "native-driver-missing:a native-driver-missing:b"},
 		{[]string{x + `session-driver "claude"; deliver "mcp"`}, Ordinary, "launch-compile-error:a delivery-readiness-missing:a"},
 		{[]string{x + `supervisor "none"`}, Ordinary, "dangling-supervisor?a"},

@@ -108,7 +108,7 @@ func (l *Loader) visit(level []string) ([]string, error) {
 	}
 	l.each(len(readings), func(i int) {
 		r := &readings[i]
-		*r = l.read(r.path, r.kind, l.files[r.path].stamp)
+		*r = l.read(r.path, r.kind, l.stamp(r.path))
 	})
 	for _, r := range readings {
 		l.put(r)
@@ -121,13 +121,13 @@ func (l *Loader) enter(dir string, entries []fsys.Entry) {
 	known := l.folders[dir]
 	if known == nil {
 		l.forget(dir)
-		l.folders[dir] = &folder{children: map[string]struct{}{}}
+		l.folders[dir] = &folder{}
 		if dir != l.root {
-			l.folders[filepath.Dir(dir)].children[dir] = struct{}{}
+			l.folders[filepath.Dir(dir)].add(dir)
 		}
 		return
 	}
-	for child := range known.children {
+	for _, child := range slices.Backward(known.children) { // Backward, since forget removes it.
 		_, listed := slices.BinarySearchFunc(entries, filepath.Base(child), func(e fsys.Entry, name string) int {
 			return strings.Compare(e.Name, name)
 		})

@@ -28,7 +28,9 @@ func isIdentifierChar(r rune) bool {
 	return !isSpace(r) && !isNewline(r)
 }
 
-func isLowercase(c byte) bool { return 'a' <= c && c <= 'z' }
+func isWordByte(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' || c == '-' || c == '_' }
+
+func isBlank(c byte) bool { return c == ' ' }
 
 func isPlainText(c byte) bool { return ' ' <= c && c <= '~' && c != '"' && c != '\\' }
 

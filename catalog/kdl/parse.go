@@ -102,6 +102,7 @@ func (p *Parser) skip(while func(byte) bool) {
 // blanks skips spaces and block comments.
 func (p *Parser) blanks() {
 	for {
+		p.skip(isBlank)
 		switch r := p.peek(); {
 		case isSpace(r):
 			p.pos += utf8.RuneLen(r)
@@ -298,7 +299,7 @@ func (p *Parser) name(what string) string {
 
 func (p *Parser) word() string {
 	start := p.pos
-	p.skip(isLowercase)
+	p.skip(isWordByte)
 	for r := p.peek(); isIdentifierChar(r); r = p.peek() {
 		p.pos += utf8.RuneLen(r)
 	}

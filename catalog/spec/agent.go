@@ -24,13 +24,14 @@ type (
 // Agent is one loaded declaration. It is never changed after loading, so
 // snapshots and actors share it by pointer.
 type Agent struct {
-	ID         AgentID
-	ExplicitID bool
-	Identity   Identity
-	Host       Host
+	ID       AgentID
+	Identity Identity
+	Host     Host
 	// Address is the declared address, else the identity.
-	Address                 Address
-	ExplicitAddress         bool
+	Address                     Address
+	ExplicitID, ExplicitAddress bool
+	// Keep is the agent's own keep, which its tasks already carry.
+	Keep                    bool
 	Name, Description, Role string
 	// Supervisor is the reference as written; the graph resolves it.
 	Supervisor string
@@ -40,8 +41,6 @@ type Agent struct {
 	Restart   Restart
 	// Tasks holds authored and derived tasks in name order.
 	Tasks []Task
-	// Keep is the agent's own keep, which its tasks already carry.
-	Keep bool
 	// Resources are in name order.
 	Resources []Resource
 	// Render is the plan for the workspace, in the order written.

@@ -119,7 +119,7 @@ type TaskRef struct {
 func (f *Fleet) WithRuntimeID(id RuntimeID) []TaskRef {
 	var found []TaskRef
 	for e := range f.index.entries(byTask, string(id)) {
-		found = append(found, TaskRef{e.agent, e.task})
+		found = append(found, TaskRef{e.agent, &e.agent.Tasks[e.task]})
 	}
 	slices.SortStableFunc(found, func(a, b TaskRef) int { return CompareAgents(a.Agent, b.Agent) })
 	return found

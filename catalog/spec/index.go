@@ -23,11 +23,26 @@ const fanout = 64
 type index [fanout]*[fanout][]indexEntry
 
 type indexEntry struct {
-	key   indexKey
-	name  string
 	agent *Agent
-	// task is set in an entry that is filed under the task's runtime ID.
-	task *Task
+	key   indexKey
+	// task counts in agent.Tasks, for an entry that is filed under a runtime ID.
+	task int32
+}
+
+// name is what the entry is filed under.
+func (e indexEntry) name() string {
+	switch a := e.agent; e.key {
+	case byID:
+		return string(a.ID)
+	case byIdentity:
+		return string(a.Identity)
+	case byAddress:
+		return string(a.Address)
+	case byTask:
+		return string(a.Tasks[e.task].RuntimeID)
+	default:
+		return a.Source.Path
+	}
 }
 
 // slot hashes with FNV-1a: a seeded hash would make simulated runs differ.
@@ -48,7 +63,7 @@ func (x *index) entries(key indexKey, name string) iter.Seq[indexEntry] {
 			return
 		}
 		for _, e := range x[top][low] {
-			if e.key == key && e.name == name && !yield(e) {
+			if e.key == key && e.name() == name && !yield(e) {
 				return
 			}
 		}
@@ -96,8 +111,8 @@ type indexEdit struct {
 	ownsBucket [fanout][fanout]bool
 }
 
-func (e *indexEdit) bucket(key indexKey, name string) *[]indexEntry {
-	top, low := slot(key, name)
+func (e *indexEdit) bucket(entry indexEntry) *[]indexEntry {
+	top, low := slot(entry.key, entry.name())
 	if !e.ownsNode[top] {
 		node := new([fanout][]indexEntry)
 		if e.index[top] != nil {
@@ -113,29 +128,29 @@ func (e *indexEdit) bucket(key indexKey, name string) *[]indexEntry {
 }
 
 func (e *indexEdit) add(a *Agent) {
-	eachName(a, func(key indexKey, name string, task *Task) {
-		b := e.bucket(key, name)
-		*b = append(*b, indexEntry{key, name, a, task})
+	eachEntry(a, func(entry indexEntry) {
+		b := e.bucket(entry)
+		*b = append(*b, entry)
 	})
 }
 
 func (e *indexEdit) remove(a *Agent) {
-	eachName(a, func(key indexKey, name string, _ *Task) {
-		b := e.bucket(key, name)
-		*b = slices.DeleteFunc(*b, func(entry indexEntry) bool { return entry.agent == a })
+	eachEntry(a, func(entry indexEntry) {
+		b := e.bucket(entry)
+		*b = slices.DeleteFunc(*b, func(other indexEntry) bool { return other.agent == a })
 	})
 }
 
-// eachName leaves out an address that a lookup can reach through the identity,
+// eachEntry leaves out an address that a lookup can reach through the identity,
 // which is the usual case.
-func eachName(a *Agent, visit func(key indexKey, name string, task *Task)) {
-	visit(byID, string(a.ID), nil)
-	visit(byIdentity, string(a.Identity), nil)
-	visit(byPath, a.Source.Path, nil)
+func eachEntry(a *Agent, visit func(indexEntry)) {
+	visit(indexEntry{agent: a, key: byID})
+	visit(indexEntry{agent: a, key: byIdentity})
+	visit(indexEntry{agent: a, key: byPath})
 	if string(a.Address) != string(a.Identity) {
-		visit(byAddress, string(a.Address), nil)
+		visit(indexEntry{agent: a, key: byAddress})
 	}
 	for i := range a.Tasks {
-		visit(byTask, string(a.Tasks[i].RuntimeID), &a.Tasks[i])
+		visit(indexEntry{agent: a, key: byTask, task: int32(i)})
 	}
 }

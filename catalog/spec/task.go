@@ -42,10 +42,10 @@ type Task struct {
 	// Env already holds what the task inherits from its agent.
 	Env, Tags Pairs
 	// EnvFiles are the agent's, then the task's own.
-	EnvFiles []string
-	// Keep is the task's own keep or its agent's.
-	Keep      bool
+	EnvFiles  []string
 	Lifecycle Lifecycle
+	// Keep is the task's own keep or its agent's.
+	Keep bool
 	// Derived marks a generated companion, which follows the main task.
 	Derived bool
 }
