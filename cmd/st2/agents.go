@@ -30,6 +30,8 @@ func (c *agentsCmd) Run(g *globals) error {
 	switch {
 	case c.Enrich && !c.JSON:
 		return usageError("--enrich needs --json")
+	case c.Status != "" && !c.Status.Known():
+		return usageError(fmt.Sprintf("no agent can have the status %q: use offline, available, busy, away, dnd or unknown", c.Status))
 	case c.Path != "" && c.Root != "":
 		return usageError("the catalog is named twice: drop --root or the other path")
 	}
@@ -45,7 +47,7 @@ func (c *agentsCmd) Run(g *globals) error {
 	rows = slices.DeleteFunc(rows, func(r roster.Row) bool { return c.Status != "" && r.Status != c.Status })
 	inventory.MarkStuck(d.Scope, rows)
 	if c.JSON {
-		return printJSON(rows)
+		return printJSONList(rows)
 	}
 	return printBuffered(func(out io.Writer) {
 		for _, row := range rows {

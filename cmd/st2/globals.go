@@ -1,11 +1,16 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
 	"os"
 
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/fanout"
 	"github.com/st2/st2/internal/place"
 )
 
@@ -35,13 +40,32 @@ func (f hostFlag) AfterApply() error { return catalog.CheckHost(f.host()) }
 func (f hostFlag) host() spec.Host { return place.Host(f.Host) }
 
 // printJSON writes v as one line.
-func printJSON[T any](v T) error { return encodeJSON(v, "") }
+func printJSON[T any](v T) error { return encodeJSON(os.Stdout, v, "") }
 
 // printIndentedJSON writes v for people to read too.
-func printIndentedJSON[T any](v T) error { return encodeJSON(v, "  ") }
+func printIndentedJSON[T any](v T) error { return encodeJSON(os.Stdout, v, "  ") }
 
-func encodeJSON[T any](v T, indent string) error {
-	out := json.NewEncoder(os.Stdout)
+// printJSONList is printJSON for a long list, which it encodes on every core.
+func printJSONList[T any](list []T) error {
+	lines, errs := make([]bytes.Buffer, len(list)), make([]error, len(list))
+	fanout.Each(len(list), func(i int) { errs[i] = encodeJSON(&lines[i], &list[i], "") })
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	return printBuffered(func(out io.Writer) {
+		fmt.Fprint(out, "[")
+		for i := range lines {
+			if i > 0 {
+				fmt.Fprint(out, ",")
+			}
+			_, _ = out.Write(bytes.TrimSuffix(lines[i].Bytes(), []byte("\n"))) // Flushing reports the error.
+		}
+		fmt.Fprintln(out, "]")
+	})
+}
+
+func encodeJSON[T any](w io.Writer, v T, indent string) error {
+	out := json.NewEncoder(w)
 	out.SetEscapeHTML(false)
 	out.SetIndent("", indent)
 	return out.Encode(v)

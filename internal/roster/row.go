@@ -107,9 +107,12 @@ func Describe(b bus.Bus, a *spec.Agent, detail Detail) Row {
 	presence, stamp := box.Presence()
 	row := Row{
 		Agent: a, Identity: a.BusIdentity(), Status: presence, Name: OrNull(a.Name), Description: OrNull(a.Description),
-		Retired: a.Desired.State == spec.Retired, Resources: append([]spec.Resource{}, a.Resources...),
+		Retired: a.Desired.State == spec.Retired, Resources: a.Resources,
 		DesiredState: a.Desired.State, DesiredStateReason: OrNull(a.Desired.Reason), DriverDiagnostic: Diagnostic{Status: "absent"},
 		ID: a.ID, Address: a.Address, BusAddress: OrNull(a.BusAddress()),
+	}
+	if row.Resources == nil {
+		row.Resources = []spec.Resource{} // In JSON a list, never null.
 	}
 	if o, ok := box.Observed(); ok {
 		row.ObservedState = &ObservedState{o.State, o.BlockedOn, o.InputBuffer, o.Ask, o.Harness, o.Since, OrNull(o.Reason), OrNull(o.Exit)}

@@ -26,6 +26,9 @@ const (
 	Unknown   Presence = "unknown"
 )
 
+// Known reports whether an agent can have that presence.
+func (p Presence) Known() bool { return p == Unknown || p.settable() }
+
 func (p Presence) settable() bool {
 	return slices.Contains([]Presence{Offline, Available, Busy, Away, DND}, p)
 }
