@@ -216,7 +216,14 @@ func (s *storm) rateLimit() {
 	}
 }
 
-func (s *storm) fillDisk() { forAWhile(s, "the disk is full", &s.host.Weather.DiskFull, true) }
+// fillDisk sometimes takes the supervisor too, so that the next one starts without room.
+func (s *storm) fillDisk() {
+	forAWhile(s, "the disk is full", &s.host.Weather.DiskFull, true)
+	if s.line.Chance(0.3) {
+		s.host.Kill()
+		s.host.Start(fact.Up)
+	}
+}
 
 func (s *storm) hideEvidence() {
 	w := &s.host.Weather

@@ -18,6 +18,7 @@ import (
 	"github.com/st2/st2/internal/fsys"
 	"github.com/st2/st2/internal/place"
 	"github.com/st2/st2/internal/proc"
+	"github.com/st2/st2/internal/records"
 )
 
 const (
@@ -44,8 +45,6 @@ func (o owner) lives() bool {
 
 func supervisorLock(s place.Scope) string { return filepath.Join(s.SupervisorDir(), "supervisor.lock") }
 
-func hostLock(s place.Scope) string { return filepath.Join(s.Catalog, ".st2."+string(s.Host)+".lock") }
-
 func lastResident(s place.Scope) (o owner) {
 	data, _ := os.ReadFile(supervisorLock(s))
 	_ = json.Unmarshal(data, &o) // An empty or torn one names nobody.
@@ -63,7 +62,7 @@ type HostLock struct {
 // ReadHostLock examines the host lock. Any live process with its PID is its
 // owner, unless the PID was our own dead supervisor's.
 func ReadHostLock(s place.Scope) HostLock {
-	data, err := os.ReadFile(hostLock(s))
+	data, err := os.ReadFile(records.HostLock(s))
 	lock := HostLock{Exists: !errors.Is(err, fs.ErrNotExist)}
 	if lock.PID, _ = strconv.Atoi(string(bytes.TrimSpace(data))); lock.PID <= 0 {
 		return lock
@@ -95,13 +94,13 @@ func takeCharge(ctx context.Context, s place.Scope, mode actors.Mode) (release f
 	switch {
 	case mode == actors.Teardown:
 		if lock.Exists && !lock.Live && lock.PID == lastResident(s).PID {
-			_ = os.Remove(hostLock(s)) // A stale one that stays blocks nobody.
+			_ = os.Remove(records.HostLock(s)) // A stale one that stays blocks nobody.
 		}
 	case lock.Live && lock.PID != os.Getpid():
 		unlock()
 		return nil, alreadySupervising(s, lock.PID)
 	case mode == actors.Resident:
-		stop, err := announceWhenThereIsRoom(s)
+		stop, err := announce(s)
 		if err != nil {
 			unlock()
 			return nil, fmt.Errorf("cannot write the supervisor's locks: %w", err)
@@ -109,7 +108,7 @@ func takeCharge(ctx context.Context, s place.Scope, mode actors.Mode) (release f
 		return func() {
 			stop()
 			if ReadHostLock(s).PID == os.Getpid() {
-				_ = os.Remove(hostLock(s))
+				_ = os.Remove(records.HostLock(s))
 			}
 			unlock()
 		}, nil
@@ -145,45 +144,38 @@ func awaitLock(ctx context.Context, s place.Scope, mode actors.Mode) (fsys.Unloc
 	}
 }
 
-// announceWhenThereIsRoom lets a supervisor start on a full disk, where it is
-// most needed. The kernel lock keeps others out meanwhile.
-func announceWhenThereIsRoom(s place.Scope) (stop func(), err error) {
-	full := func(err error) bool { return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) }
-	if err := announceResident(s); !full(err) {
-		return func() {}, err
-	}
-	stopped := make(chan struct{})
-	var retries sync.WaitGroup
-	retries.Go(func() {
-		for {
-			select {
-			case <-stopped:
-				return
-			case <-time.After(time.Second):
-				if announceResident(s) == nil {
-					return
-				}
-			}
-		}
-	})
-	return func() { close(stopped); retries.Wait() }, nil
+func resident(s place.Scope) records.Resident {
+	return records.Resident{FS: fsys.OS{}, Scope: s, PID: os.Getpid(), Sign: func() error { return sign(s) }}
 }
 
-// announceResident removes a stale host lock before it forgets whose that was.
-func announceResident(s place.Scope) error {
-	if err := fsys.Discard(fsys.OS{}, hostLock(s)); err != nil {
-		return err
-	}
+// announce writes the host lock, now or once there is room. After stop it no longer will.
+func announce(s place.Scope) (stop func(), err error) {
+	var mu sync.Mutex
+	stopped := false
+	err = resident(s).Announce(func(d time.Duration, retry func()) {
+		time.AfterFunc(d, func() {
+			mu.Lock()
+			defer mu.Unlock()
+			if !stopped {
+				retry()
+			}
+		})
+	})
+	return func() {
+		mu.Lock()
+		defer mu.Unlock()
+		stopped = true
+	}, err
+}
+
+// sign writes in place, because the lock is on this very file. Padding instead
+// of truncating keeps its block, so that `st2 down` finds us on a full disk.
+func sign(s place.Scope) error {
 	data, _ := json.Marshal(owner(self())) // Plain data always encodes.
-	// In place, because the lock is on this very file. Padding instead of
-	// truncating keeps its block, so that `st2 down` finds us on a full disk.
 	file, err := os.OpenFile(supervisorLock(s), os.O_WRONLY|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
 	_, err = fmt.Fprintf(file, "%-255s\n", data)
-	if err := errors.Join(err, file.Close()); err != nil {
-		return err
-	}
-	return fsys.Publish(fsys.OS{}, hostLock(s), fmt.Appendf(nil, "%d\n", os.Getpid()), fsys.Write{Perm: 0o644})
+	return errors.Join(err, file.Close())
 }

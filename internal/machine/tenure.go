@@ -62,7 +62,7 @@ func (t *tenure) renew(ctx context.Context, full bool) error {
 	}
 	if now, err := os.Stat(supervisorLock(t.scope)); err == nil && os.SameFile(now, t.locked) {
 		if full && !ReadHostLock(t.scope).Exists {
-			_ = announceResident(t.scope) // The kernel lock serves until this works.
+			_ = resident(t.scope).Publish() // The kernel lock serves until this works.
 		}
 		return nil
 	}

@@ -30,6 +30,7 @@ const (
 	ReportedOnce   Invariant = "each fault is reported once"
 	Escalated      Invariant = "a fault climbs only past a supervisor that fails it"
 	CommandsEnd    Invariant = "a command ends, having done its job"
+	Stays          Invariant = "a full disk does not keep st2 up from running"
 	NoBug          Invariant = "nothing panics by itself"
 	Converges      Invariant = "the fleet converges once the faults stop"
 	GoesQuiet      Invariant = "a converged fleet is quiet"

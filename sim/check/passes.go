@@ -17,6 +17,8 @@ const longestCommand = 45 * time.Second
 type run struct {
 	command fact.Command
 	began   time.Duration
+	// hindered means that a step has failed for another reason than a full disk.
+	hindered bool
 	// view is the catalog as it was when the latest pass read it, at viewedAt.
 	view        catalog
 	viewedAt    time.Duration
@@ -42,6 +44,10 @@ func (c *Checker) noteRun(f fact.Fact) {
 		c.run = &run{command: f.Command, began: c.Now(), busy: map[spec.RuntimeID]int{}, budgets: map[spec.RuntimeID]*budget{}}
 	case fact.Ended:
 		c.ended(f)
+	case fact.Failed:
+		if r != nil && !f.DiskFull {
+			r.hindered = true
+		}
 	case fact.Asked:
 		c.asked(f)
 	case fact.Performed:
@@ -130,6 +136,9 @@ func (r *run) panicked(actor messages.ActorID) {
 func (c *Checker) ended(f fact.Ended) {
 	r := c.run
 	c.run = nil
+	if f.Finished && r.command == fact.Up && !r.hindered {
+		c.Fail(Stays, "st2 up exits by itself")
+	}
 	if f.Finished && len(r.replacing) > 0 && !c.upsetAt.since(r.began) {
 		c.Fail(CommandsEnd, "the replacement of %s has no answer", r.replacing[0].Task)
 	}

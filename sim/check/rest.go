@@ -15,6 +15,7 @@ type State interface {
 	HasRecord(spec.RuntimeID, spec.TaskKind) bool
 	Unread(spec.AgentID) []bus.Message
 	Parked() []spec.RuntimeID
+	Announced() bool
 }
 
 // quiet is a stretch of time in which only audits may run.
@@ -29,6 +30,9 @@ func (c *Checker) ExpectRest(state State) {
 	if c.run == nil || c.run.command != fact.Up {
 		c.Fail(CommandsEnd, "st2 up cannot start, because an earlier command never ends")
 		return
+	}
+	if !state.Announced() {
+		c.Fail(Stays, "the host lock does not name st2 up, though there is room")
 	}
 	for _, id := range sortedKeys(c.files.agents) {
 		if a := c.files.agents[id]; a.Host == c.Host {

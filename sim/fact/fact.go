@@ -218,7 +218,10 @@ func (f Paged) String() string {
 // Facts about the machine.
 type (
 	// Failed is a step of the supervisor's that the disk or the kernel refused.
-	Failed struct{ Step, Why string }
+	Failed struct {
+		Step, Why string
+		DiskFull  bool
+	}
 	// ClockStepped is a jump of the wall clock.
 	ClockStepped struct{ By time.Duration }
 	// PowerCut ends every process and loses what was not synced.

@@ -4,6 +4,7 @@
 package machine
 
 import (
+	"errors"
 	"strings"
 	"syscall"
 	"time"
@@ -161,7 +162,7 @@ func (m *Machine) beforeDiskStep(step disk.Step) error {
 	default:
 		return nil
 	}
-	m.Note(fact.Failed{Step: string(step.Op) + " " + step.Path, Why: err.Error()})
+	m.Note(fact.Failed{Step: string(step.Op) + " " + step.Path, Why: err.Error(), DiskFull: errors.Is(err, syscall.ENOSPC)})
 	return err
 }
 

@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/st2/st2/actors"
@@ -21,6 +22,7 @@ const PlantedPanic = "planted by the simulator"
 type supervisor struct {
 	machine   *Machine
 	command   fact.Command
+	self      perform.Process
 	fs        *disk.Process
 	performer *perform.Performer
 	watches   *watches
@@ -73,6 +75,11 @@ func (m *Machine) start(command fact.Command, plan actors.Plan) {
 	s := &supervisor{machine: m, command: command, fs: m.Disk.Process("st2"), started: m.Now()}
 	m.supervisor = s
 	m.Note(fact.Began{Command: command})
+	s.self = m.newProcess()
+	if command == fact.Up && !s.takeCharge() {
+		m.tend()
+		return
+	}
 	folder := &perform.Folder{FS: s.fs, Root: Catalog, Loader: catalog.NewLoader(s.fs, Catalog, m.Host)}
 	if command == fact.Up {
 		s.watches = watch(s, folder)
@@ -80,7 +87,7 @@ func (m *Machine) start(command fact.Command, plan actors.Plan) {
 	s.performer = perform.New(perform.Config{
 		Scope: m.scope, Bus: m.busOn(s.fs), Records: records.Open(s.fs, m.scope), Declarations: folder,
 		Kernel: kernel{s}, Terminals: func(string) perform.Terminals { return terminals{s} }, Workspaces: workspaces{m},
-		Context: spec.Context{Catalog: Catalog, Self: "st2"}, Self: m.newProcess(), WatchLaunches: command == fact.Up,
+		Context: spec.Context{Catalog: Catalog, Self: "st2"}, Self: s.self, WatchLaunches: command == fact.Up,
 		Tell: func(to messages.ActorID, message messages.Message) { s.event(func() { m.System.Tell(to, message) }) },
 		Each: func(n int, do func(int)) {
 			for i := range n {
@@ -95,6 +102,23 @@ func (m *Machine) start(command fact.Command, plan actors.Plan) {
 	m.System.Before = s.before
 	m.System.Start(plan, s)
 	m.tend()
+}
+
+// takeCharge writes the host lock, and reports whether st2 up goes on.
+func (s *supervisor) takeCharge() bool {
+	resident := records.Resident{FS: s.fs, Scope: s.machine.scope, PID: s.self.PID, Sign: func() error { return nil }}
+	if err := resident.Announce(s.after); err != nil && !s.fs.Dead() {
+		s.machine.Note(fact.Said{Line: "error: " + err.Error()})
+		s.finished, s.failed = true, true
+		s.fs.Kill()
+	}
+	return !s.fs.Dead()
+}
+
+// Announced reports whether the host lock names the running supervisor.
+func (m *Machine) Announced() bool {
+	data, _ := m.outside.ReadHead(records.HostLock(m.scope), 32)
+	return m.supervisor != nil && string(data) == fmt.Sprintln(m.supervisor.self.PID)
 }
 
 // Kill kills the supervisor, if one runs.
