@@ -141,23 +141,27 @@ func feed(to *os.File, data []byte) <-chan error {
 	return failed
 }
 
-type tail struct {
-	Output
-	keep int
+// Tail is a writer that keeps the last Keep bytes.
+type Tail struct {
+	Keep int
+	seen Output
 }
 
-func (t *tail) Write(p []byte) (int, error) {
-	if t.Bytes = append(t.Bytes, p...); len(t.Bytes) > 2*t.keep {
-		end := t.last(t.keep)
-		t.Bytes, t.Dropped = append(t.Bytes[:0], end.Bytes...), end.Dropped
+func (t *Tail) Write(p []byte) (int, error) {
+	if t.seen.Bytes = append(t.seen.Bytes, p...); len(t.seen.Bytes) > 2*t.Keep {
+		end := t.End()
+		t.seen = Output{Bytes: append(t.seen.Bytes[:0], end.Bytes...), Dropped: end.Dropped}
 	}
 	return len(p), nil
 }
 
+// End returns what is kept.
+func (t *Tail) End() Output { return t.seen.last(t.Keep) }
+
 func capture(from *os.File, keep int) <-chan Output {
 	done := make(chan Output, 1)
 	go func() {
-		t := tail{keep: keep}
+		t := Tail{Keep: keep}
 		if _, err := io.Copy(&t, from); errors.Is(err, os.ErrDeadlineExceeded) {
 			// On a busy machine the deadline can pass with output still in the pipe.
 			_ = from.SetDeadline(time.Time{})
@@ -170,7 +174,7 @@ func capture(from *os.File, keep int) <-chan Output {
 				})
 			}
 		}
-		done <- t.last(keep)
+		done <- t.End()
 	}()
 	return done
 }

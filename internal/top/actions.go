@@ -10,8 +10,12 @@ import (
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/inventory"
+	"github.com/st2/st2/internal/proc"
 	"github.com/st2/st2/messages/bus"
 )
+
+// noticeBytes is more than the line for notices can show.
+const noticeBytes = 2 << 10
 
 // acted is what a command said.
 type acted string
@@ -73,13 +77,19 @@ func (m *model) command(args []string, last ...string) *exec.Cmd {
 
 func (m *model) run(args []string, last ...string) tea.Cmd {
 	command := m.command(args, last...)
-	return func() tea.Msg {
-		said, err := command.CombinedOutput()
-		if len(said) == 0 && err != nil {
-			return acted(err.Error())
-		}
-		return acted(bus.OneLine(string(said)))
+	return func() tea.Msg { return outcome(command) }
+}
+
+// outcome runs a command, and returns the end of what it said as one line.
+func outcome(command *exec.Cmd) acted {
+	output := &proc.Tail{Keep: noticeBytes}
+	command.Stdout, command.Stderr = output, output
+	err := command.Run()
+	said := output.End().String()
+	if said == "" && err != nil {
+		said = err.Error()
 	}
+	return acted(bus.OneLine(said))
 }
 
 // act starts what a key does to an agent. Whatever disrupts it is confirmed first.

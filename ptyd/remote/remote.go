@@ -4,7 +4,6 @@
 package remote
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -13,10 +12,12 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"strings"
 	"syscall"
 	"time"
 
+	"github.com/st2/st2/internal/proc"
 	"github.com/st2/st2/ptyd/client"
 	"github.com/st2/st2/ptyd/store"
 	"github.com/st2/st2/ptyd/wire"
@@ -25,8 +26,13 @@ import (
 const (
 	dialLimit    = 10 * time.Second
 	maxLineBytes = 64 << 10
-	sshPrefix    = "ssh://"
+	maxPathBytes = 4 << 10
+	// complaintBytes is how much of the end of ssh's errors is kept.
+	complaintBytes = 2 << 10
+	sshPrefix      = "ssh://"
 )
+
+var errNoAnswer = errors.New("no answer within 10 s")
 
 type request struct {
 	Op   string `json:"op"`
@@ -85,7 +91,7 @@ func (p Peer) List(ctx context.Context) ([]client.Row, error) {
 }
 
 func (p Peer) ask(ctx context.Context, r request, read func(io.Reader) error) (*os.File, error) {
-	ctx, cancel := context.WithTimeout(ctx, dialLimit)
+	ctx, cancel := context.WithTimeoutCause(ctx, dialLimit, errNoAnswer)
 	defer cancel()
 	dial := p.dialFabric
 	if strings.HasPrefix(string(p), sshPrefix) {
@@ -100,7 +106,7 @@ func (p Peer) ask(ctx context.Context, r request, read func(io.Reader) error) (*
 		err = read(socket)
 	}
 	if !stop() {
-		err = errors.New("no answer within 10 s")
+		err = errNoAnswer
 	}
 	if err != nil {
 		_ = socket.Close()
@@ -111,18 +117,20 @@ func (p Peer) ask(ctx context.Context, r request, read func(io.Reader) error) (*
 
 // A dial also returns a function that gives up on the carrier and returns what it said.
 func (p Peer) dialFabric(ctx context.Context) (*os.File, func() string, error) {
-	fabric := exec.CommandContext(ctx, cmp.Or(os.Getenv("PTY_FABRIC_BIN"), "fabric"), "dial", string(p), "pty-remote")
-	var said bytes.Buffer
-	// A tunnel that it leaves behind may keep its output open.
-	fabric.Stderr, fabric.WaitDelay = &said, 100*time.Millisecond
-	path, err := fabric.Output()
+	// The program gets a group of its own, which the terminal's signals do not reach.
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	program := cmp.Or(os.Getenv("PTY_FABRIC_BIN"), "fabric")
+	said, err := proc.Helper{Argv: []string{program, "dial", string(p), "pty-remote"}}.Run(ctx)
 	switch {
-	case errors.Is(err, exec.ErrNotFound):
+	case errors.Is(err, proc.ErrNoProgram):
 		return nil, nil, fmt.Errorf("%w; to go over ssh, write %s%s", err, sshPrefix, p)
-	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
-		return nil, nil, fmt.Errorf("%s: %s", fabric.Path, cmp.Or(strings.TrimSpace(said.String()), err.Error()))
+	case err != nil:
+		return nil, nil, fmt.Errorf("%s: %w", program, err)
+	case len(said.Stdout.Bytes) > maxPathBytes:
+		return nil, nil, fmt.Errorf("%s printed more than the path of a socket", program)
 	}
-	socket, err := wire.Dial(ctx, strings.TrimSpace(string(path)))
+	socket, err := wire.Dial(ctx, strings.TrimSpace(string(said.Stdout.Bytes)))
 	return socket, func() string { return "" }, err
 }
 
@@ -135,7 +143,7 @@ func (p Peer) dialSSH(context.Context) (*os.File, func() string, error) {
 	// ssh cannot prompt, as the terminal is the session's. Its keep-alives turn a dead link into a closed one.
 	ssh := exec.Command("ssh", "-T", "-o", "BatchMode=yes", "-o", "ServerAliveInterval=5", "-o", "ServerAliveCountMax=3",
 		"--", string(p), cmp.Or(os.Getenv("PTY_REMOTE_COMMAND"), "pty")+" remote-serve --stdio")
-	var said bytes.Buffer
+	said := proc.Tail{Keep: complaintBytes}
 	ssh.Stdin, ssh.Stdout, ssh.Stderr, ssh.WaitDelay = theirs, theirs, &said, 100*time.Millisecond
 	if err := ssh.Start(); err != nil {
 		_ = ours.Close()
@@ -149,6 +157,6 @@ func (p Peer) dialSSH(context.Context) (*os.File, func() string, error) {
 	return ours, func() string {
 		_ = ssh.Process.Signal(syscall.SIGKILL)
 		<-ended
-		return strings.TrimSpace(said.String())
+		return strings.TrimSpace(said.End().String())
 	}, nil
 }
