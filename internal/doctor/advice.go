@@ -15,9 +15,11 @@ import (
 	"github.com/st2/st2/messages/bus"
 )
 
+// shown is how many names an advisory gives.
+const shown = 5
+
 // some lists the first few names, so that an advisory stays one line in any fleet.
 func some(names []string) string {
-	const shown = 5
 	if len(names) > shown {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
 	}
@@ -34,6 +36,24 @@ func (e *exam) adviseOn(label, format string, match func(*inventory.Task) bool) 
 	}
 	if len(ids) > 0 {
 		e.advise(label, format, some(ids))
+	}
+}
+
+// transports gives a few agents a line each, and more than that one between them.
+func (e *exam) transports() {
+	const label, remedy = "delivery transport missing", " of new mail; declare `ding`, or a harness"
+	var names []string
+	for _, a := range e.running {
+		if a.Task(spec.MainTask) != nil && !a.HasTransport() {
+			names = append(names, a.BusIdentity())
+		}
+	}
+	if len(names) > shown {
+		e.advise(label, "nothing tells %s"+remedy, some(names))
+		return
+	}
+	for _, name := range names {
+		e.advise(name+" "+label, "nothing tells it"+remedy)
 	}
 }
 

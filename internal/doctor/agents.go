@@ -44,9 +44,6 @@ func (f *findings) agent(fleet *spec.Fleet, a *spec.Agent, box bus.Box, tasks []
 			f.task(name, fleet.TaskName(a, t.Target.Task), t)
 		}
 		f.presence(a, box)
-		if a.Task(spec.MainTask) != nil && !a.HasTransport() {
-			f.advise(name+" delivery transport missing", "nothing tells it of new mail; declare `ding`, or a harness")
-		}
 	}
 }
 

@@ -70,6 +70,7 @@ type exam struct {
 func checks() []func(*exam) {
 	return []func(*exam){
 		(*exam).agents,
+		(*exam).transports,
 		(*exam).harnessSetup,
 		(*exam).sharedWorkspaces,
 		(*exam).drift,
