@@ -16,7 +16,7 @@ const inFull = 5
 
 // letter is the message about some episodes.
 func (s Store) letter(name bus.Name, episodes []messages.Episode) bus.Message {
-	m := bus.Message{Name: name, From: "st2." + string(s.host), Subject: episodes[0].Summary}
+	m := bus.Message{Name: name, From: bus.FromHost(s.host), Subject: episodes[0].Summary}
 	if len(episodes) > 1 {
 		m.Subject = fmt.Sprintf("%d faults, first %s", len(episodes), m.Subject)
 	}

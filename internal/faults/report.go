@@ -45,7 +45,10 @@ func (s Store) tell(scope place.Scope, snapshot *catalog.Snapshot, e messages.Ep
 	episodes := []messages.Episode{e}
 	if a, err := snapshot.Fleet.ByID(e.Agent); err == nil && e.Count > 0 {
 		for _, above := range snapshot.Fleet.Chain(a).Ancestors {
-			if above == a || above.Desired.State != spec.Running || s.Inspect(above, nil).Unable != "" {
+			if len(snapshot.Fleet.WithID(above.ID)) > 1 {
+				break // As for a resident supervisor, the graph ends where it is in doubt.
+			}
+			if above.Desired.State != spec.Running || s.Inspect(above, nil).Unable != "" {
 				continue
 			}
 			if episodes = s.File(above, episodes).Failed; len(episodes) == 0 {

@@ -110,7 +110,7 @@ func (p *Performer) announce(chosen func(profile.Subscription) bool) messages.Di
 		after, err := s.Look(p.fs)
 		if notice, changed := s.Notice(before, after); err == nil && known && changed {
 			err = p.Bus.Agent(s.Agent.Source.Dir).Deliver(bus.Message{
-				Name: p.Bus.NewName(), From: "st2." + string(p.Scope.Host),
+				Name: p.Bus.NewName(), From: bus.FromHost(p.Scope.Host),
 				Subject: bus.OneLine(notice.Subject), Tags: []string{"resource"}, Body: notice.Body,
 			})
 			p.Poke(s.Agent.ID)

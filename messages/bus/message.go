@@ -11,6 +11,9 @@ import (
 // has no inbox: a reply stays in the history of the agent that made it.
 const Operator = "operator"
 
+// FromHost is the name under which a host's st2 itself writes.
+func FromHost(host spec.Host) string { return "st2." + string(host) }
+
 // Message is one message file.
 type Message struct {
 	Name Name
