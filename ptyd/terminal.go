@@ -111,6 +111,8 @@ func (t *terminal) flush() {
 	case errors.Is(err, unix.EAGAIN), errors.Is(err, unix.EINTR):
 	case err != nil, n == len(t.input) && cap(t.input) > fullRead:
 		t.input = nil
+	case len(t.input)-n > fullRead:
+		t.input = t.input[n:] // The kernel takes a few KiB at a time, and moving the rest each time would be quadratic.
 	default:
 		t.input = t.input[:copy(t.input, t.input[n:])]
 	}
