@@ -242,6 +242,8 @@ func TestFaultsInTOMLAndJSON(t *testing.T) {
 		`command = `:                         at,
 		`keep = "yes"`:                       at + "true or false",
 		"role =\u00a0'x'":                    at + "U+00A0",
+		"role = 'x'\rkeep = true":            at + "line endings",
+		"```":                                at + "Markdown fence",
 		`restart = 3`:                        at + "table",
 		`comand = "x"`:                       "ignored-field: line 2",
 		`render = {}`:                        "ignored-field: line 2…KDL",
@@ -255,6 +257,9 @@ func TestFaultsInTOMLAndJSON(t *testing.T) {
 	}
 	for body, want := range map[string]string{
 		`"command": "x",`:                                        at + "trailing commas",
+		`"role": “x”`:                                            at + "straight quotes",
+		`"cwd": "C:\work"`:                                       at + `\\ inside`,
+		`"env": {"A": "b"`:                                       at + "close every",
 		`"desired_state": null`:                                  at + "null",
 		`"desired_state_reason": "x"`:                            at + "requires desired_state",
 		`"identity": "a"`:                                        "declaration-shape: line 2",
@@ -266,6 +271,7 @@ func TestFaultsInTOMLAndJSON(t *testing.T) {
 	} {
 		expectOneIssue(t, decode("h/a/agent.json", `{"identity": "a",`+"\n"+body+"}"), body[:min(len(body), 60)], want)
 	}
+	expectOneIssue(t, decode("h/a/agent.json", "\n"), "no text", "parse-error: line 1, …the file is empty")
 }
 
 func TestEveryFaultOfAFileIsReported(t *testing.T) {

@@ -1,7 +1,10 @@
 package catalog
 
 import (
+	"fmt"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/st2/st2/catalog/kdl"
 )
@@ -58,6 +61,20 @@ func boolValue(truth bool) kdl.Value {
 }
 
 func (it *item) isNull() bool { return it.scalar.Kind == kdl.Null && it.scalar.Text != "" }
+
+// reportSyntax passes on a library's complaint, unless the place shows what
+// copying or saving did to the file.
+func (d *decoder) reportSyntax(at int, message string) {
+	switch r, width := utf8.DecodeRuneInString(d.src[at:]); {
+	case width > 1: // The libraries name such a character by its first byte.
+		message = fmt.Sprintf("unexpected character %#U: use plain spaces and straight quotes", r)
+	case r == '\r':
+		message = "unexpected carriage return: save the file with LF or CRLF line endings"
+	case strings.HasPrefix(d.src[at:], "```"):
+		message = "unexpected Markdown fence: remove this line"
+	}
+	d.report(Error, ParseError, at, "%s", message)
+}
 
 func (d *decoder) within(items, most int) bool {
 	if items > most {

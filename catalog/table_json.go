@@ -11,14 +11,29 @@ import (
 // parseJSON keeps places and repeated keys, which json.Unmarshal would hide.
 func (d *decoder) parseJSON() bool {
 	if data := d.scratch.bytes; !json.Valid(data) {
-		syntax, _ := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage)))
-		d.report(Error, ParseError, max(int(syntax.Offset)-1, 0), "%v: JSON takes double quotes, and no comments or trailing commas", syntax)
+		d.reportJSON(json.Unmarshal(data, new(json.RawMessage)))
 		return false
 	}
 	cursor := jsonCursor{src: d.src}
 	cursor.next()
 	cursor.value(d.scratch.root.reset("", cursor.at), 0)
 	return d.within(cursor.kept, kdl.MaxItems)
+}
+
+func (d *decoder) reportJSON(err error) {
+	syntax, _ := errors.AsType[*json.SyntaxError](err)
+	at, message := max(int(syntax.Offset)-1, 0), syntax.Error()
+	switch {
+	case strings.TrimSpace(d.src) == "":
+		message = "the file is empty: write a JSON object, or remove it"
+	case strings.Contains(message, "unexpected end"):
+		message += ": close every string, list and object"
+	case strings.Contains(message, "in string"):
+		message += `: close the string on its line, and write \n, \t and \\ inside it`
+	default:
+		message += ": JSON takes double quotes, and no comments or trailing commas"
+	}
+	d.reportSyntax(at, message)
 }
 
 // jsonDepth is as deep as a declaration's own keys go. What lies below is

@@ -3,10 +3,8 @@ package catalog
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -61,11 +59,7 @@ func (d *decoder) reportTOML(err error) {
 		}
 		at = min(at+column-1, len(d.src))
 	}
-	// The library names such a character by its first byte.
-	if r, width := utf8.DecodeRuneInString(d.src[at:]); width > 1 {
-		message = fmt.Sprintf("unexpected character %#U: use plain spaces and straight quotes", r)
-	}
-	d.report(Error, ParseError, at, "%s", message)
+	d.reportSyntax(at, message)
 }
 
 func countTOML(n *unstable.Node) (items int) {
