@@ -14,7 +14,7 @@ import (
 const maxGuardedID = 512
 
 func (h *holder) view() draft.View {
-	v := draft.View{Unread: h.term.unread()}
+	v := draft.View{Unread: h.term.unread(), Foreground: h.term.foreground()}
 	v.Row, _ = h.screen.Cursor()
 	v.Left, v.Right = h.screen.CursorSplit()
 	v.Above, v.Below = h.screen.RowText(v.Row-1), h.screen.RowText(v.Row+1)

@@ -127,6 +127,12 @@ func (t *terminal) lineMode() (canonical, echo bool) {
 	return modes.Lflag&unix.ICANON != 0, modes.Lflag&unix.ECHO != 0
 }
 
+// foreground is the process group that reads the terminal, or 0.
+func (t *terminal) foreground() int {
+	group, _ := unix.IoctlGetInt(t.master, unix.TIOCGPGRP)
+	return group
+}
+
 // unread reports whether input waits for the program. Polling the slave, unlike
 // asking for its count, first lets the kernel move along what was just written.
 func (t *terminal) unread() bool {

@@ -1,6 +1,7 @@
 package terminals
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/st2/st2/ptyd/draft"
 	"github.com/st2/st2/ptyd/store"
 	"github.com/st2/st2/ptyd/wire"
 )
@@ -27,6 +29,27 @@ func (r *rig) lineEditor(id string) {
 	}
 	r.start(id, `exec bash --norc -c 'while IFS= read -e -r -p "> " line; do printf "%s\n" "$line" >> lines; done'`)
 	r.shows(id, ">")
+}
+
+func TestAShellsSecondPromptHoldsMailButANewProgramsDoesNot(t *testing.T) {
+	if _, err := exec.LookPath("bash"); err != nil {
+		t.Skip("needs bash")
+	}
+	r := newRig(t)
+	r.start("a", `PS1='$ ' exec bash --norc`)
+	r.shows("a", "$")
+	r.keys("a", "cat <<END\r")
+	r.shows("a", "END\n>")
+	short, cancel := context.WithTimeout(r.ctx, 10*draft.Settle)
+	defer cancel()
+	if r.WaitClean(short, "a") == nil {
+		t.Fatal("clean inside a here-document")
+	}
+	r.keys("a", "END\r")
+	r.check(r.WaitClean(r.ctx, "a"))
+	r.keys("a", "PS1='> ' bash --norc\r")
+	r.check(r.WaitClean(r.ctx, "a"))
+	r.shows("a", "--norc\n>")
 }
 
 func TestAHalfTypedLineHoldsMailEvenAfterADetach(t *testing.T) {

@@ -33,6 +33,8 @@ type View struct {
 	Canonical, Echo bool
 	// Unread means that input waits for the program to read it.
 	Unread bool
+	// Foreground is the process group that reads the terminal.
+	Foreground int
 }
 
 // Secret reports a password prompt: whole lines are read with echo off. Scripts
@@ -215,12 +217,28 @@ func (t *typing) barePrompt(v View) bool {
 	switch {
 	case v.Left == t.before.Left:
 		return true
+	case v.Foreground == t.before.Foreground && continues(t.before.Left, mark):
+		return false // The same program asks for the rest of a statement.
 	case t.openQuotes != 0 && strings.HasSuffix(mark, ">"):
 		return false // A shell asks for the rest of a quoted string.
 	case !blank(t.before.Left) && strings.HasPrefix(v.Left, t.before.Left):
 		return false // The prompt, with text after it.
 	}
 	return v.Left == t.prompt || endsLikePrompt(v.Left)
+}
+
+// continues reports whether prompt is the second one of a shell or an interpreter
+// that showed first before. zsh's names the open constructs, innermost last.
+func continues(first, prompt string) bool {
+	word := prompt[strings.LastIndexByte(prompt, ' ')+1:]
+	switch word {
+	case ">", "...", "...>", "->", "∙":
+		return endsLikePrompt(first) && word == strings.TrimSpace(prompt)
+	case "for>", "while>", "until>", "if>", "then>", "else>", "elif>", "elif-then>", "case>", "function>", "cursh>", "subsh>",
+		"pipe>", "cmdand>", "cmdor>", "cmdsubst>", "heredoc>", "heredocd>", "quote>", "dquote>", "bquote>", "array>":
+		return true
+	}
+	return false
 }
 
 // Deadline is when Observe is due even without output, or zero.

@@ -98,6 +98,11 @@ func TestGuard(t *testing.T) {
 		{"Ctrl-J in a composer", "> ", []step{{"a\n", "a\r\n  ", unknown}}},
 		{"backslash and Return", "> ", []step{{"a\\\r", "a\r\n  ", present}}},
 		{"an open quote", "$ ", []step{{"echo 'a\r", "echo 'a\r\n> ", unknown}, {"'\r", "'\r\na\r\n$ ", clean}}},
+		{"an open loop", "$ ", []step{{"for i in 1; do\r", "\r\n> ", unknown}, {"ls\r", "\r\n> ", unknown}, {"done\r", "\r\n$ ", clean}}},
+		{"an open pipe in zsh, given up", "% ", []step{{"ls |\r", "\r\npipe> ", unknown}, {"\x03", "\r\n% ", clean}}},
+		{"an open block in Python", ">>> ", []step{{"if a:\r", "\r\n... ", unknown}, {" b\r", "\r\n... ", unknown}, {"\r", "\r\n>>> ", clean}}},
+		{"a question before the first prompt", "Name: ", []step{{"a\r", "a\r\n> ", clean}}},
+		{"a prompt that shows the folder", "~ > ", []step{{"cd a\r", "\r\na > ", clean}}},
 		{"an apostrophe in prose", "> ", []step{{"don't\r", "don't\r\n> ", clean}}},
 		{"an empty first line of two", "> ", []step{{"\x1b\rab", "\r\n  ab", present}, {"\x1b[A", "\x1b[1;3H", present}}},
 		{"kitty text and releases", "> ", []step{{"\x1b[97u", "a", present}, {"\x1b[13;129u\x1b[13;1:3u", "\r\n> ", clean}}},
@@ -175,6 +180,16 @@ func TestEscapeThatWaitsInTheKernelsLineIsNoInterrupt(t *testing.T) {
 	r.print("^[\r\n$ ")
 	if got := r.settle(); got == wire.DraftClean {
 		t.Error("clean with Escape typed ahead")
+	}
+}
+
+func TestAnotherProgramsPromptContinuesNothing(t *testing.T) {
+	r := newRig("$ ")
+	r.press("node\r")
+	r.modes.Foreground++
+	r.print("node\r\n> ")
+	if got := r.settle(); got != wire.DraftClean {
+		t.Errorf("got %s", got)
 	}
 }
 
