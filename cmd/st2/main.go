@@ -13,6 +13,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/st2/st2/internal/environ"
 	"github.com/st2/st2/internal/place"
 	"github.com/st2/st2/internal/proc"
 )
@@ -51,6 +52,7 @@ func run(args []string) error {
 		return printCompletions(args[1:])
 	}
 	place.Anchor()
+	environ.LeaveHarnessSession()
 	var g globals
 	// Help is buffered so that it leaves in one write: callers pipe it into grep -q.
 	var help bytes.Buffer

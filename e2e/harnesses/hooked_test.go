@@ -27,6 +27,7 @@ func TestHookedHarness(t *testing.T) {
 		{claude, scenario{"429", rateLimitHoldsMail}},
 		{claude, scenario{"receipt", lostReceiptIsFoundAgain}},
 		{claude, scenario{"nested", nestedClaudeIsIgnored}},
+		{startedFromClaude(claude), scenario{"started-from-claude", contextIsWholeAfterACrash}},
 		{channel, scenario{"ignored-channel", func(r *rig) { r.arrivesOnce(r.send()) }}},
 		{claude, scenario{"plan", plan(
 			mockmodel.Reply{Tool: "TaskCreate", Input: map[string]any{"subject": "Ship it", "description": "All of it."}},
@@ -69,6 +70,16 @@ func newConversation(command string) func(*rig) {
 			r.t.Fatal("the new conversation does not start from the saved context")
 		}
 	}
+}
+
+// startedFromClaude gives `st2 up` the marks of a command that Claude Code runs.
+func startedFromClaude(h harness) harness {
+	offline := h.offline
+	h.offline = func(r *rig) {
+		offline(r)
+		r.Env = append(r.Env, "CLAUDECODE=1", "CLAUDE_CODE_CHILD_SESSION=1")
+	}
+	return h
 }
 
 // slowToSwitch adds an extension that runs before st2's and draws out each change of conversation.

@@ -3,6 +3,7 @@ package environ
 
 import (
 	"os"
+	"os/user"
 	"slices"
 	"strings"
 )
@@ -33,4 +34,29 @@ func Overlay(base, unset, set []string) []string {
 // repository, as it does inside a Git hook.
 func ForGit() []string {
 	return Overlay(os.Environ(), []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"}, nil)
+}
+
+// Home is $HOME, else the user's folder in the password file: init systems
+// start services without the variable.
+func Home() string {
+	home := os.Getenv("HOME")
+	if home == "" {
+		if u, err := user.Current(); err == nil {
+			return u.HomeDir
+		}
+	}
+	return home
+}
+
+// LeaveHarnessSession drops the variables by which a coding harness marks the
+// commands that it runs. A Claude Code that inherits them takes itself for a
+// part of that session, and saves no conversation to resume.
+func LeaveHarnessSession() {
+	for _, name := range []string{
+		"AI_AGENT", "CLAUDECODE", "CLAUDE_PID", "CLAUDE_EFFORT", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_CHILD_NOTES_DIR",
+		"CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_SESSION_ATTENDED",
+		"CLAUDE_CODE_MESSAGING_SOCKET", "CLAUDE_CODE_MESSAGING_TOKEN", "CODEX_SESSION_ID", "CODEX_THREAD_ID",
+	} {
+		_ = os.Unsetenv(name) // It cannot fail.
+	}
 }

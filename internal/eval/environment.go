@@ -4,12 +4,12 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/single"
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/environ"
 )
 
 // enter points this process, and so all that it starts, at a temporary catalog.
@@ -38,11 +38,11 @@ func findSelfFirst() error {
 // PrepareForAgents readies this process's environment for a spec's agents to
 // inherit. A harness behaves differently when it thinks that it is nested in another.
 func PrepareForAgents() error {
+	environ.LeaveHarnessSession()
 	errs := []error{findSelfFirst()}
 	for _, entry := range os.Environ() {
 		name, _, _ := strings.Cut(entry, "=")
-		if slices.Contains([]string{"CLAUDECODE", "CLAUDE_PID", "CLAUDE_EFFORT", "AI_AGENT"}, name) ||
-			strings.HasPrefix(name, "CLAUDE_CODE_") || strings.HasPrefix(name, "CODEX_") {
+		if strings.HasPrefix(name, "CLAUDE_CODE_") || strings.HasPrefix(name, "CODEX_") {
 			errs = append(errs, os.Unsetenv(name))
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/environ"
 )
 
 // Scope is one catalog on one host: what a single supervisor is in charge of.
@@ -48,12 +49,16 @@ func State() string {
 }
 
 // Anchor makes the folders that the environment names absolute, since tasks
-// inherit them and run elsewhere.
+// inherit them and run elsewhere. Without HOME, the state folder would follow
+// the working directory, and a supervisor would not find its predecessor's tasks.
 func Anchor() {
+	if home := environ.Home(); home != "" {
+		_ = os.Setenv("HOME", home) // Fails only for a bad name.
+	}
 	for _, name := range []string{"XDG_STATE_HOME", spec.EnvPTYRoot, spec.EnvHooks} {
 		if dir := os.Getenv(name); dir != "" && !filepath.IsAbs(dir) {
 			if dir, err := filepath.Abs(dir); err == nil {
-				_ = os.Setenv(name, dir) // Fails only for a bad name.
+				_ = os.Setenv(name, dir)
 			}
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/st2/st2/internal/environ"
 	"github.com/st2/st2/ptyd/wire"
 )
 
@@ -26,7 +27,7 @@ type Generation = string
 // AmbientRoot is the root that the environment selects.
 func AmbientRoot() Root {
 	return Root(cmp.Or(os.Getenv("PTY_ROOT"), os.Getenv("PTY_SESSION_DIR"),
-		filepath.Join(os.Getenv("HOME"), ".local", "state", "pty")))
+		filepath.Join(environ.Home(), ".local", "state", "pty")))
 }
 
 const recordSuffix = ".json"
