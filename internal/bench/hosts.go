@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/st2/st2/internal/syncthing/loopback"
@@ -15,11 +16,10 @@ import (
 const (
 	crossings = 9
 	// watcherRest lets the timer of Syncthing's watcher run out. At rest it
-	// holds a change for one second, and while it runs for anything from a half
-	// to one and a half, which would drown what st2 adds.
-	watcherRest = 2200 * time.Millisecond
-	// aside keeps the bare file's turn on the disk apart from the receipt's.
-	aside = 300 * time.Millisecond
+	// holds a change for one second. While it runs, that is anything from a half
+	// to one and a half, which would drown what st2 adds. It stops a second
+	// later, and a file that Syncthing itself has written can start it.
+	watcherRest = 2600 * time.Millisecond
 )
 
 // measureHosts times a message and a bare file in turns. The file has a pair of
@@ -44,14 +44,16 @@ func measureHosts(s *session, _ int) {
 		sender.arrival(agentDir(1) + "/agent.kdl")
 		sender.arrival(agentDir(1) + "/status")
 
+		lastChange := time.Now()
 		var messages, files, added []time.Duration
 		for round := range pick(s, crossings, 1) {
-			l.pause(pick(s, watcherRest, 0))
-			send := sender.start("st2", "message", "send", "--to-id", agentID(1), "--host", "desk", "--as", agentName(0), "--subject", "PR 12", "-m", "Ready for you.")
+			l.pause(pick(s, watcherRest-time.Since(lastChange), 0))
+			send := sender.startTo(sender.path("name"), "st2", "message", "send", "--to-id", agentID(1), "--host", "desk", "--as", agentName(0), "--subject", "PR 12", "-m", "Ready for you.")
 			sender.wait(send)
 			message := receiver.signalled(1).Sub(send.began)
+			name := strings.TrimSpace(string(must(os.ReadFile(sender.path("name")))))
+			lastChange = sender.arrival(agentDir(1) + "/resources/receipts/" + name + ".json")
 
-			l.pause(aside)
 			path, began := fmt.Sprintf("catalog/_sync/bare%d", round), time.Now()
 			writer.write(path, "Ready for you.\n")
 			file := reader.arrival(path).Sub(began)
