@@ -39,6 +39,17 @@ func (e *exam) adviseOn(label, format string, match func(*inventory.Task) bool) 
 	}
 }
 
+// otherHosts notices a machine that has changed its name.
+func (e *exam) otherHosts() {
+	var names []string
+	for _, host := range e.snapshot.Fleet.Hosts() {
+		names = append(names, string(host))
+	}
+	if len(names) > 0 && !slices.Contains(names, string(e.scope.Host)) {
+		e.advise("no agent on this host", "the catalog declares agents only for %s; if that means this machine, pass `--host`", some(names))
+	}
+}
+
 // transports gives a few agents a line each, and more than that one between them.
 func (e *exam) transports() {
 	const label, remedy = "delivery transport missing", " of new mail; declare `ding`, or a harness"

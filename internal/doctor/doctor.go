@@ -69,6 +69,7 @@ type exam struct {
 // checks lists, in the report's order, what runs once the catalog and the tasks have been read.
 func checks() []func(*exam) {
 	return []func(*exam){
+		(*exam).otherHosts,
 		(*exam).agents,
 		(*exam).transports,
 		(*exam).harnessSetup,
