@@ -209,7 +209,9 @@ func (h *host) observe() effects {
 	if !h.pass.full && !h.pass.strays && len(h.pass.targets)+len(h.handovers.asked) == 0 {
 		return effects{tell(messages.HostActor, messages.Observed{})}
 	}
-	return effects{messages.Observe{Targets: h.pass.targets, Strays: h.pass.strays, Handovers: h.handovers.asked}}
+	return effects{messages.Observe{
+		Targets: h.pass.targets, Strays: h.pass.strays, Handovers: h.handovers.asked, Halt: h.plan.Mode == Teardown,
+	}}
 }
 
 func (h *host) observed(now messages.Instant, m messages.Observed) effects {

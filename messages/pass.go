@@ -46,6 +46,8 @@ type (
 		Targets   []Target
 		Strays    bool
 		Handovers []Handover
+		// Halt also records, in one write, that every live target is about to be stopped.
+		Halt bool
 	}
 	// Project brings sessions' names and tags up to date. Answer: Projected.
 	Project struct {

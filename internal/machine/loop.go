@@ -3,6 +3,7 @@ package machine
 import (
 	"context"
 	"runtime"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 type loop struct {
 	options   Options
 	ctx       context.Context
+	newSystem func() *actors.System
 	system    *actors.System
 	performer *perform.Performer
 	watches   *watches
@@ -33,8 +35,11 @@ type loop struct {
 }
 
 func newLoop(ctx context.Context, o Options) *loop {
+	// protoactor takes milliseconds to set up, so it does that while the locks are taken.
+	newSystem := sync.OnceValue(actors.NewSystem)
+	go newSystem()
 	return &loop{
-		options: o, ctx: ctx, system: actors.NewSystem(), started: time.Now(),
+		options: o, ctx: ctx, newSystem: newSystem, started: time.Now(),
 		bag:      mailbag{ready: make(chan struct{}, 1)},
 		launches: lane{width: 3 * runtime.NumCPU()}, stops: lane{width: 32}, background: lane{width: 4},
 		resolving: lane{width: 1}, sharing: lane{width: 1}, output: lane{width: 1},
@@ -43,6 +48,7 @@ func newLoop(ctx context.Context, o Options) *loop {
 
 func (l *loop) run(plan actors.Plan) {
 	defer l.output.idle.Wait()
+	l.system = l.newSystem()
 	l.system.Start(plan, l)
 	for l.system.Settle(); !l.finished; l.system.Settle() {
 		select {

@@ -113,7 +113,7 @@ func (o Options) config(tell func(messages.ActorID, messages.Message)) (perform.
 	k := newKernel(o.Scope, func(warning string) { tell(messages.HostActor, messages.Diagnostics{Warnings: []string{warning}}) })
 	pty := terminal.Find()
 	c := perform.Config{
-		Scope: o.Scope, Bus: bus.Real(), Records: records.Open(fsys.OS{}, o.Scope), Kernel: k,
+		Scope: o.Scope, Bus: bus.Real(), Records: records.Open(newRecordFS(), o.Scope), Kernel: k,
 		Terminals:  func(root string) perform.Terminals { return pty.Sessions(root, k.scopes) },
 		Workspaces: newWorkspaces(o.Scope.Host, o.DryRun),
 		Context:    launches, Self: self(), Tell: tell, Each: fanout.Each, WatchLaunches: o.Mode == actors.Resident,

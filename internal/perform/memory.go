@@ -22,6 +22,8 @@ type memory struct {
 	// witnessed: it was seen alive. emptied: its group was seen to be gone.
 	witnessed, emptied bool
 	watched, stopAsked bool
+	// inTeardown means that this run has recorded its stop along with the fleet's.
+	inTeardown bool
 	// unreaped means that it is our child, and its status has yet to come.
 	unreaped bool
 	// cleared means that we removed its record.

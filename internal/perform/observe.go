@@ -21,11 +21,13 @@ type survey struct {
 	*Performer
 	view
 	// listed holds every session when they cannot be asked for one by one.
-	listed map[spec.RuntimeID]Session
+	listed   map[spec.RuntimeID]Session
+	tornDown records.Teardown
 }
 
 func (p *Performer) observe(e messages.Observe) messages.Observed {
 	s := survey{Performer: p, view: p.current()}
+	s.tornDown, _ = p.Records.Teardown() // At worst a stop is reported as a crash.
 	if !s.terminals.Direct() {
 		sessions, err := s.terminals.List()
 		if err != nil {
@@ -49,6 +51,9 @@ func (p *Performer) observe(e messages.Observe) messages.Observed {
 	}
 	for _, h := range e.Handovers {
 		result.Handovers = append(result.Handovers, s.handover(h, owned[h.Leaving]))
+	}
+	if e.Halt {
+		p.markTeardown(result.Targets)
 	}
 	return result
 }
@@ -82,7 +87,7 @@ func (s survey) complete(id spec.RuntimeID, seen messages.Observation) messages.
 	if seen.Generation.Exists() && seen.Generation == m.generation {
 		seen.Exit, seen.StopAsked = cmp.Or(seen.Exit, m.exit), seen.StopAsked || m.stopAsked
 	}
-	seen.StopAsked = seen.StopAsked || seen.Generation.Exists() && s.Records.StopMarked(seen.Generation)
+	seen.StopAsked = seen.StopAsked || seen.Generation.Exists() && (s.tornDown.Has(seen.Generation) || s.Records.StopMarked(seen.Generation))
 	return seen
 }
 

@@ -12,12 +12,48 @@ func (p *Performer) askToStop(gen messages.Generation) error {
 	if !ok {
 		return errors.New("another generation has taken its place")
 	}
-	// A full disk must not keep a task from being stopped; memory has the mark too.
-	_ = p.Records.MarkStop(gen)
+	if !m.inTeardown {
+		// A full disk must not keep a task from being stopped; memory has the mark too.
+		_ = p.Records.MarkStop(gen)
+	}
 	if gen.Kind == spec.PTY && m.session.Status == SessionRunning {
 		return p.current().terminals.Stop(*m.session)
 	}
 	return p.Kernel.Signal(m.reach(), false)
+}
+
+// markTeardown records the stop of all that runs. If it cannot, each stop records itself.
+func (p *Performer) markTeardown(observed []messages.Observation) {
+	var live []messages.Generation
+	for _, seen := range observed {
+		if seen.Life == messages.Alive || seen.Life == messages.Lingering {
+			live = append(live, seen.Generation)
+		}
+	}
+	if len(live) == 0 || p.Records.MarkTeardown(live) != nil {
+		return
+	}
+	for _, gen := range live {
+		p.amend(gen, func(m *memory) { m.inTeardown = true })
+	}
+}
+
+// endTeardown takes over a teardown's marks, once a full pass has observed
+// every task. The few whose generation still has a record get a mark of their own.
+func (p *Performer) endTeardown() error {
+	marks, err := p.Records.Teardown()
+	ids := marks.Tasks()
+	if len(ids) == 0 {
+		return err
+	}
+	for _, id := range ids {
+		if m := p.recall(id); !m.cleared && marks.Has(m.generation) {
+			if err := p.Records.MarkStop(m.generation); err != nil {
+				return err
+			}
+		}
+	}
+	return p.Records.EndTeardown()
 }
 
 // reach is what a signal may be sent to: never a group once seen empty, whose

@@ -21,6 +21,9 @@ func (p *Performer) tend(running []messages.Target) messages.Tended {
 	if err := p.faults.Prune(); err != nil {
 		result.Warnings = append(result.Warnings, "cannot prune the ended faults: "+err.Error())
 	}
+	if err := p.endTeardown(); err != nil {
+		result.Warnings = append(result.Warnings, "cannot take over the marks of the last teardown: "+err.Error())
+	}
 	p.forgetUndeclared()
 	return result
 }
