@@ -81,7 +81,7 @@ func (s *storm) begin() {
 		s.crash, s.sicken, s.sicken, s.killHolder, s.startByHand, s.reusePID, s.raceRetirement,
 		s.edit, s.editStorm, s.deleteAgent, s.addAgent, s.interruptCommit, s.host.Overflow,
 		s.host.Kill, s.runCommand, s.replace, s.unpark, s.sendMail, s.rateLimit, s.host.Acknowledge,
-		s.fillDisk, s.hideEvidence, s.breakWorkspace, s.stepClock, s.sleep, s.cutPower,
+		s.fillDisk, s.hideEvidence, s.breakWorkspace, s.stepClock, s.sleep, s.cutPower, s.deleteRecord,
 	} {
 		if s.line.Chance(0.5) {
 			s.repertoire = append(s.repertoire, disturb)
@@ -193,6 +193,14 @@ func (s *storm) reusePID() {
 	}
 	s.host.Crash(id, s.anyExit())
 	s.host.ReusePID(id, unseen && s.line.Chance(0.5), s.spell())
+}
+
+// deleteRecord takes a running task's record while no supervisor remembers it.
+func (s *storm) deleteRecord() {
+	if task := s.anyTask(); task.Kind == spec.Exec && s.host.Runs(task.ID) {
+		s.host.Kill()
+		s.host.DeleteRecord(task.ID)
+	}
 }
 
 func (s *storm) runCommand() {

@@ -105,6 +105,15 @@ func (kernel) Signal(g perform.Group, kill bool) error {
 
 func (kernel) Watch(p perform.Process, exited func()) error { return proc.ID(p).Watch(exited) }
 
+func (kernel) LogWriters(dir string) ([]perform.LogWriter, error) {
+	found, err := proc.LogWriters(dir)
+	writers := make([]perform.LogWriter, len(found))
+	for i, w := range found {
+		writers[i] = perform.LogWriter{Log: w.Log, Leader: perform.Process(w.Leader), Started: w.Leader.StartedAt(), Env: w.Env}
+	}
+	return writers, err
+}
+
 func (k kernel) Shell(command string, stdin []byte) error {
 	return faults.RunPager(k.scope, command, stdin)
 }

@@ -117,7 +117,7 @@ func (o Options) config(tell func(messages.ActorID, messages.Message)) (perform.
 		Terminals:  func(root string) perform.Terminals { return pty.Sessions(root, k.scopes) },
 		Workspaces: newWorkspaces(o.Scope.Host, o.DryRun),
 		Context:    launches, Self: self(), Tell: tell, Each: fanout.Each, WatchLaunches: o.Mode == actors.Resident,
-		Poke: func(id spec.AgentID) { delivery.Poke(o.Scope, id) }, MaxWatches: maxWatches(),
+		Poke: func(id spec.AgentID) { delivery.Poke(o.Scope, id) }, MaxWatches: maxWatches(), ReadOnly: o.DryRun,
 	}
 	if o.ExecDir != "" {
 		c.Records = c.Records.WithExecDir(o.ExecDir)

@@ -23,10 +23,11 @@ type survey struct {
 	// listed holds every session when they cannot be asked for one by one.
 	listed   map[spec.RuntimeID]Session
 	tornDown records.Teardown
+	writers  logWriters
 }
 
 func (p *Performer) observe(e messages.Observe) messages.Observed {
-	s := survey{Performer: p, view: p.current()}
+	s := survey{Performer: p, view: p.current(), writers: p.findLogWriters()}
 	s.tornDown, _ = p.Records.Teardown() // At worst a stop is reported as a crash.
 	if !s.terminals.Direct() {
 		sessions, err := s.terminals.List()
@@ -141,13 +142,11 @@ func (s survey) ownExec(t messages.Target) messages.Observation {
 
 func (s survey) exec(t messages.Target) messages.Observation {
 	r, found, err := s.Records.Exec(t.ID)
+	if !found && err == nil {
+		r, found, err = s.lostRecord(t)
+	}
 	if err != nil {
 		return unproven(messages.Generation{}, "%v", err)
-	}
-	if m := s.recall(t.ID); !found && m.generation.Kind == spec.Exec && m.witnessed && !m.emptied && !m.cleared {
-		// Somebody deleted the record of a task that may still run.
-		r, found = m.record, true
-		_ = s.Records.WriteExec(t.ID, r) // Our memory serves until this works.
 	}
 	if !found {
 		return absent
@@ -164,7 +163,7 @@ func (s survey) exec(t messages.Target) messages.Observation {
 	seen := s.processes(t, m)
 	if r.Catalog != "" && r.Catalog != s.Scope.Catalog {
 		if seen.Life != messages.Dead {
-			return unproven(gen, "a task with this ID runs for the catalog %s; stop it there, or give this one another id", r.Catalog)
+			return unproven(gen, "a task with this ID runs for the catalog %s, as PID %d; stop it, or give this one another id", r.Catalog, r.PID)
 		}
 		seen.StopAsked = true // Its end is no fault of ours.
 	} else if r.Catalog != "" {

@@ -34,6 +34,8 @@ type Config struct {
 	Self Process
 	// Tell delivers an event to an actor. Any goroutine may call it.
 	Tell func(messages.ActorID, messages.Message)
+	// ReadOnly means that observing repairs no record.
+	ReadOnly bool
 	// WatchLaunches watches the exits of new terminals, as a resident must.
 	WatchLaunches bool
 	// MaxWatches, if set, bounds the exits that are watched at once. Each takes

@@ -55,8 +55,21 @@ type Kernel interface {
 	// Tail returns the end of a log, and CapLog frees the head of an oversized one.
 	Tail(log string) string
 	CapLog(log string) error
+	// LogWriters finds the processes whose output is a log in dir, oldest first.
+	LogWriters(dir string) ([]LogWriter, error)
 	// Mask hides the values in these env files.
 	Mask(text string, envFiles []string) string
+}
+
+// LogWriter is a process whose standard output or error is a task's log.
+type LogWriter struct {
+	// Log is the file's name in its folder.
+	Log string
+	// Leader leads its session, and started at Started. If it has gone, only its PID is known.
+	Leader  Process
+	Started time.Time
+	// Env is the environment that the writer was started with.
+	Env []string
 }
 
 // Gate holds a spawned process back. If its holder dies, the process exits.

@@ -56,3 +56,6 @@ func startEnv(pid int) []string {
 
 // Cgroup fails with errors.ErrUnsupported.
 func Cgroup(int) (string, error) { return "", errors.ErrUnsupported }
+
+// openPath is always empty: only libproc tells.
+func openPath(int, int) string { return "" }

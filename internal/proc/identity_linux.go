@@ -98,3 +98,9 @@ func Cgroup(pid int) (string, error) {
 	}
 	return "", fmt.Errorf("cannot place process %d: %w", pid, ErrNoCgroup)
 }
+
+// openPath names the file behind a process's descriptor, or is empty.
+func openPath(pid, fd int) string {
+	path, _ := os.Readlink(procFile(pid, "fd/"+strconv.Itoa(fd)))
+	return path
+}

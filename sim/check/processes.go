@@ -70,8 +70,8 @@ func (c *Checker) noteProcess(f fact.Fact) {
 			c.run.booting = slices.DeleteFunc(c.run.booting, func(g *generation) bool { return g.Program == f.Program })
 		}
 	case fact.Asked:
-		if stop, ok := f.Effect.(messages.AskToStop); ok {
-			if g := c.latest(stop.Generation.Task); g != nil && c.mayStop(g) {
+		for _, id := range stopsRecordedBy(f.Effect) {
+			if g := c.latest(id); g != nil && c.mayStop(g) {
 				g.condemnedBy = c.run
 			}
 		}
@@ -83,6 +83,21 @@ func (c *Checker) noteProcess(f fact.Fact) {
 		c.archived(f)
 	}
 	c.noteBudget(f)
+}
+
+// stopsRecordedBy lists the tasks that an effect marks as asked to end.
+func stopsRecordedBy(e messages.Effect) (ids []spec.RuntimeID) {
+	switch e := e.(type) {
+	case messages.AskToStop:
+		ids = append(ids, e.Generation.Task)
+	case messages.Observe:
+		for _, t := range e.Targets {
+			if e.Halt {
+				ids = append(ids, t.ID)
+			}
+		}
+	}
+	return ids
 }
 
 func (c *Checker) launched(f fact.Launched) {

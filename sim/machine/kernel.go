@@ -168,6 +168,24 @@ func (k kernel) Watch(id perform.Process, exited func()) error {
 	return nil
 }
 
+// LogWriters sees only latest generations: a relaunch has set each earlier log aside.
+func (k kernel) LogWriters(string) ([]perform.LogWriter, error) {
+	if err := k.fallible("list the processes"); err != nil {
+		return nil, err
+	}
+	var writers []perform.LogWriter
+	for _, p := range k.machine.programs {
+		if p.Kind == spec.Exec && p.occupied() && k.machine.latest[p.Task] == p {
+			w := perform.LogWriter{Log: string(p.Task) + ".log", Leader: p.leader, Started: p.started}
+			if w.Env = []string{spec.EnvCatalog + "=" + Catalog, spec.EnvAgent + "=" + string(p.Agent)}; !p.leads() {
+				w.Leader.Start = 0
+			}
+			writers = append(writers, w)
+		}
+	}
+	return writers, nil
+}
+
 // Shell is the operator's pager.
 func (k kernel) Shell(_ string, stdin []byte) error {
 	if err := k.call("on-escalation", k.machine.Weather.PagerError); err != nil {

@@ -31,6 +31,12 @@ func (m *Machine) put(path string, data []byte) {
 	must(fsys.Replace(m.outside, path, data, fsys.Write{Perm: 0o644, Durable: true}))
 }
 
+// DeleteRecord removes an exec task's record, as cleaning the state folder would.
+func (m *Machine) DeleteRecord(id spec.RuntimeID) {
+	m.Note(fact.Remark("the record of " + string(id) + " is deleted"))
+	must(m.records().RemoveExec(id))
+}
+
 // Configure writes catalog.kdl.
 func (m *Machine) Configure(s fact.Settings) {
 	m.put(filepath.Join(Catalog, catalog.SettingsFile), s.KDL())
