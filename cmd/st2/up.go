@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -114,6 +115,8 @@ func supervise(ctx context.Context, o machine.Options, metricsAt string) error {
 		count = server.Count
 		fmt.Fprintf(os.Stderr, "st2: metrics at http://%s/metrics\n", server.Addr)
 	}
+	// What stays is then packed closer, since it takes the place of recent garbage.
+	debug.SetGCPercent(50)
 	// The fleet is not left unsupervised because the reader of the log has gone.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	o.OnStart = func() {

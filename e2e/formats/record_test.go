@@ -117,6 +117,7 @@ func (f fixture) recordFleet() {
 	}))
 	job, _, _ := store.Exec("lab.flaky.job")
 	must(f.t, store.MarkStop(job.Generation("lab.flaky.job")))
+	must(f.t, store.MarkTeardown([]messages.Generation{job.Generation("lab.flaky.job")}))
 	must(f.t, store.RequestUnpark("lab.flaky.job"))
 	registry := hosts.NewRegistry(fsys.OS{}, f.scope())
 	must(f.t, registry.Create())

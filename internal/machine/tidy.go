@@ -7,9 +7,11 @@ import (
 )
 
 const (
-	// worthTidying is far more than a targeted pass allocates.
-	worthTidying = 4 << 20
-	quietAfter   = 500 * time.Millisecond
+	// A collection is worth its time for garbage of an eighth of the heap, and
+	// at least leastTidied, which is many times what a targeted pass allocates.
+	heapShare   = 8
+	leastTidied = 1 << 20
+	quietAfter  = 500 * time.Millisecond
 )
 
 // tidier gives a large pass's garbage back to the system once the passes have
@@ -21,13 +23,14 @@ type tidier struct {
 }
 
 func (t *tidier) afterPass() {
-	total := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
-	metrics.Read(total)
-	if total[0].Value.Uint64()-t.allocated < worthTidying {
+	heap := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
+	metrics.Read(heap)
+	total, live := heap[0].Value.Uint64(), heap[1].Value.Uint64()
+	if total-t.allocated < max(leastTidied, live/heapShare) {
 		return
 	}
 	if t.timer != nil {
 		t.timer.Stop()
 	}
-	t.allocated, t.timer = total[0].Value.Uint64(), time.AfterFunc(quietAfter, debug.FreeOSMemory)
+	t.allocated, t.timer = total, time.AfterFunc(quietAfter, debug.FreeOSMemory)
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"sync"
 	"syscall"
 )
@@ -45,6 +46,7 @@ var theReaper = sync.OnceValue(func() *reaper {
 	go func() {
 		for range r.wake {
 			for r.reapNext() {
+				runtime.Gosched() // The exit is acted on before the next search, which visits every child.
 			}
 		}
 	}()
