@@ -61,7 +61,7 @@ func TestOpenCodeResumesAndSendsNothingTwice(t *testing.T) {
 func TestOpenCodeGetsItsContextAndKeepsItsSettings(t *testing.T) {
 	o := newOpenCode(t)
 	context := o.saveLargeContext()
-	o.Env = append(o.Env, `OPENCODE_CONFIG_CONTENT={"instructions": ["mine.md"], "permission": {"z": "ask", "a": "deny"}}`)
+	o.Env = append(o.Env, `OPENCODE_CONFIG_CONTENT={"instructions": ["mine.md", "/another/agent/opencode-context.md"], "permission": {"z": "ask", "a": "deny"}}`)
 	o.begin()
 	text := o.do(`printf %s "$OPENCODE_CONFIG_CONTENT"`)
 	o.contains(text, `{"z":"ask","a":"deny"}`, `["mine.md",`)

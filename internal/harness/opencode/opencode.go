@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -93,6 +95,8 @@ func withInstructions(config, path string) (string, error) {
 			return "", err
 		}
 	}
+	// If an OpenCode agent started st2, its own context has come along.
+	files = slices.DeleteFunc(files, func(file string) bool { return filepath.Base(file) == contextFile })
 	keys["instructions"], _ = json.Marshal(append(files, path))
 	merged, err := json.Marshal(keys)
 	return string(merged), err
