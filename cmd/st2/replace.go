@@ -46,7 +46,11 @@ func (c *replaceCmd) Run(g *globals) error {
 	case c.ExpectGeneration != "" && len(c.Task) != 1:
 		return usageError("--expect-generation needs exactly one --task")
 	}
-	ctx, stop := untilSignalled()
+	lifetime := despiteHangup
+	if c.WhenIdle { // That wait may be long, and ends with the operator's terminal.
+		lifetime = untilSignalled
+	}
+	ctx, stop := lifetime()
 	defer stop()
 	line := progress.Start("replacing")
 	results, err := replace.Do(ctx, replace.Order{

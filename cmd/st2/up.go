@@ -45,6 +45,12 @@ func untilSignalled() (context.Context, context.CancelFunc) {
 	return signal.NotifyContext(context.Background(), signals...)
 }
 
+// despiteHangup is untilSignalled for a command that may stop the very terminal in which it was typed.
+func despiteHangup() (context.Context, context.CancelFunc) {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	return signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+}
+
 type upCmd struct {
 	scopeFlags
 	Once            bool   `xor:"mode" help:"Make one pass and exit."`
@@ -205,7 +211,7 @@ func (c *downCmd) Run(g *globals) error {
 	if err != nil {
 		return err
 	}
-	ctx, stop := untilSignalled()
+	ctx, stop := despiteHangup()
 	defer stop()
 	run := machine.Once
 	if c.Undeclared {
