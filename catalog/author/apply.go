@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Application asks for the live projection to be replaced by a prepared one.
@@ -61,64 +62,114 @@ func (c Catalog) applyReceipt(m applyRecord, desired *capture) ApplyReceipt {
 // Apply makes the live projection equal a prepared one. Runtime state and
 // whatever else lies outside the projection stay as they are.
 func (c Catalog) Apply(ctx context.Context, req Application) (ApplyReceipt, error) {
-	desired, dir, err := c.capturePrepared(req.Prepared)
+	desired, err := c.gatherPrepared(req.Prepared)
 	if err != nil {
 		return ApplyReceipt{}, err
 	}
-	if got := desired.root(); got != req.Input {
-		return ApplyReceipt{}, fmt.Errorf("catalog apply input precondition failed: %s has the digest %s, not %s", dir, got, req.Input)
+	a := &applier{Catalog: c, Application: req, desired: desired}
+	a.checkInput = sync.OnceValue(a.interpretInput)
+	// Files that the input digest covers are bound to it, and can be parsed later.
+	if !desired.isCoveredBy(req.Input) && a.checkInput() != nil {
+		return ApplyReceipt{}, a.checkInput()
 	}
 	unlock, err := c.lock(ctx, "")
 	if err != nil {
-		return ApplyReceipt{}, err
+		return ApplyReceipt{}, cmp.Or(a.checkInput(), err)
 	}
 	defer unlock()
-	var live *capture
-	err = c.together(
-		func() error { return cmp.Or(c.admitCapture(desired, "prepared"), c.checkPTYRoot(desired, "apply")) },
-		func() (err error) {
-			if live, err = c.captureLive(req.Raw); err != nil {
-				return fmt.Errorf("%w\nTo replace a live catalog that does not load, use --raw-preimage", err)
-			}
-			return nil
-		})
-	if err != nil {
+	if err := a.prepare(); err != nil {
+		_ = c.sweep() // Or the next writer does.
 		return ApplyReceipt{}, err
 	}
-	marker := applyRecord{
-		applyMarkerSchema, stageName + string(req.Input), live.root(), req.Input,
-		append([]string{}, live.modules...), append([]string{}, live.files.paths()...),
-	}
-	if req.Raw {
-		marker.Schema = rawApplyMarkerSchema
-	}
-	r, work := c.applyReceipt(marker, desired), c.planInstall(desired.projection, live.projection, marker.OriginalPaths)
-	r.Prepared = &dir
-	switch {
-	case marker.Expected == req.Input || req.Raw && len(work.writes)+len(work.deletes) == 0:
+	r := c.applyReceipt(a.marker, desired)
+	r.Prepared = &desired.source.dir
+	if a.work.idle() {
 		r.Status = Unchanged
-		return r, work.dropLeftovers()
-	case !req.Raw && c.ptyRoot(live) != c.ptyRoot(desired):
-		return r, fmt.Errorf("catalog apply refuses an effective pty-root change, from %s to %s: running terminals would be lost",
-			c.ptyRoot(live), c.ptyRoot(desired))
-	case marker.Expected != req.Expect:
-		return r, fmt.Errorf("catalog apply precondition failed: the live catalog has the digest %s, not %s; take a new snapshot",
-			marker.Expected, req.Expect)
+		return r, a.work.dropLeftovers()
 	}
-	err = c.together(func() error { return c.checkNeighbours(desired, live) }, work.checkRoom, func() error {
-		if err := work.stage(func() ([]string, error) { return work.writeResumeFiles(marker.Stage) }); err != nil {
-			return fmt.Errorf("cannot stage the prepared catalog: %w", err)
-		}
-		return nil
-	})
-	if err == nil {
-		err = work.checkUntouched()
+	return c.finishApply(r, a.work, c.record(applyMarker, jsonLine(a.marker)))
+}
+
+// applier is an apply on its way to the fence.
+type applier struct {
+	Catalog
+	Application
+	desired, live *capture
+	checkInput    func() error
+	marker        applyRecord
+	work          *install
+}
+
+func (a *applier) interpretInput() error {
+	if err := a.desired.interpret(); err != nil {
+		return err
 	}
+	if got := a.desired.root(); got != a.Input {
+		return fmt.Errorf("catalog apply input precondition failed: %s has the digest %s, not %s", a.desired.source.dir, got, a.Input)
+	}
+	return nil
+}
+
+func (a *applier) admitDesired() error {
+	return cmp.Or(a.admitCapture(a.desired, "prepared"), a.checkPTYRoot(a.desired, "apply"))
+}
+
+// prepare checks the apply and stages it. The caller holds the lock.
+func (a *applier) prepare() (err error) {
+	a.live, err = (&scanner{Catalog: a.Catalog, dir: a.Root, raw: a.Raw}).gather()
 	if err != nil {
-		_ = c.sweep() // Or the next writer does.
-		return r, err
+		if err := a.checkInput(); err != nil {
+			return err
+		}
+		return cmp.Or(a.admitDesired(), suggestRaw(err))
 	}
-	return c.finishApply(r, work, c.record(applyMarker, jsonLine(marker)))
+	a.marker = applyRecord{
+		applyMarkerSchema, stageName + string(a.Input), a.Expect, a.Input,
+		append([]string{}, a.live.modules...), append([]string{}, a.live.files.paths()...),
+	}
+	if a.Raw {
+		a.marker.Schema = rawApplyMarkerSchema
+	}
+	a.work = a.planInstall(a.desired.projection, a.live.projection, a.marker.OriginalPaths)
+	// Live files that the expected digest covers were parsed when it was made.
+	covered := a.live.isCoveredBy(a.Expect)
+	check := sync.OnceValue(func() error {
+		if err := a.checkInput(); err != nil {
+			return err
+		}
+		return a.together(a.admitDesired, func() error { return a.checkLive(covered) })
+	})
+	if a.work.idle() || !covered && check() != nil {
+		return check()
+	}
+	if err := a.work.stage(func() ([]string, error) { return a.work.writeResumeFiles(a.marker.Stage) }, check); err != nil {
+		return cmp.Or(check(), fmt.Errorf("cannot stage the prepared catalog: %w", err))
+	}
+	return a.work.checkUntouched()
+}
+
+func (a *applier) checkLive(covered bool) error {
+	if !covered {
+		if err := a.live.interpret(); err != nil {
+			return suggestRaw(err)
+		}
+		a.marker.Expected = a.live.root()
+	}
+	switch {
+	case a.work.idle():
+		return nil
+	case !a.Raw && a.ptyRoot(a.live) != a.ptyRoot(a.desired):
+		return fmt.Errorf("catalog apply refuses an effective pty-root change, from %s to %s: running terminals would be lost",
+			a.ptyRoot(a.live), a.ptyRoot(a.desired))
+	case a.marker.Expected != a.Expect:
+		return fmt.Errorf("catalog apply precondition failed: the live catalog has the digest %s, not %s; take a new snapshot",
+			a.marker.Expected, a.Expect)
+	}
+	return cmp.Or(a.checkNeighbours(a.desired, a.live), a.work.checkRoom())
+}
+
+func suggestRaw(err error) error {
+	return fmt.Errorf("%w\nTo replace a live catalog that does not load, use --raw-preimage", err)
 }
 
 func (c Catalog) finishApply(r ApplyReceipt, work *install, err error) (ApplyReceipt, error) {
@@ -132,6 +183,7 @@ func (c Catalog) finishApply(r ApplyReceipt, work *install, err error) (ApplyRec
 		err = c.lower(applyMarker)
 	}
 	if err == nil {
+		work.dropOld()
 		_ = c.recoverCommit() // This only tidies up, as the next writer would.
 		r.Displaced = c.listDisplaced()
 		return r, nil
@@ -166,7 +218,7 @@ func (c Catalog) ResumeApply(ctx context.Context) (ApplyReceipt, error) {
 	r, work := c.applyReceipt(marker, desired), c.planInstall(desired.projection, &projection{}, marker.OriginalPaths)
 	r.Recovered = true
 	if err = work.emptySlots(marker.OriginalPaths); err == nil {
-		err = work.stage(func() ([]string, error) { return nil, nil })
+		err = work.stage(func() ([]string, error) { return nil, nil }, func() error { return nil })
 	}
 	if err == nil {
 		err = c.FS.SyncVolume(c.Root) // What the dead writer did may not be on the disk yet.

@@ -93,7 +93,7 @@ func (c Catalog) each(n int, do func(i int) error) error {
 }
 
 // diskQueue is how many calls that mostly wait for the disk are made at once.
-const diskQueue = 16
+const diskQueue = 64
 
 // eachWaiting is each for work that sleeps in the kernel: flushing, and freeing
 // blocks on a disk that discards them.
@@ -104,13 +104,13 @@ func (c Catalog) eachWaiting(n int, do func(i int) error) error {
 	return c.each(n, do)
 }
 
-// together runs every job, side by side if it may, and returns the error of the
+// together runs jobs, side by side if it may, and returns the error of the
 // first in the list that fails.
 func (c Catalog) together(jobs ...func() error) error {
 	errs := make([]error, len(jobs))
 	_ = c.eachWaiting(len(jobs), func(i int) error {
 		errs[i] = jobs[i]()
-		return nil
+		return errs[i]
 	})
 	return cmp.Or(errs...)
 }

@@ -17,6 +17,11 @@ import (
 // they are understood as if they lay in the live catalog.
 type capture struct {
 	*projection
+	// source read the files, and met others on its way.
+	source   *scanner
+	others   []string
+	settings spec.Settings
+	// snapshot, and the rest, are there once the capture is interpreted.
 	snapshot *catalog.Snapshot
 	// copied holds the files that a render step copies, and lacking the places
 	// in the projection where one looks in vain.
@@ -46,15 +51,23 @@ func (c Catalog) checkOutside(dir, what string) error {
 	return nil
 }
 
-// capturePrepared reads a prepared folder, and returns its real path.
-func (c Catalog) capturePrepared(dir string) (*capture, string, error) {
+// gatherPrepared reads a prepared folder.
+func (c Catalog) gatherPrepared(dir string) (*capture, error) {
 	scan, err := c.outside(dir, "prepared folder")
+	if err != nil {
+		return nil, err
+	}
+	scan.prepared = true
+	return scan.gather()
+}
+
+// capturePrepared also interprets it, and returns its real path.
+func (c Catalog) capturePrepared(dir string) (*capture, string, error) {
+	p, err := c.gatherPrepared(dir)
 	if err != nil {
 		return nil, "", err
 	}
-	scan.prepared = true
-	captured, err := scan.capture()
-	return captured, scan.dir, err
+	return p, p.source.dir, p.interpret()
 }
 
 func (c Catalog) captureLive(raw bool) (*capture, error) {
@@ -62,27 +75,63 @@ func (c Catalog) captureLive(raw bool) (*capture, error) {
 }
 
 func (s *scanner) capture() (*capture, error) {
-	p, others, err := s.structure()
+	p, err := s.gather()
 	if err != nil {
 		return nil, err
 	}
-	captured := &capture{projection: p, copied: map[string]bool{}}
-	if !s.raw {
-		if err := s.interpret(captured); err != nil {
-			return nil, err
-		}
-	}
-	for i := 0; s.prepared && err == nil && i < len(others); i++ {
-		err = s.strays(p, others[i])
-	}
-	return captured, err
+	return p, p.interpret()
 }
 
+// gather reads all the files of a projection, and parses no declaration.
+func (s *scanner) gather() (_ *capture, err error) {
+	p := &capture{source: s, settings: spec.DefaultSettings(), copied: map[string]bool{}}
+	if p.projection, p.others, err = s.structure(); err == nil && !s.raw {
+		err = s.configure(p)
+	}
+	return p, err
+}
+
+// configure adds the settings of catalog.kdl, and the profile modules that it names.
+func (s *scanner) configure(p *capture) (err error) {
+	config, found := p.files[configFile]
+	if !found {
+		return nil
+	}
+	view := overlay.New(s.FS)
+	view.Put(s.abs(configFile), config.data, config.perm())
+	p.settings, _ = catalog.LoadSettings(view, s.Root) // interpret refuses a broken file.
+	for _, profile := range p.settings.Profiles {
+		if rel, inside := s.rel(profile.Module(s.Root, s.Launch.Ambient)); inside {
+			if !canHoldModule(rel) {
+				return s.refuse(rel, "a profile module cannot lie in a control or state folder")
+			}
+			if p.files[rel], err = s.module(rel); err != nil {
+				return err
+			}
+			p.modules = append(p.modules, rel)
+		}
+	}
+	p.modules = slices.Compact(slices.Sorted(slices.Values(p.modules)))
+	return nil
+}
+
+// root is the digest of an interpreted capture.
 func (p *capture) root() Digest {
-	if p.snapshot == nil {
+	if p.source.raw {
 		return p.digest(rawDomain)
 	}
 	return p.digest(declarationDomain)
+}
+
+// isCoveredBy reports, without parsing, that d is a digest of exactly these
+// files. It takes the .workspace folders that exist for the declared ones, so
+// false proves nothing.
+func (p *capture) isCoveredBy(d Digest) bool {
+	if p.source.raw {
+		return p.root() == d
+	}
+	presumed := projection{files: p.files, workspaces: p.standing}
+	return presumed.digest(declarationDomain) == d
 }
 
 // over shows the projection in the catalog at root.
@@ -107,8 +156,20 @@ func bundleOf(rel string) (dir, rest string, inside bool) {
 	return rel[:len(rel)-len(parts[3])-1], parts[3], true
 }
 
-// interpret parses the files, and completes the projection with what they name.
-func (s *scanner) interpret(p *capture) error {
+// interpret parses the files, which it leaves as they are, and completes the
+// projection with the workspaces that they name.
+func (p *capture) interpret() (err error) {
+	s := p.source
+	if !s.raw {
+		err = s.parse(p)
+	}
+	for i := 0; s.prepared && err == nil && i < len(p.others); i++ {
+		err = s.strays(p.projection, p.others[i])
+	}
+	return err
+}
+
+func (s *scanner) parse(p *capture) error {
 	var err error
 	if p.snapshot, _, err = s.loader(p.over(nothing{s.FS}, s.Root)).RefreshAll(); err != nil {
 		return err
@@ -132,19 +193,7 @@ func (s *scanner) interpret(p *capture) error {
 			return err
 		}
 	}
-	for _, profile := range p.snapshot.Settings.Profiles {
-		if rel, inside := s.rel(profile.Module(s.Root, ctx.Ambient)); inside {
-			if !canHoldModule(rel) {
-				return s.refuse(rel, "a profile module cannot lie in a control or state folder")
-			}
-			if p.files[rel], err = s.module(rel); err != nil {
-				return err
-			}
-			p.modules = append(p.modules, rel)
-		}
-	}
 	p.workspaces = slices.Compact(slices.Sorted(slices.Values(p.workspaces)))
-	p.modules = slices.Compact(slices.Sorted(slices.Values(p.modules)))
 	return nil
 }
 
@@ -263,7 +312,7 @@ func (w without) ReadDir(dir string) ([]fsys.Entry, error) {
 
 // checkPTYRoot wants terminals outside a catalog that is replaced as a whole.
 func (c Catalog) checkPTYRoot(p *capture, verb string) error {
-	if p.snapshot.Settings.PTYRoot == "" {
+	if p.settings.PTYRoot == "" {
 		return fmt.Errorf(`catalog %s requires an explicit external pty-root: put catalog { pty-root "/some/folder" } in %s`, verb, configFile)
 	}
 	root := c.ptyRoot(p)
@@ -277,5 +326,5 @@ func (c Catalog) checkPTYRoot(p *capture, verb string) error {
 }
 
 func (c Catalog) ptyRoot(p *capture) string {
-	return p.snapshot.Settings.CatalogPTYRoot(c.Root, c.Launch.Ambient)
+	return p.settings.CatalogPTYRoot(c.Root, c.Launch.Ambient)
 }

@@ -113,20 +113,15 @@ func (c Catalog) sweep() error {
 	if err != nil {
 		return err
 	}
-	swept := false
-	for _, e := range entries {
-		if strings.HasPrefix(e.Name, tempName) || strings.HasPrefix(e.Name, stageName) {
-			if err := fsys.RemoveAll(c.FS, c.abs(controlDir+"/"+e.Name)); err != nil {
-				return err
-			}
-			swept = true
-		}
+	entries = slices.DeleteFunc(entries, func(e fsys.Entry) bool {
+		return !strings.HasPrefix(e.Name, tempName) && !strings.HasPrefix(e.Name, stageName)
+	})
+	err = c.eachWaiting(len(entries), func(i int) error { return fsys.RemoveAll(c.FS, c.abs(controlDir+"/"+entries[i].Name)) })
+	if err != nil || len(entries) == 0 {
+		return err
 	}
-	if swept {
-		// An old journal must never come back beside a newer intent.
-		return c.flush(controlDir)
-	}
-	return nil
+	// An old journal must never come back beside a newer intent.
+	return c.flush(controlDir)
 }
 
 // flush makes files and folders survive a power cut.

@@ -55,8 +55,8 @@ func (w *install) emptySlots(originals []string) (err error) {
 	rels := slices.AppendSeq(slices.Clone(originals), maps.Keys(w.desired.files))
 	slices.Sort(rels)
 	rels = slices.Compact(rels)
-	err = w.eachWaiting(len(rels), func(i int) error {
-		return errors.Join(w.dispose(slotOf(rels[i]), rels[i]), w.dispose(asideOf(rels[i]), rels[i]))
+	err = w.each(len(rels), func(i int) error {
+		return errors.Join(w.judge(slotOf(rels[i]), rels[i]), w.judge(asideOf(rels[i]), rels[i]))
 	})
 	if err != nil {
 		return err
@@ -64,52 +64,49 @@ func (w *install) emptySlots(originals []string) (err error) {
 	return fsys.RemoveAll(w.FS, w.abs(slotsDir))
 }
 
-// swapIn puts the staged file at rel.
-func (w *install) swapIn(rel string) error {
+// swapIn puts the staged file at rel, and returns where the old one went, if anywhere.
+func (w *install) swapIn(rel string) (old string, err error) {
 	slot, at := slotOf(rel), w.abs(rel)
 	info, err := w.FS.Lstat(at)
 	vacant := err != nil || info.Mode.IsDir()
 	if err == nil && vacant {
 		err = w.removeEmpty(rel)
 	}
-	if fsys.IgnoreMissing(err) != nil {
-		return err
-	}
-	if vacant {
+	switch {
+	case fsys.IgnoreMissing(err) != nil:
+		return "", err
+	case vacant:
 		err = w.FS.RenameNew(w.abs(slot), at)
-	} else if err = w.FS.Exchange(w.abs(slot), at); err == nil {
-		return w.dispose(slot, rel)
+	default:
+		old, err = slot, w.FS.Exchange(w.abs(slot), at)
 	}
 	if !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
-		return err
+		return old, err
 	}
 	// This filesystem has only plain renames, as NFS does.
 	if err := fsys.IgnoreMissing(w.FS.Rename(at, w.abs(asideOf(rel)))); err != nil {
-		return err
+		return "", err
 	}
-	if err := w.FS.Rename(w.abs(slot), at); err != nil {
-		return err
-	}
-	return w.dispose(asideOf(rel), rel)
+	return asideOf(rel), w.FS.Rename(w.abs(slot), at)
 }
 
-// takeOut deletes the file at rel.
-func (w *install) takeOut(rel string) error {
-	if err := w.FS.Rename(w.abs(rel), w.abs(asideOf(rel))); err != nil {
-		return err
-	}
-	return w.dispose(asideOf(rel), rel)
+// judgeOld leaves only known versions in the slots.
+func (w *install) judgeOld() error {
+	return w.each(len(w.old), func(i int) error { return w.judge(w.old[i].To, w.old[i].From) })
 }
 
-// dispose deletes what a slot holds if that is a known version of rel, and
-// otherwise keeps it for its author.
-func (w *install) dispose(slot, rel string) error {
+// dropOld is the bulk of the sweep after an apply. On a disk that discards freed
+// blocks it takes longer than the moves, so it comes after the fence.
+func (w *install) dropOld() {
+	_ = w.eachWaiting(len(w.old), func(i int) error { return fsys.Discard(w.FS, w.abs(w.old[i].To)) })
+}
+
+// judge keeps what a slot holds for its author, unless that is a known version of rel.
+func (w *install) judge(slot, rel string) error {
 	old, err := (&scanner{Catalog: w.Catalog, dir: w.Root}).read(slot)
-	if errors.Is(err, fs.ErrNotExist) {
+	next, stays := w.desired.files[rel]
+	if errors.Is(err, fs.ErrNotExist) || err == nil && (stays && old.equal(next) || old.fingerprint() == w.expected[rel]) {
 		return nil
-	}
-	if next, stays := w.desired.files[rel]; err == nil && (stays && old.equal(next) || old.fingerprint() == w.expected[rel]) {
-		return w.FS.Remove(w.abs(slot))
 	}
 	if err := w.keep(slot, rel, err == nil); err != nil {
 		return fmt.Errorf("cannot keep the displaced version of %s: %w", w.abs(rel), err)

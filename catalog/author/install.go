@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -22,6 +23,8 @@ type install struct {
 	// expected holds the fingerprints of the files that may be thrown away.
 	expected map[string]Digest
 	moves    []move
+	// old lists the moves that took a file out of the live catalog.
+	old []move
 }
 
 func (c Catalog) planInstall(desired, known *projection, originals []string) *install {
@@ -44,6 +47,9 @@ func (c Catalog) planInstall(desired, known *projection, originals []string) *in
 	}
 	return w
 }
+
+// idle reports that the live files are the desired ones already.
+func (w *install) idle() bool { return len(w.writes)+len(w.deletes) == 0 }
 
 // lineage lists the folders above each path, the catalog's own included.
 func lineage(rels ...string) []string {
@@ -96,15 +102,17 @@ func (w *install) checkRoom() error {
 	return nil
 }
 
-// stage writes a temporary for each change, and flushes them with whatever
-// more makes. A new agent's temporary is its whole folder.
-func (w *install) stage(more func() ([]string, error)) error {
+// stage writes a temporary for each change, and flushes them with whatever more
+// makes. A new agent's temporary is its whole folder. The flush leaves the cores
+// to meanwhile.
+func (w *install) stage(more func() ([]string, error), meanwhile func() error) error {
 	fresh, draft := w.planMoves(), w.temp()
-	if err := w.FS.Mkdir(w.abs(draft), 0o700); err != nil {
+	create, err := w.creatorIn(draft)
+	if err != nil {
 		return err
 	}
 	made := make([][]string, 1+len(w.moves))
-	err := w.each(len(made), func(i int) (err error) {
+	err = w.each(len(made), func(i int) (err error) {
 		if i == 0 {
 			made[i], err = more()
 			return err
@@ -115,16 +123,29 @@ func (w *install) stage(more func() ([]string, error)) error {
 			return err
 		}
 		made[i] = []string{draft + "/" + path.Base(m.From)}
-		return w.create(made[i][0], w.desired.files[m.To].data, w.desired.files[m.To].perm())
+		return create(made[i][0], w.desired.files[m.To].data, w.desired.files[m.To].perm())
 	})
 	if err == nil {
-		err = w.flush(append(slices.Concat(made...), draft, controlDir, ".")...)
+		err = w.together(func() error { return w.flush(append(slices.Concat(made...), draft, controlDir, ".")...) }, meanwhile)
 	}
 	if err != nil {
 		return err
 	}
 	// The slots get their names only now, or a torn one would pass for a hand edit.
 	return w.FS.Rename(w.abs(draft), w.abs(slotsDir))
+}
+
+// creatorIn makes a folder, and returns the cheapest way to fill it with files
+// of an exact mode: if the umask spares the folder's bits, it spares theirs.
+func (c Catalog) creatorIn(dir string) (func(rel string, data []byte, perm fs.FileMode) error, error) {
+	const widest = 0o755
+	if err := c.FS.Mkdir(c.abs(dir), widest); err != nil {
+		return nil, err
+	}
+	if info, err := c.FS.Lstat(c.abs(dir)); err != nil || info.Mode.Perm() != widest {
+		return c.create, err
+	}
+	return func(rel string, data []byte, perm fs.FileMode) error { return c.FS.Create(c.abs(rel), data, perm) }, nil
 }
 
 // planMoves returns the files of the bundles that will appear whole.
@@ -196,7 +217,7 @@ func (w *install) run() error {
 		return err
 	}
 	folders := lineage(slices.Concat(targets, w.deletes, w.desired.workspaces)...)
-	return w.together(func() error { return w.flush(folders...) }, w.verify)
+	return w.together(func() error { return w.flush(folders...) }, w.verify, w.judgeOld)
 }
 
 // makeMoves goes in three rounds, so that a reader without the lock finds a
@@ -213,15 +234,19 @@ func (w *install) makeMoves() error {
 		rounds[round] = append(rounds[round], m)
 	}
 	for _, moves := range rounds {
-		err := w.eachWaiting(len(moves), func(i int) error {
-			if moves[i].replaces {
-				return w.swapIn(moves[i].To)
+		old := make([]move, len(moves))
+		err := w.each(len(moves), func(i int) (err error) {
+			if !moves[i].replaces {
+				return w.rename(moves[i])
 			}
-			return w.rename(moves[i])
+			old[i].From = moves[i].To
+			old[i].To, err = w.swapIn(moves[i].To)
+			return err
 		})
 		if err != nil {
 			return err
 		}
+		w.old = append(w.old, slices.DeleteFunc(old, func(m move) bool { return m.To == "" })...)
 	}
 	return nil
 }
@@ -236,20 +261,21 @@ func (w *install) dropLeftovers() error {
 }
 
 func (w *install) delete() error {
-	err := w.eachWaiting(len(w.deletes), func(i int) error {
-		rel, at := w.deletes[i], w.abs(w.deletes[i])
+	for _, rel := range w.deletes {
+		at := w.abs(rel)
 		// After an interruption, the desired tree may already have taken the path.
 		info, err := w.FS.Lstat(at)
 		if fsys.IsAbsent(err) || err == nil && info.Mode.IsDir() {
-			return nil
+			continue
 		}
 		if real, err := w.FS.Resolve(path.Dir(at)); err != nil || real != path.Dir(at) {
 			return errors.Join(fmt.Errorf("cannot delete %s: it does not lie in a real folder", at), err)
 		}
-		return w.takeOut(rel)
-	})
-	if err != nil {
-		return err
+		out := move{rel, asideOf(rel), true}
+		if err := w.rename(out); err != nil {
+			return err
+		}
+		w.old = append(w.old, out)
 	}
 	for _, dir := range slices.Backward(lineage(w.deletes...)) {
 		if _, isFile := w.desired.files[dir]; dir != "." && !isFile {

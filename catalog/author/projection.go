@@ -114,6 +114,8 @@ type projection struct {
 	// workspaces are the bundles' declared .workspace folders, and modules the
 	// profile modules among files. Both are sorted, and empty in a raw projection.
 	workspaces, modules []string
+	// standing are the .workspace folders that exist, declared or not, sorted.
+	standing []string
 	// leftovers are temporaries that earlier releases left in the live catalog.
 	leftovers []string
 }

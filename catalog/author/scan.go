@@ -64,8 +64,8 @@ type scanner struct {
 
 // found is what a scan has met so far, depth first.
 type found struct {
-	entries   []entry
-	leftovers []string
+	entries             []entry
+	leftovers, standing []string
 	// others lie outside the projection, unless a declaration turns out to name them.
 	others []string
 }
@@ -205,6 +205,7 @@ func (s *scanner) agents(into *found) error {
 	for _, part := range parts {
 		into.entries = append(into.entries, part.entries...)
 		into.leftovers = append(into.leftovers, part.leftovers...)
+		into.standing = append(into.standing, part.standing...)
 		into.others = append(into.others, part.others...)
 	}
 	return err
@@ -212,6 +213,9 @@ func (s *scanner) agents(into *found) error {
 
 func (s *scanner) bundle(into *found, dir string, entries []fsys.Entry) error {
 	return s.take(into, dir, slices.DeleteFunc(entries, func(e fsys.Entry) bool {
+		if e.Name == workspaceDir {
+			into.standing = append(into.standing, dir+"/"+e.Name)
+		}
 		if isState(e.Name) && s.prepared {
 			into.others = append(into.others, dir+"/"+e.Name)
 		}
@@ -267,7 +271,8 @@ func (s *scanner) structure() (p *projection, others []string, err error) {
 			break
 		}
 	}
-	return &projection{files: all.files(), leftovers: all.leftovers}, all.others, err
+	slices.Sort(all.standing)
+	return &projection{files: all.files(), standing: all.standing, leftovers: all.leftovers}, all.others, err
 }
 
 func (f *found) files() tree {

@@ -189,6 +189,31 @@ func (h home) crowd(dir string, children ...string) {
 	}
 }
 
+func TestAResumeSaysWhereAHandEditWent(t *testing.T) {
+	h := newHome(t)
+	h.crowd("next", `role "new"`)
+	testkit.Eventually(t, "a kill has landed behind the fence", func() bool {
+		if err := os.RemoveAll(h.Catalog); err != nil {
+			t.Fatal(err)
+		}
+		h.crowd("cat")
+		before, _ := h.seen()
+		h.killAfter(0, "catalog-apply-incomplete", "catalog", "apply", "--prepared", "next",
+			"--expect-sha256", before, "--input-sha256", h.st2("catalog", "digest", "--prepared", "next"))
+		return h.exists("cat/" + catalog.ApplyFence)
+	})
+	const edited = "agents/h/w3/agent.kdl"
+	h.Write("cat/"+edited, "// mine")
+	out, err := h.try("catalog", "apply", "--resume")
+	kept, _ := filepath.Glob(h.Catalog + "/.st2/displaced/*/" + edited)
+	if err != nil || len(kept) != 1 || strings.Count(out, "warning") != 1 || !strings.Contains(out, kept[0]) {
+		t.Fatalf("kept %q: %v: %s", kept, err, out)
+	}
+	if data, _ := os.ReadFile(kept[0]); string(data) != "// mine" || h.read("cat/"+edited) != h.read("next/"+edited) {
+		t.Error("the edit must be kept, and the prepared file live")
+	}
+}
+
 func TestKilledWritersLeaveTheOldCatalogTheNewOrAFence(t *testing.T) {
 	const commitFence, applyFence = "catalog-generation-incomplete", "catalog-apply-incomplete"
 	for name, c := range map[string]struct {
