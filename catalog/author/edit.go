@@ -110,7 +110,7 @@ func (c Catalog) rewrite(live *catalog.Snapshot, selected *spec.Agent, e fieldEd
 	}
 	before, err := c.reread(selected, held.data)
 	if err != nil {
-		return Edited{}, classify(MalformedDeclaration, err)
+		return Edited{}, classify(flawOf(held.data, selected.Source.Index), err)
 	}
 	if err := checkOwner(at, before.ManagedBy, e.assertion); err != nil {
 		return Edited{}, err
@@ -171,6 +171,31 @@ func (c Catalog) reread(a *spec.Agent, data []byte) (*spec.Agent, error) {
 		}
 	}
 	return nil, refuse(TargetChanged, "cannot find %s in %s any more: try again", a.BusIdentity(), a.Source.Path)
+}
+
+// flawOf says why the index-th agent of a file no longer loads.
+func flawOf(data []byte, index int) Code {
+	_, agent, err := parseAgent("", data, index)
+	if err != nil {
+		return MalformedDeclaration
+	}
+	seen, lifecycle := map[string]bool{}, false
+	for i := range agent.Children {
+		switch n := &agent.Children[i]; {
+		case isLifecycle(n) && lifecycle:
+			return DuplicateLifecycle
+		case isLifecycle(n):
+			lifecycle = true
+		case n.Name != string(Name) && n.Name != string(Description):
+		case seen[n.Name]:
+			return DuplicatePresentation
+		case len(n.Entries) != 1 || n.Entries[0].Prop || n.Entries[0].Kind != kdl.String || len(n.Children) > 0:
+			return MalformedPresentation
+		default:
+			seen[n.Name] = true
+		}
+	}
+	return MalformedDeclaration
 }
 
 func checkAddressFree(fleet *spec.Fleet, a *spec.Agent) error {

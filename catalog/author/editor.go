@@ -87,7 +87,7 @@ func (e childEdit) apply(name string, src []byte, index int) ([]byte, error) {
 		at = len(agent.Children)
 	}
 	if !e.readsBack(doc, edited, index, at) {
-		return nil, refuse(UnsafeSourceEdit, "cannot edit %s without disturbing the text around the field: change it by hand", name)
+		return nil, refuse(UnsafeSourceShape, "cannot edit %s without disturbing the text around the field: change it by hand", name)
 	}
 	return edited, nil
 }

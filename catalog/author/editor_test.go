@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/sim/disk"
 )
 
 func TestEditsKeepTheAuthorsLayout(t *testing.T) {
@@ -51,6 +52,41 @@ func TestExistingNodesChangeInPlace(t *testing.T) {
 		if must(t, err); string(got) != "agent {\n"+c.after+"\n}" {
 			t.Errorf("%q became %q", c.before, got)
 		}
+	}
+}
+
+func TestAFileThatBreaksDuringAnEditIsRefusedByItsFlaw(t *testing.T) {
+	for saved, want := range map[string]Code{
+		worker("a", `name "A"`, `name "B"`):                  DuplicatePresentation,
+		worker("a", `description "A"`, `description "A"`):    DuplicatePresentation,
+		worker("a", `name "A" "B"`):                          MalformedPresentation,
+		worker("a", `description 7`):                         MalformedPresentation,
+		worker("a", retiredLine, retiredLine):                DuplicateLifecycle,
+		worker("a", "retired #true", retiredLine):            DuplicateLifecycle,
+		worker("a", `name "A"`, `description "B"`, `keep 7`): MalformedDeclaration,
+		"agent {{":            MalformedDeclaration,
+		worker("a", `id "b"`): TargetChanged,
+	} {
+		w, reads := newWorld(t, fleet), 0
+		w.SetHook(func(step disk.Step) error {
+			if step.Op == disk.Read && step.Path == root+"/"+at("a") {
+				if reads++; reads == 2 {
+					return w.Process("editor").Overwrite(step.Path, []byte(saved))
+				}
+			}
+			return nil
+		})
+		if err := errorOf(w.catalog().Set(noWait, target, Name, new("X"))); CodeOf(err) != want || w.content()[at("a")] != saved {
+			t.Errorf("%q: got %q (%v), want %q", saved, CodeOf(err), err, want)
+		}
+	}
+}
+
+func TestALayoutWithNoRoomForTheFieldIsRefused(t *testing.T) {
+	// The backslash would carry the new node into the one that is commented out.
+	_, err := setText("name", "X").apply("f", []byte("agent {\n  a\n  /-b \\\n}"), 0)
+	if CodeOf(err) != UnsafeSourceShape {
+		t.Errorf("got %q: %v", CodeOf(err), err)
 	}
 }
 

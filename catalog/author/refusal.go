@@ -19,10 +19,15 @@ const (
 	MalformedDeclaration Code = "malformed-declaration"
 	UnsupportedFormat    Code = "unsupported-declaration-format"
 	UnsafePath           Code = "unsafe-declaration-path"
+	UnsafeSourceShape    Code = "unsafe-source-shape"
 	UnsafeSourceEdit     Code = "unsafe-source-edit"
 	ReadFailed           Code = "declaration-read-failed"
 	WriteFailed          Code = "declaration-write-failed"
 	NotAdmissible        Code = "candidate-not-admissible"
+
+	MalformedPresentation Code = "malformed-presentation-field"
+	DuplicatePresentation Code = "duplicate-presentation-field"
+	DuplicateLifecycle    Code = "duplicate-lifecycle-field"
 
 	PresentationNotAuthorized Code = "presentation-not-authorized"
 	AddressNotAuthorized      Code = "address-not-authorized"

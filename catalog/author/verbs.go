@@ -38,6 +38,8 @@ func (c Catalog) Set(ctx context.Context, t Target, field Field, value *string) 
 	return c.edit(ctx, t, fieldEdit{denied: denied, plan: always(setText(string(field), text)), claimsAddress: field == Address})
 }
 
+var isLifecycle = named("desired-state", "retired")
+
 // SetDesiredState changes what is wanted of an agent. Asserting its ownership
 // marker is the one way to edit a generated declaration.
 func (c Catalog) SetDesiredState(ctx context.Context, t Target, want spec.Desired, assertion *string) (Edited, error) {
@@ -47,7 +49,7 @@ func (c Catalog) SetDesiredState(ctx context.Context, t Target, want spec.Desire
 	if err := checkAssertion(assertion); err != nil {
 		return Edited{}, err
 	}
-	change := childEdit{matches: named("desired-state", "retired")}
+	change := childEdit{matches: isLifecycle}
 	if want.State != spec.Running {
 		change.want = &element{"desired-state", string(want.State), []spec.Pair{{Key: "reason", Value: want.Reason}}}
 	}

@@ -44,11 +44,14 @@ type editRefusal struct {
 	Error        string            `json:"error"`
 }
 
-func (a editArgs) refused(r editRefusal, t author.Target, err error) error {
+func (a editArgs) refused(r editRefusal, t author.Target, selected *spec.Agent, err error) error {
 	if !a.JSON {
 		return err
 	}
 	r.Result, r.Code, r.Identity, r.Error = "error", author.CodeOf(err), cmp.Or(string(t.ID), t.Ref), err.Error()
+	if selected != nil {
+		r.Identity = selected.BusIdentity()
+	}
 	return errors.Join(err, printJSON(r))
 }
 
@@ -68,7 +71,7 @@ func (c textEdit) set(g *globals, field author.Field) (edited author.Edited, val
 		return edited, nil, err
 	}
 	if edited, err = cat.Set(context.Background(), t, field, value); err != nil {
-		return edited, nil, c.refused(editRefusal{Field: field}, t, err)
+		return edited, nil, c.refused(editRefusal{Field: field}, t, edited.Agent, err)
 	}
 	return edited, value, nil
 }
@@ -175,7 +178,7 @@ func (c *desiredStateCmd) Run(g *globals) error {
 	}
 	e, err := cat.SetDesiredState(context.Background(), t, want, c.ManagedBy)
 	if err != nil {
-		return c.refused(editRefusal{DesiredState: want.State}, t, err)
+		return c.refused(editRefusal{DesiredState: want.State}, t, e.Agent, err)
 	}
 	if c.JSON {
 		return printJSON(struct {
