@@ -35,7 +35,7 @@ func (*serviceCmd) AfterApply() error {
 
 type serviceInstallCmd struct {
 	scopeFlags
-	PTYRoot     string `name:"pty-root" placeholder:"<DIR>" help:"The folder of the terminals. Default: the catalog's."`
+	PTYRoot     string `name:"pty-root" placeholder:"<DIR>" help:"The folder of the terminals. Default: $PTY_ROOT, else the catalog's."`
 	MemoryMaxMB uint   `name:"memory-max-mb" default:"1024" placeholder:"<N>" help:"The supervisor's memory limit."`
 }
 
@@ -54,6 +54,11 @@ func (c *serviceInstallCmd) Run(g *globals) error {
 		return err
 	}
 	unit := service.Unit{Catalog: scope.Catalog, Host: c.Host, MemoryMB: c.MemoryMaxMB}
+	declared := snapshot.Settings.CatalogPTYRoot(scope.Catalog, os.LookupEnv)
+	// In another root than this shell's, the service would start each running agent again.
+	if ambient := snapshot.Settings.EffectivePTYRoot(scope.Catalog, os.LookupEnv); ambient != declared {
+		unit.PTYRoot = ambient
+	}
 	if c.PTYRoot != "" {
 		if _, err := os.Stat(c.PTYRoot + "/"); err != nil {
 			return fmt.Errorf("cannot use the PTY root: %w", err)
@@ -70,7 +75,7 @@ func (c *serviceInstallCmd) Run(g *globals) error {
 		return err
 	}
 	fmt.Printf("unit\t%s\ninstalled\ncatalog\t%s\nhost\t%s\npty-root\t%s\nmemory-max-mb\t%d\n", path, scope.Catalog, scope.Host,
-		cmp.Or(unit.PTYRoot, snapshot.Settings.CatalogPTYRoot(scope.Catalog, os.LookupEnv)), c.MemoryMaxMB)
+		cmp.Or(unit.PTYRoot, declared), c.MemoryMaxMB)
 	for _, warning := range unit.Warnings(context.Background(), snapshot) {
 		fmt.Fprintln(os.Stderr, "warning:", warning)
 	}
