@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/signal"
 	"syscall"
 	"time"
 
@@ -92,10 +94,13 @@ func (c *restartCmd) Run(g *globals) error {
 	if s.Tags["role"] == "agent" && !c.Force {
 		return fmt.Errorf("cannot restart session %q without --force: it is a stateful agent (role=agent), and would lose its work in progress", s.ID)
 	}
+	// The session may be the one in which this command was typed.
+	hangups := make(chan os.Signal, 1)
 	if s.Status == store.Running {
 		if !c.Yes && !confirm(fmt.Sprintf("Session %q is running. Kill and restart?", s.ID)) {
 			return nil
 		}
+		signal.Notify(hangups, syscall.SIGHUP)
 		if err := stop(g, s); err != nil && !errors.Is(err, store.ErrNotRunning) {
 			return err
 		}
@@ -103,7 +108,8 @@ func (c *restartCmd) Run(g *globals) error {
 	if err := restart(g, s); err != nil {
 		return err
 	}
-	if enclosingSession() != "" && !c.Force {
+	signal.Stop(hangups)
+	if enclosingSession() != "" && !c.Force || len(hangups) > 0 {
 		return nil
 	}
 	return attachLocally(g, s.ID, nil)
