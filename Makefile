@@ -30,7 +30,7 @@ cross:
 	GOOS=darwin GOARCH=arm64 go build -trimpath ./cmd/...
 
 $(GOLANGCI_LINT):
-	GOBIN=$(CURDIR)/bin/tools go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+	GOBIN="$(CURDIR)/bin/tools" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
 # Real harnesses from npm, against a mock model. RUN picks tests, as in RUN=/codex/idle.
 HARNESS_CACHE ?= $(CURDIR)/bin/harnesses

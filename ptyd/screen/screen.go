@@ -114,12 +114,6 @@ func blankLines(n int) []*line {
 	return lines
 }
 
-// Write is Feed for a caller with no use for the output. It never fails.
-func (s *Screen) Write(p []byte) (int, error) {
-	s.Feed(p)
-	return len(p), nil
-}
-
 // Size returns the height and the width.
 func (s *Screen) Size() (rows, cols int) { return s.rows, s.cols }
 

@@ -240,3 +240,9 @@ func TestScrollbackOfHeavyRowsIsCappedInBytes(t *testing.T) {
 		t.Errorf("kept %d rows in %d bytes", h.count, h.bytes)
 	}
 }
+
+// Write lets the tests print to a screen.
+func (s *Screen) Write(p []byte) (int, error) {
+	s.Feed(p)
+	return len(p), nil
+}
