@@ -2,6 +2,7 @@ package author
 
 import (
 	"maps"
+	"strings"
 	"testing"
 )
 
@@ -38,6 +39,18 @@ func TestARefusalAfterStagingLeavesNothing(t *testing.T) {
 		wantError(t, errorOf(w.catalog().Apply(noWait, req)), phrase)
 		if left := w.read(root + "/" + controlDir); !maps.Equal(w.content(), fleet) || len(left) != 1 {
 			t.Errorf("%s: the catalog changed, or more than the lock is left: %v", phrase, left)
+		}
+	}
+}
+
+func TestAProjectionThatIsSizedFirstIsStillReadWhole(t *testing.T) {
+	half := strings.Repeat("x", maxUnsizedBytes/2)
+	files := fleet.with(texts{"agents/h/a/one": half, "agents/h/a/two": half})
+	live, err := newWorld(t, files).catalog().captureLive(false)
+	must(t, err)
+	for rel, text := range files {
+		if got := live.files[rel].data; string(got) != text {
+			t.Errorf("%s has %d of %d bytes", rel, len(got), len(text))
 		}
 	}
 }

@@ -85,7 +85,11 @@ func (s *scanner) capture() (*capture, error) {
 // gather reads all the files of a projection, and parses no declaration.
 func (s *scanner) gather() (_ *capture, err error) {
 	p := &capture{source: s, settings: spec.DefaultSettings(), copied: map[string]bool{}}
-	if p.projection, p.others, err = s.structure(); err == nil && !s.raw {
+	err = s.sized(func() (err error) {
+		p.projection, p.others, err = s.structure()
+		return err
+	})
+	if err == nil && !s.raw {
 		err = s.configure(p)
 	}
 	return p, err

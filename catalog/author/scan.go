@@ -27,6 +27,8 @@ const (
 	maxFileBytes  = 64 << 20
 	maxTotalBytes = 1 << 30
 	maxDepth      = 64
+	// Past this much, a scan adds up all the sizes before it reads on.
+	maxUnsizedBytes = 64 << 20
 
 	maxTemplateDepth = 8
 	maxTemplates     = 256
@@ -60,6 +62,8 @@ type scanner struct {
 	// prepared allows nothing but the projection; raw refuses hard links.
 	prepared, raw bool
 	bytes         atomic.Int64
+	// sizing makes read skip the content once bytes has passed maxUnsizedBytes.
+	sizing bool
 }
 
 // found is what a scan has met so far, depth first.
@@ -110,12 +114,25 @@ func (s *scanner) read(rel string) (file, error) {
 		return file{}, s.refuse(rel, fmt.Sprintf("it is larger than %d MiB", limit>>20))
 	case s.bytes.Add(info.Size) > maxTotalBytes:
 		return file{}, s.refuse("", fmt.Sprintf("its files come to more than %d MiB", maxTotalBytes>>20))
+	case s.sizing && s.bytes.Load() > maxUnsizedBytes:
+		return file{}, nil
 	}
 	data, err := s.FS.ReadFile(at, limit)
 	if err != nil {
 		return file{}, fmt.Errorf("cannot capture a file: %w", err)
 	}
 	return file{data, info.Mode&0o111 != 0, &info}, nil
+}
+
+// sized runs a scan, twice if it is large, so that too much is refused unread.
+func (s *scanner) sized(scan func() error) error {
+	s.sizing = true
+	err := scan()
+	if s.sizing = false; err != nil || s.bytes.Load() <= maxUnsizedBytes {
+		return err
+	}
+	s.bytes.Store(0)
+	return scan()
 }
 
 // take adds the listed entries of a folder, and everything below them.

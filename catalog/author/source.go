@@ -61,7 +61,10 @@ func ReadBundle(f fsys.FS, dir string) (*Source, error) {
 	entries, err := scan.list("")
 	var all found
 	if err == nil {
-		err = scan.take(&all, "", entries)
+		err = scan.sized(func() error {
+			all = found{}
+			return scan.take(&all, "", entries)
+		})
 	}
 	if err != nil {
 		return nil, err

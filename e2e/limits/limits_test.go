@@ -160,6 +160,20 @@ var limits = []limit{
 	}},
 }
 
+// The limit itself needs more memory than the cap allows.
+func TestAnOversizeProjectionIsRefusedUnread(t *testing.T) {
+	t.Parallel()
+	out, err := limit{try: func(h home, n int) string {
+		for i := range n {
+			h.sparse(fmt.Sprint("cat/agents/lab/a/data", i), "", 64*mib)
+		}
+		return snapshot
+	}}.run(t, 16)
+	if err == nil || !strings.Contains(out, "more than 1024 MiB") {
+		t.Errorf("%v: %.400s", err, out)
+	}
+}
+
 func (l limit) run(t *testing.T, n int) (string, error) {
 	h := home{testkit.NewHome(t), t}
 	h.declare("")

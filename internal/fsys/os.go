@@ -64,13 +64,20 @@ func (OS) ReadHead(path string, n int) ([]byte, error) {
 			return err
 		}
 		data = append([]byte{}, first[:got]...)
+		if got == len(first) {
+			// Room for the rest at once, and for the read that finds the end.
+			var st unix.Stat_t
+			if unix.Fstat(fd, &st) == nil && st.Size > int64(got) {
+				data = slices.Grow(data, int(min(st.Size+1, int64(n)))-got)
+			}
+		}
 		for got > 0 && len(data) < n {
 			if len(data) < firstReadBytes {
 				// A small file only needs its end confirmed: no room is grown for it.
 				got, err = unix.Read(fd, first[:min(n-len(data), len(first))])
 				data = append(data, first[:max(got, 0)]...)
 			} else {
-				data = slices.Grow(data, min(len(data), n-len(data)))
+				data = slices.Grow(data, 1)
 				got, err = unix.Read(fd, data[len(data):min(cap(data), n)])
 				data = data[:len(data)+max(got, 0)]
 			}
