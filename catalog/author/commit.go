@@ -276,8 +276,19 @@ func (t *commit) prepare(generation string) error {
 // makeMoves takes back the earlier moves when one fails, and reports whether
 // the catalog is wholly old or wholly new.
 func (t *commit) makeMoves() (whole bool, failure error) {
+	replaced := map[string]held{}
+	for _, h := range t.replaced {
+		replaced[h.path] = h
+	}
 	for i, m := range t.moves {
-		if failure = t.rename(m); failure == nil {
+		// The moves before this one have taken time, in which someone may have saved its target.
+		if h, replacing := replaced[t.abs(m.To)]; replacing && i > 0 {
+			failure = t.checkHeld(h)
+		}
+		if failure == nil {
+			failure = t.rename(m)
+		}
+		if failure == nil {
 			continue
 		}
 		for _, made := range slices.Backward(t.moves[:i]) {

@@ -281,6 +281,22 @@ func TestAHandEditDuringACommitIsKept(t *testing.T) {
 	}
 }
 
+func TestAHandEditBetweenTheMovesOfAMigrationIsKept(t *testing.T) {
+	w, byHand := newWorld(t, fleet), worker("old", retiredLine, "// mine")
+	w.SetHook(func(step disk.Step) error {
+		if step.To == root+"/"+at("a") {
+			return w.Process("editor").Overwrite(root+"/"+at("old"), []byte(byHand))
+		}
+		return nil
+	})
+	wantError(t, errorOf(w.catalog().MigrateIDs(noWait, Migrate)), "migrate-ids --resume")
+	w.SetHook(nil)
+	must(t, errorOf(w.catalog().MigrateIDs(noWait, Resume)))
+	if got := w.content()[at("old")]; !strings.Contains(got, "// mine") || !strings.Contains(got, `id "h.old"`) {
+		t.Errorf("the edited file became %s", got)
+	}
+}
+
 func TestAHandEditWhileAnApplyIsStagedIsKept(t *testing.T) {
 	for what, rel := range map[string]string{"replaced": at("a"), "deleted": at("old"), "added": "_templates/new"} {
 		w, byHand := newWorld(t, nil), worker("a", "// mine")

@@ -266,12 +266,13 @@ func (t *commit) replace(h held, data []byte) error {
 }
 
 func (t *commit) checkUnmoved() error {
-	return t.each(len(t.replaced), func(i int) error {
-		h := t.replaced[i]
-		now, err := t.hold(h.path)
-		if err != nil || now.info != h.info || !bytes.Equal(now.data, h.data) {
-			return errors.Join(refuse(SourceChanged, "cannot replace %s: it changed meanwhile; try again", h.path), err)
-		}
-		return nil
-	})
+	return t.each(len(t.replaced), func(i int) error { return t.checkHeld(t.replaced[i]) })
+}
+
+func (c Catalog) checkHeld(h held) error {
+	now, err := c.hold(h.path)
+	if err != nil || now.info != h.info || !bytes.Equal(now.data, h.data) {
+		return errors.Join(refuse(SourceChanged, "cannot replace %s: it changed meanwhile; try again", h.path), err)
+	}
+	return nil
 }
