@@ -31,6 +31,7 @@ func (l Launch) Fingerprint() Fingerprint {
 	}
 	env := slices.Clone(l.Env)
 	env.Delete(EnvDeclaration)
+	env.Delete(EnvExecTask)
 	f := Fingerprint{
 		Kind:        digest(string(l.Kind)),
 		Command:     digest(argv...),

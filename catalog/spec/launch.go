@@ -16,6 +16,7 @@ const (
 	EnvAgent       = "ST_AGENT"
 	EnvSupervisor  = "ST_SUPERVISOR"
 	EnvDeclaration = "ST_DECLARATION"
+	EnvExecTask    = "ST_EXEC_TASK"
 )
 
 // Context is everything outside a declaration that a launch depends on.
@@ -190,6 +191,9 @@ func (c Context) overlay(a *Agent, t *Task) (env Pairs, unset []string) {
 	env.Set(EnvPTYRoot, c.PTYRoot)
 	env.Set(EnvAgent, string(a.ID))
 	env.Set(EnvDeclaration, a.Source.Path)
+	if t.Kind == Exec {
+		env.Set(EnvExecTask, string(t.RuntimeID))
+	}
 	if _, declared := env.Get("NO_COLOR"); !declared && t.Kind == PTY && t.Name == MainTask {
 		unset = append(unset, "NO_COLOR")
 	}

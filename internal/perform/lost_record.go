@@ -47,9 +47,11 @@ func (s survey) recordFromLog(t messages.Target) (r records.Exec, found bool, er
 	if _, err := s.fs.Lstat(log); fsys.IsAbsent(err) {
 		return r, false, nil
 	}
+	// The agent's other tasks carry its marks too, and may write to any file.
+	marks := append(s.marks(t, memory{}), spec.EnvExecTask+"="+string(t.ID))
 	writers, err := s.writers()
 	for _, w := range writers[filepath.Base(log)] {
-		if !slices.ContainsFunc(s.marks(t, memory{}), func(mark string) bool { return !slices.Contains(w.Env, mark) }) {
+		if !slices.ContainsFunc(marks, func(mark string) bool { return !slices.Contains(w.Env, mark) }) {
 			return records.Exec{
 				PID: w.Leader.PID, Start: w.Leader.Start, Boot: w.Leader.Boot, Catalog: s.Scope.Catalog,
 				CreatedAt: w.Started.UTC().Format(records.TimeLayout), Origin: records.Origin{Agent: t.Agent.ID},

@@ -177,7 +177,8 @@ func (k kernel) LogWriters(string) ([]perform.LogWriter, error) {
 	for _, p := range k.machine.programs {
 		if p.Kind == spec.Exec && p.occupied() && k.machine.latest[p.Task] == p {
 			w := perform.LogWriter{Log: string(p.Task) + ".log", Leader: p.leader, Started: p.started}
-			if w.Env = []string{spec.EnvCatalog + "=" + Catalog, spec.EnvAgent + "=" + string(p.Agent)}; !p.leads() {
+			w.Env = []string{spec.EnvCatalog + "=" + Catalog, spec.EnvAgent + "=" + string(p.Agent), spec.EnvExecTask + "=" + string(p.Task)}
+			if !p.leads() {
 				w.Leader.Start = 0
 			}
 			writers = append(writers, w)
