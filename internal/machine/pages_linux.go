@@ -21,17 +21,21 @@ func unmapStartUp() {
 type mapping struct{ start, end uintptr }
 
 // cleanMappings lists the read-only mappings of files that hold no page of
-// their own. A relocation or a breakpoint makes one, and would be lost.
+// their own, in memory or in swap. A relocation or a breakpoint makes one, and
+// would be lost.
 func cleanMappings(smaps string) []mapping {
 	var clean []mapping
 	var last mapping
-	readOnlyFile := false
+	candidate := false
 	for line := range strings.Lines(smaps) {
 		switch f := strings.Fields(line); {
 		case len(f) >= 5 && !strings.HasSuffix(f[0], ":"):
 			_, err := fmt.Sscanf(f[0], "%x-%x", &last.start, &last.end)
-			readOnlyFile = err == nil && !strings.Contains(f[1], "w") && f[4] != "0"
-		case readOnlyFile && len(f) == 3 && f[0] == "Anonymous:" && f[1] == "0":
+			candidate = err == nil && !strings.Contains(f[1], "w") && f[4] != "0"
+		case len(f) != 3:
+		case f[0] == "Anonymous:" && f[1] != "0":
+			candidate = false
+		case f[0] == "Swap:" && f[1] == "0" && candidate: // It comes after Anonymous.
 			clean = append(clean, last)
 		}
 	}
