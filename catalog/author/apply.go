@@ -177,13 +177,9 @@ func (c Catalog) finishApply(r ApplyReceipt, work *install, err error) (ApplyRec
 		err = work.run()
 	}
 	if err == nil {
-		err = c.advance()
+		err = c.together(work.dropOld, work.conclude)
 	}
 	if err == nil {
-		err = c.lower(applyMarker)
-	}
-	if err == nil {
-		work.dropOld()
 		_ = c.recoverCommit() // This only tidies up, as the next writer would.
 		r.Displaced = c.listDisplaced()
 		return r, nil

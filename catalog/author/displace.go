@@ -96,16 +96,17 @@ func (w *install) judgeOld() error {
 }
 
 // dropOld is the bulk of the sweep after an apply. On a disk that discards freed
-// blocks it takes longer than the moves, so it comes after the fence.
-func (w *install) dropOld() {
+// blocks it takes longer than the moves, so the fence does not wait for it.
+func (w *install) dropOld() error {
 	_ = w.eachWaiting(len(w.old), func(i int) error { return fsys.Discard(w.FS, w.abs(w.old[i].To)) })
+	return nil // The next sweep takes what stays.
 }
 
 // judge keeps what a slot holds for its author, unless that is a known version of rel.
 func (w *install) judge(slot, rel string) error {
 	old, err := (&scanner{Catalog: w.Catalog, dir: w.Root}).read(slot)
-	next, stays := w.desired.files[rel]
-	if errors.Is(err, fs.ErrNotExist) || err == nil && (stays && old.equal(next) || old.fingerprint() == w.expected[rel]) {
+	is := func(files tree) bool { f, has := files[rel]; return has && old.equal(f) }
+	if errors.Is(err, fs.ErrNotExist) || err == nil && (is(w.known.files) || is(w.desired.files) || old.fingerprint() == w.expected[rel]) {
 		return nil
 	}
 	if err := w.keep(slot, rel, err == nil); err != nil {

@@ -217,7 +217,19 @@ func (w *install) run() error {
 		return err
 	}
 	folders := lineage(slices.Concat(targets, w.deletes, w.desired.workspaces)...)
-	return w.together(func() error { return w.flush(folders...) }, w.verify, w.judgeOld)
+	return w.together(func() error { return w.flush(folders...) }, w.judgeOld)
+}
+
+// conclude lowers the fence on a result that is as desired.
+func (w *install) conclude() error {
+	err := w.verify()
+	if err == nil {
+		err = w.advance()
+	}
+	if err == nil {
+		err = w.lower(applyMarker)
+	}
+	return err
 }
 
 // makeMoves goes in three rounds, so that a reader without the lock finds a

@@ -4,6 +4,7 @@ package bench
 
 import (
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/st2/st2/internal/fanout"
 	"github.com/st2/st2/internal/fsys"
 	"github.com/st2/st2/internal/shellword"
 	"github.com/st2/st2/messages/bus"
@@ -135,29 +137,30 @@ func (l *lab) apply(agents int, form shape) {
 		return l.run("sh", "-c", `cp -r "$0" "$0.copy" && sync -f .`, next)
 	})
 	// This comes last, since the files that it frees would slow the copies down.
-	bare := l.medians(5, func(round int) time.Duration { return l.replaceAll(next+".copy", round) })
+	bare := l.medians(5, func(round int) time.Duration { return l.replaceAll(next+".copy", next, round) })
 	l.report.add(row{
 		what: fmt.Sprintf("`catalog apply` of every file: %s", form), unit: "ms", agents: agents, value: t[0],
 		against: figure{"`cp -r`, `sync`", t[1]}, target: atMost(2), others: []figure{{kernel, bare[0]}},
 	})
 }
 
-// replaceAll does what any durable replacement of a fleet's declarations must,
-// and nothing else: write each, flush, rename it over the old one, flush.
-func (l *lab) replaceAll(dir string, round int) time.Duration {
+// replaceAll does what any checked and durable replacement of a fleet's
+// declarations must, and nothing else: read the old and the new, write each,
+// flush, rename it over the old one, flush.
+func (l *lab) replaceAll(dir, from string, round int) time.Duration {
 	paths, temps := must(filepath.Glob(dir+"/agents/*/*/agent.kdl")), l.path(fmt.Sprint("temps", round))
-	texts := make([][]byte, len(paths))
-	for i, path := range paths {
-		texts[i] = must(os.ReadFile(path))
-	}
 	check(os.Mkdir(temps, 0o700))
 	var disk fsys.OS
 	temp := func(i int) string { return temps + "/" + strconv.Itoa(i) }
 	check(disk.SyncVolume(dir))
-	began := time.Now()
-	for i := range paths {
-		check(disk.Create(temp(i), texts[i], 0o644))
-	}
+	began, errs := time.Now(), make([]error, len(paths))
+	fanout.Each(len(paths), func(i int) {
+		const largest = 1 << 20
+		_, oldErr := disk.ReadFile(paths[i], largest)
+		text, err := disk.ReadFile(from+strings.TrimPrefix(paths[i], dir), largest)
+		errs[i] = errors.Join(oldErr, err, disk.Create(temp(i), text, 0o644))
+	})
+	check(errors.Join(errs...))
 	check(disk.SyncVolume(dir))
 	// Freeing an old file can wait for the disk, so many go at once.
 	const atOnce = 32
