@@ -133,7 +133,7 @@ func (p *Performer) startTerminal(t messages.Target) (messages.Message, error) {
 		return nil, err
 	}
 	unit := v.terminals.Unit(t.ID)
-	if err := p.Records.NoteTerminal(t.ID, records.Terminal{Root: v.declaredRoot, Origin: origin(launch, unit)}); err != nil {
+	if err := p.Records.NoteTerminal(t.ID, records.Terminal{Root: v.context.PTYRoot, Origin: origin(launch, unit)}); err != nil {
 		return nil, fmt.Errorf("cannot record the launch: %w", err)
 	}
 	if t.Task.Harness != nil {

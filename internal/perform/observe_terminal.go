@@ -75,14 +75,14 @@ func (s survey) unlisted(id spec.RuntimeID) (holderPID int, runs bool) {
 	return h.PID, holder == Present && child == Present
 }
 
-// inOldRoot observes a task that is not in the PTY root. If the catalog has
-// changed its root since the launch, the task may well run in the old one.
+// inOldRoot observes a task that is not in the PTY root. If the catalog or the
+// environment has changed the root since the launch, the task may well run in the old one.
 func (s survey) inOldRoot(t messages.Target, root string) messages.Observation {
-	if root == "" || s.declaredRoot == "" || root == s.declaredRoot || !s.terminals.Direct() {
+	if root == "" || root == s.context.PTYRoot || !s.terminals.Direct() {
 		return absent
 	}
 	if session, found := s.Terminals(root).Get(t.ID); found && session.Status == SessionRunning {
-		return unproven(session.Generation(), "it still runs in the former PTY root; stop it with `pty --root %s kill %s`, or restore pty-root", root, t.ID)
+		return unproven(session.Generation(), "it still runs in the former PTY root; stop it with `pty --root %s kill %s`, or go back to that root", root, t.ID)
 	}
 	return absent
 }

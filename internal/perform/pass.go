@@ -21,9 +21,6 @@ func (p *Performer) openPass(ctx context.Context, e messages.OpenPass) messages.
 	v := view{fleet: opened.Fleet, settings: opened.Settings, context: p.Context}
 	if v.context.PTYRoot == "" {
 		v.context.PTYRoot = opened.Settings.EffectivePTYRoot(p.Scope.Catalog, p.Context.Ambient)
-		if v.context.PTYRoot == opened.Settings.CatalogPTYRoot(p.Scope.Catalog, p.Context.Ambient) {
-			v.declaredRoot = v.context.PTYRoot
-		}
 	}
 	v.terminals = p.Terminals(v.context.PTYRoot)
 	p.mu.Lock()

@@ -75,8 +75,6 @@ type view struct {
 	settings  spec.Settings
 	context   spec.Context
 	terminals Terminals
-	// declaredRoot is the PTY root if the catalog chose it, and otherwise "".
-	declaredRoot string
 }
 
 // New returns a Performer that knows nothing yet.

@@ -16,7 +16,7 @@ const terminalSchema = "st2.terminal-launch.v1"
 // record; a PTY root may be shared, so this is what says whose task it is.
 type Terminal struct {
 	Schema string `json:"schema"`
-	// Root is empty when the environment, and not the catalog, chose the PTY root.
+	// Root is empty if it is not known.
 	Root string `json:"ptyRoot,omitempty"`
 	Origin
 }
