@@ -29,11 +29,16 @@ func (s survey) terminal(t messages.Target) messages.Observation {
 	if s.listed == nil {
 		session, found = s.terminals.Get(t.ID)
 	}
+	if session.Status != SessionRunning {
+		if elsewhere, runs := s.inOldRoot(t, note.Root); runs {
+			return unproven(elsewhere, "it still runs in the former PTY root; stop it with `pty --root %s kill %s`, or go back to that root", note.Root, t.ID)
+		}
+	}
 	if !found {
 		if pid, runs := s.unlisted(t.ID); runs {
 			return unproven(messages.Generation{}, "it still runs, but its files in %s were deleted; `kill %d` ends it, and lets st2 launch it again", s.context.PTYRoot, pid)
 		}
-		return s.inOldRoot(t, note.Root)
+		return absent
 	}
 	gen := session.Generation()
 	if known := s.recall(t.ID).generation; gen.PID == 0 && known.Kind == spec.PTY && known.CreatedAt == gen.CreatedAt {
@@ -75,14 +80,12 @@ func (s survey) unlisted(id spec.RuntimeID) (holderPID int, runs bool) {
 	return h.PID, holder == Present && child == Present
 }
 
-// inOldRoot observes a task that is not in the PTY root. If the catalog or the
-// environment has changed the root since the launch, the task may well run in the old one.
-func (s survey) inOldRoot(t messages.Target, root string) messages.Observation {
+// inOldRoot finds a task that still runs in the root of its last launch, after
+// the catalog or the environment has changed the PTY root.
+func (s survey) inOldRoot(t messages.Target, root string) (gen messages.Generation, runs bool) {
 	if root == "" || root == s.context.PTYRoot || !s.terminals.Direct() {
-		return absent
+		return gen, false
 	}
-	if session, found := s.Terminals(root).Get(t.ID); found && session.Status == SessionRunning {
-		return unproven(session.Generation(), "it still runs in the former PTY root; stop it with `pty --root %s kill %s`, or go back to that root", root, t.ID)
-	}
-	return absent
+	session, found := s.Terminals(root).Get(t.ID)
+	return session.Generation(), found && session.Status == SessionRunning
 }
