@@ -190,11 +190,11 @@ func (t *typing) looksClean(v View) bool {
 	return false
 }
 
-// backAtIdle reports that an interrupt has brought the known empty prompt back.
-// One that changes nothing proves nothing: after Escape, a line editor takes the
-// next keys as commands, with no sign on the screen.
+// backAtIdle reports that Ctrl-C has brought the known empty prompt back. Escape
+// proves nothing: behind ssh or tmux it may have waited for that prompt, whose
+// line editor then takes the next keys as commands, with no sign on the screen.
 func (g *Guard) backAtIdle(v View) bool {
-	return g.interrupted != nil && !v.sameLine(*g.interrupted) &&
+	return g.interrupted != nil && g.last == interruptKey && !v.sameLine(*g.interrupted) &&
 		!blank(v.Left) && v.sameLine(g.idle) && v.Below == g.idle.Below
 }
 

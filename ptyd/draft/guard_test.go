@@ -82,8 +82,8 @@ func TestGuard(t *testing.T) {
 		{"history recalled", "$ ", []step{{"\x1b[A", "rm x", unknown}, {"\x1b[B", "\r$ \x1b[K", clean}}},
 		{"Escape alone", "> ", []step{{"\x1b", "", unknown}, {"\r", "", clean}}},
 		{"Escape answered at once", "> ", []step{{"\x1b", "\rInterrupted\r\n> ", clean}}},
-		{"Escape stops the work", "> ", []step{{"go\r", "go\r\n", clean}, {"\x1b", "stopped\r\n> ", clean}}},
-		{"Escape stops work that shows", "> ", []step{{"go\r", "go\r\nworking", unknown}, {"\x1b[27u", "", unknown}, {"", "\r\n> ", clean}}},
+		{"Escape waits for a far shell", "$ ", []step{{"make\r", "make\r\n", clean}, {"\x1b", "^[", unknown}, {"", "\r\n$ ", unknown}}},
+		{"Ctrl-C stops work that shows", "> ", []step{{"go\r", "go\r\nworking", unknown}, {"\x1b[99;5u", "", unknown}, {"", "\r\n> ", clean}}},
 		{"Ctrl-C stops a command", "$ ", []step{{"make\r", "make\r\n", clean}, {"\x03", "^C", unknown}, {"\x03", "\r\n$ ", clean}}},
 		{"Escape at a known prompt", "> ", []step{{"go\r", "go\r\n> ", clean}, {"\x1b", "", unknown}}},
 		{"Escape gives the line back", "> ", []step{{"go\r", "go\r\n", clean}, {"\x1b", "> go", unknown}}},
@@ -161,7 +161,7 @@ func TestALineHandedBackAfterTheEmptyPromptIsNotMissed(t *testing.T) {
 	r := newRig("> ")
 	r.press("go\r")
 	r.print("go\r\nworking")
-	r.press("\x1b[27u")
+	r.press("\x03")
 	r.print("\r\n> ")
 	r.now = r.now.Add(settleInterrupt / 2)
 	r.Observe(r.now, r.view())
