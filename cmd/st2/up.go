@@ -20,6 +20,7 @@ import (
 	"github.com/st2/st2/internal/metrics"
 	"github.com/st2/st2/internal/place"
 	"github.com/st2/st2/internal/progress"
+	"github.com/st2/st2/internal/service"
 	"github.com/st2/st2/messages"
 )
 
@@ -216,6 +217,8 @@ func (c *downCmd) Run(g *globals) error {
 	run := machine.Once
 	if c.Undeclared {
 		run = machine.StopUndeclared
+	} else if err := service.Stop(ctx, o.Scope); err != nil {
+		fmt.Fprintln(os.Stderr, "warning:", err)
 	}
 	o.Mode = actors.Teardown
 	line := progress.Start("stopping")

@@ -26,7 +26,7 @@ type kernel struct {
 
 func newKernel(scope place.Scope, warn func(string)) kernel {
 	return kernel{scope: scope, scopes: sync.OnceValue(func() *proc.Scopes {
-		scopes, err := proc.FindScopes(context.Background())
+		scopes, err := proc.FindLastingScopes(context.Background())
 		if err != nil {
 			warn(err.Error())
 		}

@@ -48,7 +48,7 @@ func (c Command) resolve() (launch, error) {
 	if err != nil {
 		return launch{}, err
 	}
-	l := launch{dir: c.Dir, argv: slices.Concat(c.Wrapper, c.Argv), env: c.Env}
+	l := launch{dir: c.Dir, argv: c.Argv, env: c.Env}
 	l.stdio = [3]*os.File{cmp.Or(c.Stdin, null), cmp.Or(c.Stdout, null), cmp.Or(c.Stderr, null)}
 	if l.env == nil {
 		l.env = os.Environ()
@@ -63,7 +63,9 @@ func (c Command) resolve() (launch, error) {
 		return l, fmt.Errorf("cannot run %q in %s: %w", c.Argv[0], c.Dir, ErrNoFolder)
 	}
 	if l.path, err = LookPath(c.Argv[0], c.Dir, l.env); len(c.Wrapper) > 0 {
-		l.path = c.Wrapper[0]
+		var restore []string
+		l.env, restore = lendBus(l.env, c.Argv[0])
+		l.path, l.argv = c.Wrapper[0], slices.Concat(c.Wrapper, restore, c.Argv)
 	}
 	return l, err
 }

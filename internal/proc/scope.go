@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/st2/st2/internal/environ"
 )
 
 const (
@@ -93,6 +95,30 @@ func (s *Scopes) Wrapper(u Unit) []string {
 		return nil
 	}
 	return s.wrapper("--unit=" + string(u))
+}
+
+// lendBus gives systemd-run our way to the user manager where a task has its
+// own. restore goes before the task's program, and hands its values back.
+func lendBus(env []string, program string) (lent, restore []string) {
+	lent = env
+	for _, name := range []string{"XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS"} {
+		ours, have := os.LookupEnv(name)
+		i := slices.IndexFunc(env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
+		if i < 0 || env[i] == name+"="+ours {
+			continue
+		}
+		restore = append(restore, env[i])
+		if lent = environ.Overlay(lent, []string{name}, nil); have {
+			lent = append(lent, name+"="+ours)
+		}
+	}
+	if len(restore) == 0 {
+		return env, nil
+	}
+	if strings.Contains(program, "=") { // env would take it for one more variable.
+		restore = append(restore, "/bin/sh", "-c", `exec "$0" "$@"`)
+	}
+	return lent, slices.Insert(restore, 0, "/usr/bin/env")
 }
 
 // Remains reports whether a process is left in the scope.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/place"
 	"github.com/st2/st2/internal/proc"
 )
 
@@ -54,12 +55,22 @@ func (u Unit) environment() (env spec.Pairs) {
 	return env
 }
 
-func (u Unit) text() (string, error) {
-	args, env := []string{"up", "--catalog", u.Catalog}, u.environment().Strings()
+// arguments is what follows the binary in ExecStart, to the end of the line.
+func (u Unit) arguments() (line string) {
+	args := []string{"up", "--catalog", u.Catalog}
 	if u.Host != "" {
 		args = append(args, "--host", string(u.Host))
 	}
-	for _, value := range slices.Concat(args, env, []string{u.Binary}) {
+	for _, arg := range args {
+		// Arguments are the only place where systemd expands variables.
+		line += " " + quote(strings.ReplaceAll(arg, "$", "$$"))
+	}
+	return line + "\n"
+}
+
+func (u Unit) text() (string, error) {
+	env := u.environment().Strings()
+	for _, value := range append([]string{u.Catalog, string(u.Host), u.Binary}, env...) {
 		if !utf8.ValidString(value) || strings.ContainsFunc(value, unicode.IsControl) {
 			return "", fmt.Errorf("cannot put %q in a unit file: it is not one line of text", value)
 		}
@@ -69,16 +80,14 @@ func (u Unit) text() (string, error) {
 	for _, entry := range env {
 		fmt.Fprintf(&b, "Environment=%s\n", quote(entry))
 	}
-	b.WriteString("ExecStart=" + quote(u.Binary))
-	for _, arg := range args {
-		// Arguments are the only place where systemd expands variables.
-		b.WriteString(" " + quote(strings.ReplaceAll(arg, "$", "$$")))
-	}
+	b.WriteString("# Agents that inherited these would take themselves for this service.\n" +
+		"UnsetEnvironment=INVOCATION_ID JOURNAL_STREAM SYSTEMD_EXEC_PID MEMORY_PRESSURE_WATCH MEMORY_PRESSURE_WRITE\n")
+	b.WriteString("ExecStart=" + quote(u.Binary) + u.arguments())
 	dir := strings.ReplaceAll(u.Catalog, "%", "%%") // This setting takes no quotes.
 	if strings.HasSuffix(dir, " ") || strings.HasSuffix(dir, `\`) {
 		dir += "/"
 	}
-	fmt.Fprintf(&b, "\nRestart=on-failure\nRestartSec=5s\nMemoryMax=%dM\nWorkingDirectory=%s\n", u.MemoryMB, dir)
+	fmt.Fprintf(&b, "Restart=on-failure\nRestartSec=5s\nMemoryMax=%dM\nWorkingDirectory=%s\n", u.MemoryMB, dir)
 	b.WriteString("# Agents outlive the supervisor, even where they share its control group.\n" +
 		"KillMode=process\nOOMPolicy=continue\n\n[Install]\nWantedBy=default.target\n")
 	return b.String(), nil
@@ -118,6 +127,24 @@ func (u Unit) Install(ctx context.Context, path string) error {
 	}
 	if err != nil {
 		return fmt.Errorf("cannot install the service: %w", err)
+	}
+	return nil
+}
+
+// Stop keeps systemd from starting the supervisor of this catalog and host
+// again, as it would one that has failed or is killed. It does not wait, and
+// leaves any other catalog's service alone.
+func Stop(ctx context.Context, s place.Scope) error {
+	path, _ := Path()
+	text, _ := os.ReadFile(path) // Mostly there is no service.
+	runs := func(host spec.Host) bool {
+		return place.Host(host) == s.Host && strings.Contains(string(text), Unit{Catalog: s.Catalog, Host: host}.arguments())
+	}
+	if !runs(s.Host) && !runs("") {
+		return nil
+	}
+	if err := systemctl(ctx, "stop", "--no-block", Name); err != nil {
+		return fmt.Errorf("cannot stop %s, which may start the tasks again: %w", Name, err)
 	}
 	return nil
 }
