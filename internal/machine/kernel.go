@@ -36,8 +36,11 @@ func newKernel(scope place.Scope, warn func(string)) kernel {
 
 type gate struct {
 	*proc.Gate
-	unit proc.Unit
+	scopes *proc.Scopes
+	unit   proc.Unit
 }
+
+func (g gate) Open() error { return g.scopes.Open(g.Gate, g.unit) }
 
 func (g gate) Group() perform.Group {
 	return perform.Group{Leader: perform.Process(g.ID), Unit: string(g.unit)}
@@ -58,7 +61,7 @@ func (k kernel) Spawn(l spec.Launch, log string, exited func(messages.Exit)) (pe
 		Argv: l.Argv, Dir: l.Dir, Env: env,
 		Wrapper: k.scopes().Wrapper(unit), Stdout: output, Stderr: output,
 	}, func(exit proc.Exit) { exited(messages.Exit(exit)) })
-	return gate{Gate: held, unit: unit}, err
+	return gate{Gate: held, scopes: k.scopes(), unit: unit}, err
 }
 
 func (kernel) Probe(p perform.Process) (perform.Presence, error) {

@@ -20,6 +20,10 @@ import (
 const (
 	scopeProbeLimit = 5 * time.Second
 	noExpansion     = "--expand-environment=no"
+	// mostEntering bounds the systemd-runs at work. The user manager tells each
+	// of every other's progress, and with hundreds it gets none of them done.
+	mostEntering = 4
+	enteringPoll = 5 * time.Millisecond
 )
 
 // ErrNoCgroup reports a process that has no single, clean cgroup v2 path.
@@ -32,6 +36,8 @@ type Scopes struct {
 	// options is empty before systemd 254, which expands nothing in a scope.
 	options []string
 	counter atomic.Uint64
+	// entering has an element for each systemd-run at work.
+	entering chan struct{}
 }
 
 // FindScopes tries a scope out. Where that fails on Linux, the error is a
@@ -40,7 +46,7 @@ func FindScopes(ctx context.Context) (*Scopes, error) {
 	if runtime.GOOS != "linux" {
 		return nil, nil
 	}
-	s := &Scopes{options: []string{noExpansion}}
+	s := &Scopes{options: []string{noExpansion}, entering: make(chan struct{}, mostEntering)}
 	if err := s.probe(ctx); err != nil {
 		return nil, fmt.Errorf("cannot use systemd scopes, so tasks are launched directly: %w", err)
 	}
@@ -95,6 +101,26 @@ func (s *Scopes) Wrapper(u Unit) []string {
 		return nil
 	}
 	return s.wrapper("--unit=" + string(u))
+}
+
+// Open opens the gate of a process that enters the scope u, once it is its turn.
+func (s *Scopes) Open(g *Gate, u Unit) error {
+	if s == nil {
+		return g.Open()
+	}
+	s.entering <- struct{}{}
+	err := g.Open()
+	go func() {
+		defer func() { <-s.entering }()
+		for start := time.Now(); time.Since(start) < scopeProbeLimit; {
+			time.Sleep(enteringPoll)
+			// The name leaves its arguments when it ends, or becomes the task.
+			if argv, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", g.ID.PID)); !strings.Contains(string(argv), string(u)) {
+				return
+			}
+		}
+	}()
+	return err
 }
 
 // lendBus gives systemd-run our way to the user manager where a task has its
