@@ -59,6 +59,16 @@ func readLine[T any](r io.Reader, v *T) error {
 	return errors.New("the line is longer than 64 KiB")
 }
 
+// afterGreeting skips what the peer's shell printed before it ran the command.
+func afterGreeting(r io.Reader) io.Reader {
+	for b := make([]byte, 1); b[0] != '{'; {
+		if _, err := io.ReadFull(r, b); err != nil {
+			return r // The next read fails alike.
+		}
+	}
+	return io.MultiReader(strings.NewReader("{"), r)
+}
+
 // Peer is another machine: ssh://[user@]host[:port], or a name that the fabric program knows.
 type Peer string
 
@@ -93,9 +103,9 @@ func (p Peer) List(ctx context.Context) ([]client.Row, error) {
 func (p Peer) ask(ctx context.Context, r request, read func(io.Reader) error) (*os.File, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, dialLimit, errNoAnswer)
 	defer cancel()
-	dial := p.dialFabric
+	dial, answer := p.dialFabric, read
 	if strings.HasPrefix(string(p), sshPrefix) {
-		dial = p.dialSSH
+		dial, answer = p.dialSSH, func(from io.Reader) error { return read(afterGreeting(from)) }
 	}
 	socket, abandon, err := dial(ctx)
 	if err != nil {
@@ -103,7 +113,7 @@ func (p Peer) ask(ctx context.Context, r request, read func(io.Reader) error) (*
 	}
 	stop := context.AfterFunc(ctx, func() { _ = socket.Close() })
 	if err = json.NewEncoder(socket).Encode(r); err == nil {
-		err = read(socket)
+		err = answer(socket)
 	}
 	if !stop() {
 		err = errNoAnswer
@@ -141,7 +151,9 @@ func (p Peer) dialSSH(context.Context) (*os.File, func() string, error) {
 	}
 	defer theirs.Close()
 	// ssh cannot prompt, as the terminal is the session's. Its keep-alives turn a dead link into a closed one.
+	// The command and the forwarded ports of an alias are meant for logins.
 	ssh := exec.Command("ssh", "-T", "-o", "BatchMode=yes", "-o", "ServerAliveInterval=5", "-o", "ServerAliveCountMax=3",
+		"-o", "RemoteCommand=none", "-o", "ClearAllForwardings=yes",
 		"--", string(p), cmp.Or(os.Getenv("PTY_REMOTE_COMMAND"), "pty")+" remote-serve --stdio")
 	said := proc.Tail{Keep: complaintBytes}
 	ssh.Stdin, ssh.Stdout, ssh.Stderr, ssh.WaitDelay = theirs, theirs, &said, 100*time.Millisecond
