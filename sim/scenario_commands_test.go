@@ -104,6 +104,8 @@ func (s *scenario) doTo(verb, name string, o options) {
 		}
 	case "crash":
 		s.host.Crash(task, o.exit())
+	case "delete-record":
+		s.host.DeleteRecord(task)
 	case "kill-holder":
 		s.host.KillHolder(task)
 	case "start-by-hand":

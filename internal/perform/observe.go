@@ -134,7 +134,8 @@ func (s survey) ownExec(t messages.Target) messages.Observation {
 	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable {
 		return unproven(messages.Generation{}, "%v", err)
 	}
-	if !found || r.Catalog != s.Scope.Catalog {
+	maybeLost := !found && err == nil && t.Agent != nil
+	if !maybeLost && r.Catalog != s.Scope.Catalog {
 		return absent
 	}
 	return s.exec(t)
