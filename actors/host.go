@@ -218,6 +218,9 @@ func (h *host) askReplace(r messages.Replace) effects {
 
 func (h *host) hear(o messages.Outcome) effects {
 	h.journal.hear(o)
+	if h.stage == draining {
+		return nil // Its task was dismissed when the host panicked, so nothing more will come of it.
+	}
 	h.starts.hear(o, h.tree.depth(o.Agent))
 	if o.Verdict == messages.Stopping {
 		h.stopping[o.ID] = struct{}{}
