@@ -40,6 +40,10 @@ func (s survey) terminal(t messages.Target) messages.Observation {
 		}
 		return absent
 	}
+	if session.Problem != "" && session.CreatedAt == "" && session.Holder.PID == 0 {
+		// It names no generation, and must not displace the one in memory.
+		return messages.Observation{Reason: session.Problem, Owner: note.Agent}
+	}
 	gen := session.Generation()
 	if known := s.recall(t.ID).generation; gen.PID == 0 && known.Kind == spec.PTY && known.CreatedAt == gen.CreatedAt {
 		gen = known // A foreign pty forgets the PID of an ended session.
