@@ -37,5 +37,6 @@ var codex = harness{
 		shows:   "Would you like to run",
 		approve: []string{"y"},
 	},
-	interrupt: []string{"key:escape"},
+	interrupt:   []string{"key:escape"},
+	takesAtOnce: true,
 }

@@ -31,6 +31,9 @@ type harness struct {
 	dialog *dialog
 	// interrupt lists the `pty send` items that stop a turn.
 	interrupt []string
+	// takesAtOnce means that a running turn takes mail without ending its step, so
+	// that an interrupt can come between the receipt and the next request.
+	takesAtOnce bool
 }
 
 // dialog describes a permission dialog.
@@ -212,12 +215,20 @@ func (r *rig) awaitScript() {
 	r.await("the model has given its scripted replies", func() bool { return r.model.Unused() == 0 })
 }
 
-// arrivesOnce requires that the model gets the notice, and that a later turn's
-// conversation holds it once. Mail goes in order, so by then it is settled.
+func (m mail) notice() string { return "[id:" + m.name.ID() + "]" }
+
+// arrivesOnce requires that the model gets the notice, and keeps it once.
 func (r *rig) arrivesOnce(m mail) {
 	r.t.Helper()
-	notice := "[id:" + m.name.ID() + "]"
-	r.awaitRequest(notice)
+	r.awaitRequest(m.notice())
+	r.staysOnce(m)
+}
+
+// staysOnce requires that a later turn's conversation holds the notice once.
+// Mail goes in order, so by then it is settled.
+func (r *rig) staysOnce(m mail) {
+	r.t.Helper()
+	notice := m.notice()
 	r.awaitState(bus.HarnessIdle)
 	r.awaitRequest(r.send().subject)
 	r.awaitState(bus.HarnessIdle)

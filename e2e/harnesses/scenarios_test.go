@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/st2/st2/internal/testkit/mockmodel"
 	"github.com/st2/st2/messages/bus"
@@ -99,7 +100,17 @@ func mailSentUnderADialogArrives(r *rig) {
 	if !asking() {
 		r.t.Fatal("the dialog was answered for the person")
 	}
-	r.keys(r.dialog.approve...)
+	// Claude Code can ignore the keys of a dialog's first moments, so that nobody answers by accident.
+	const patience = 2 * time.Second
+	var pressed time.Time
+	r.await("the dialog is answered", func() bool {
+		open := asking() && strings.Contains(r.screen(), r.dialog.shows)
+		if open && time.Since(pressed) > patience {
+			pressed = time.Now()
+			r.keys(r.dialog.approve...)
+		}
+		return !open
+	})
 	r.arrivesOnce(m)
 	if asking() {
 		r.t.Fatal("the roster still shows the question")
@@ -111,7 +122,15 @@ func mailSentJustBeforeEscArrives(r *rig) {
 	defer release()
 	m := r.send()
 	r.keys(r.interrupt...)
-	r.arrivesOnce(m)
+	if !r.takesAtOnce {
+		r.arrivesOnce(m)
+		return
+	}
+	r.await("the notice has a receipt", func() bool {
+		has, _ := r.box.HasReceipt(m.name)
+		return has
+	})
+	r.staysOnce(m)
 }
 
 func agentUsesTheBusWithNoPrompt(r *rig) {
