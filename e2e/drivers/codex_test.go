@@ -92,7 +92,7 @@ func TestCodexTrustsOnlyVerifiedHooks(t *testing.T) {
 	if strings.Contains(server+strings.Join(argv, " "), "dangerously") {
 		t.Fatalf("a check was bypassed: %s %q", server, argv)
 	}
-	printed := s.do("$ST_BIN hook codex-session-start </dev/null")
+	printed := s.do(`"$ST_BIN" hook codex-session-start </dev/null`)
 	s.contains(printed, ritual, "Note 0:", fmt.Sprintf("Note %d:", strings.Count(context, "\n")-1))
 }
 
@@ -102,7 +102,7 @@ func TestCodexThreadGetsTheSameContextOnce(t *testing.T) {
 	s.begin()
 	expect := func(why, source, text string, given bool) {
 		t.Helper()
-		printed := s.do(fmt.Sprintf(`echo '{"session_id": "T", "source": %q}' | $ST_BIN hook codex-session-start`, source))
+		printed := s.do(fmt.Sprintf(`echo '{"session_id": "T", "source": %q}' | "$ST_BIN" hook codex-session-start`, source))
 		if s.contains(printed, ritual); strings.Contains(printed, text) != given {
 			t.Fatalf("%s: the hook printed %s", why, printed)
 		}
@@ -118,7 +118,7 @@ func TestCodexThreadGetsTheSameContextOnce(t *testing.T) {
 	expect("with no sign that the thread has it", "resume", "First notes.", true)
 	answer()
 	expect("unchanged", "resume", "First notes.", false)
-	s.do("$ST_BIN hook codex-pre-compact </dev/null")
+	s.do(`"$ST_BIN" hook codex-pre-compact </dev/null`)
 	expect("compacted", "resume", "First notes.", true)
 	answer()
 	s.check(s.box.WriteContext([]byte("Later notes.")))
@@ -129,7 +129,7 @@ func TestCodexIsToldOfAFailedRestore(t *testing.T) {
 	s := newAppServer(t)
 	s.Write("cat/worker/resources/context/now.md/a folder", "")
 	s.begin()
-	s.contains(s.do("$ST_BIN hook codex-session-start </dev/null"), ritual, "FAILED")
+	s.contains(s.do(`"$ST_BIN" hook codex-session-start </dev/null`), ritual, "FAILED")
 	s.contains(s.awaitFaults(1)[0].Subject, "restore-failed")
 }
 
