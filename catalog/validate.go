@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/st2/st2/catalog/kdl"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/fsys"
 )
@@ -144,27 +143,4 @@ func (v *validator) profiles() {
 			fail(fmt.Sprintf("is larger than %d MiB", spec.MaxModuleBytes>>20))
 		}
 	}
-}
-
-// WithCandidate returns the snapshot as if the KDL in data were published. If
-// it could not be, the snapshot is unchanged and the issues say why.
-func (s *Snapshot) WithCandidate(name string, data []byte) (*Snapshot, Issues) {
-	refuse := func(why, excerpt string) (*Snapshot, Issues) {
-		return s, Issues{{Severity: Error, Code: CandidateError, Path: ".", Message: "candidate " + name + ": " + why, Excerpt: excerpt}}
-	}
-	file := Decode(s.Root, filepath.Join(s.Root, "agent.kdl"), data, s.Host)
-	agents := slices.Concat(file.Agents, file.Drafts)
-	if errs := file.Issues.Errors(); len(agents) == 0 && len(errs) > 0 {
-		return refuse(errs[0].Message, errs[0].Excerpt)
-	}
-	if doc, err := kdl.Parse(name, data); err != nil || len(doc.Nodes) != 1 || len(agents) != 1 {
-		return refuse("it must hold exactly one top-level `agent` node", "")
-	}
-	a := agents[0]
-	dir := filepath.Join(AgentsDir, string(a.Host), string(a.Identity))
-	if a.Source.IdentityFrom != spec.FromDeclaration || a.Source.HostFrom != spec.FromDeclaration ||
-		checkPlace("", string(a.Host)) != nil || checkPlace("", string(a.Identity)) != nil || !searchable(dir) || !searchable(filepath.Dir(dir)) {
-		return refuse("it must declare its identity and host, each usable as a folder's name", "")
-	}
-	return s.WithFile(filepath.Join(s.Root, dir, "agent.kdl"), data), nil
 }

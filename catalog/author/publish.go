@@ -1,6 +1,7 @@
 package author
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/st2/st2/catalog/kdl"
 	"github.com/st2/st2/catalog/overlay"
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/fsys"
 )
 
 // Publication asks for one agent to be created or replaced.
@@ -163,8 +165,44 @@ func (c Catalog) holdsBundle(s *Source) bool {
 	return true
 }
 
+// Preview returns live as it would be with a spec published, and every issue
+// that the publication would meet. Ownership and expectations are left out:
+// they depend on the publisher's flags.
+func (c Catalog) Preview(live *catalog.Snapshot, file string) (*catalog.Snapshot, catalog.Issues) {
+	next, view, issues := live, c.FS, catalog.Issues{}
+	s, err := ReadSpec(c.FS, file)
+	if err == nil {
+		var incumbent *held
+		if h, unread := c.hold(c.abs(declarationPath(s.host, s.identity))); unread == nil {
+			incumbent = &h
+		} else {
+			err = fsys.IgnoreMissing(unread)
+		}
+		next, view = c.withSource(live, s)
+		_, refusal := c.placed(next, s, incumbent)
+		err = cmp.Or(err, refusal)
+	}
+	if err != nil {
+		issues = append(issues, catalog.Issue{Severity: catalog.Error, Code: catalog.CandidateError, Path: ".", Message: err.Error()})
+	}
+	return next, append(issues, next.Admit(view, c.context(next))...)
+}
+
 // admitSource checks the catalog as it would be with s in it.
-func (c Catalog) admitSource(next *catalog.Snapshot, s *Source, incumbent *held) (*spec.Agent, error) {
+func (c Catalog) admitSource(live *catalog.Snapshot, s *Source, incumbent *held) (*spec.Agent, error) {
+	next, view := c.withSource(live, s)
+	a, err := c.placed(next, s, incumbent)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.admit(view, next); err != nil {
+		return nil, fmt.Errorf("candidate fails full-catalog validation:\n%w", err)
+	}
+	return a, nil
+}
+
+// withSource returns the catalog, and its files, as they would be with s in it.
+func (c Catalog) withSource(next *catalog.Snapshot, s *Source) (*catalog.Snapshot, fsys.FS) {
 	dir, view := c.abs(bundleDir(s.host, s.identity)), overlay.New(c.FS)
 	for rel, f := range s.files {
 		view.Put(dir+"/"+rel, f.data, f.perm())
@@ -175,19 +213,17 @@ func (c Catalog) admitSource(next *catalog.Snapshot, s *Source, incumbent *held)
 	for _, rel := range s.folders {
 		view.PutDir(dir + "/" + rel)
 	}
-	placed := next.Fleet.InFile(dir + "/" + declarationFile)
-	if len(placed) == 1 {
-		if err := c.checkID(next, placed[0], incumbent); err != nil {
-			return nil, headed(publication, err)
-		}
+	return next, view
+}
+
+// placed finds the agent of s in next, and checks its ID.
+func (c Catalog) placed(next *catalog.Snapshot, s *Source, incumbent *held) (*spec.Agent, error) {
+	at := c.abs(declarationPath(s.host, s.identity))
+	agents := next.Fleet.InFile(at)
+	if len(agents) != 1 {
+		return nil, fmt.Errorf("cannot publish to %s: the catalog reads no declaration from there; choose another identity", path.Dir(at))
 	}
-	if err := c.admit(view, next); err != nil {
-		return nil, fmt.Errorf("candidate fails full-catalog validation:\n%w", err)
-	}
-	if len(placed) != 1 {
-		return nil, fmt.Errorf("cannot publish to %s: the catalog reads no declaration from there; choose another identity", dir)
-	}
-	return placed[0], nil
+	return agents[0], headed(publication, c.checkID(next, agents[0], incumbent))
 }
 
 // checkID keeps an agent's ID explicit, lasting and unique.

@@ -7,7 +7,6 @@ import (
 	"os"
 
 	"github.com/st2/st2/catalog"
-	"github.com/st2/st2/catalog/kdl"
 	"github.com/st2/st2/internal/fsys"
 	"github.com/st2/st2/internal/version"
 )
@@ -63,15 +62,12 @@ func (c *validateCmd) validate(root string) (validateReport, error) {
 	if err != nil {
 		return validateReport{}, err
 	}
-	var refused catalog.Issues
+	issues := catalog.Issues{}
 	if c.Candidate != "" {
-		if data, err := files.ReadFile(c.Candidate, kdl.MaxBytes); err != nil {
-			refused = catalog.Issues{{Severity: catalog.Error, Code: catalog.CandidateError, Path: ".", Message: "cannot read the candidate: " + err.Error()}}
-		} else {
-			s, refused = s.WithCandidate(c.Candidate, data)
-		}
+		s, issues = authorAt(root, c.host()).Preview(s, c.Candidate)
+	} else {
+		issues = append(issues, s.Validate(files, catalog.ProcessContext(root, s.Settings), catalog.Ordinary)...)
 	}
-	issues := append(append(catalog.Issues{}, refused...), s.Validate(files, catalog.ProcessContext(root, s.Settings), catalog.Ordinary)...)
 	errors := len(issues.Errors())
 	return validateReport{
 		Schema: catalog.ValidateSchema, PolicyProfile: catalog.PolicyProfile, AgentSpecRevision: version.Current().AgentSpecRevision(),
