@@ -202,8 +202,8 @@ type commit struct {
 	moves []move
 	// staged must reach the disk before any move.
 	staged []string
-	// replaced must still be as they were read, just before the first move.
-	replaced []held
+	// replaced must still be as they were read, before the first move and at their own.
+	replaced []revision
 }
 
 // put stages a file for rel.
@@ -276,20 +276,22 @@ func (t *commit) prepare(generation string) error {
 // makeMoves takes back the earlier moves when one fails, and reports whether
 // the catalog is wholly old or wholly new.
 func (t *commit) makeMoves() (whole bool, failure error) {
-	replaced := map[string]held{}
-	for _, h := range t.replaced {
-		replaced[h.path] = h
+	replaced := map[string]revision{}
+	for _, r := range t.replaced {
+		replaced[r.path] = r
 	}
 	for i, m := range t.moves {
-		// The moves before this one have taken time, in which someone may have saved its target.
-		if h, replacing := replaced[t.abs(m.To)]; replacing && i > 0 {
-			failure = t.checkHeld(h)
-		}
-		if failure == nil {
+		whole = true
+		if r, replacing := replaced[t.abs(m.To)]; replacing {
+			whole, failure = t.swap(m, r)
+		} else {
 			failure = t.rename(m)
 		}
 		if failure == nil {
 			continue
+		}
+		if !whole {
+			return false, failure
 		}
 		for _, made := range slices.Backward(t.moves[:i]) {
 			if made.replaces || t.rename(move{From: made.To, To: made.From}) != nil {

@@ -80,14 +80,18 @@ func (w *install) swapIn(rel string) (old string, err error) {
 	default:
 		old, err = slot, w.FS.Exchange(w.abs(slot), at)
 	}
-	if !errors.Is(err, syscall.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+	if !onlyPlainRenames(err) {
 		return old, err
 	}
-	// This filesystem has only plain renames, as NFS does.
 	if err := fsys.IgnoreMissing(w.FS.Rename(at, w.abs(asideOf(rel)))); err != nil {
 		return "", err
 	}
 	return asideOf(rel), w.FS.Rename(w.abs(slot), at)
+}
+
+// onlyPlainRenames reports the error of a filesystem whose rename takes no flags, as on NFS.
+func onlyPlainRenames(err error) bool {
+	return errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported)
 }
 
 // judgeOld leaves only known versions in the slots.
@@ -116,23 +120,23 @@ func (w *install) judge(slot, rel string) error {
 }
 
 // keep gives each file a folder of its own, since one path can be displaced twice.
-func (w *install) keep(slot, rel string, readable bool) error {
-	kept := w.FS.TempName(displacedDir+"/"+w.Now().UTC().Format("20060102T150405Z-")) + "/" + rel
-	err := fsys.MkdirAll(w.FS, w.abs(path.Dir(kept)), 0o700, false)
+func (c Catalog) keep(slot, rel string, readable bool) error {
+	kept := c.FS.TempName(displacedDir+"/"+c.Now().UTC().Format("20060102T150405Z-")) + "/" + rel
+	err := fsys.MkdirAll(c.FS, c.abs(path.Dir(kept)), 0o700, false)
 	durable := lineage(kept)
 	if readable {
 		durable = append(durable, slot) // An editor need not have flushed it.
 	}
 	if err == nil {
-		err = w.flush(durable...)
+		err = c.flush(durable...)
 	}
 	if err == nil {
-		err = w.rename(move{slot, kept, true})
+		err = c.rename(move{slot, kept, true})
 	}
 	if err != nil {
 		return err
 	}
-	return w.flush(path.Dir(kept))
+	return c.flush(path.Dir(kept))
 }
 
 // Displaced is a version of a file that an apply did not expect, and so kept.

@@ -4,14 +4,12 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/kdl"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fsys"
 )
 
 // Target says which agent an edit is for, and who asks.
@@ -228,51 +226,6 @@ func checkOwner(file string, markers []string, assertion *string) error {
 		return refuse(ManagedByUnmarked, "cannot change %s as %q: it has no managed-by marker; drop --managed-by", file, *assertion)
 	case len(markers) > 1 || markers[0] != *assertion:
 		return refuse(ManagedByMismatch, "cannot change %s as %q: it is managed by %q", file, *assertion, markers)
-	}
-	return nil
-}
-
-// held is a file as a writer read it. People and sync tools take no lock, so
-// it is looked at again just before it is replaced.
-type held struct {
-	path string
-	info fsys.Info
-	data []byte
-}
-
-func (c Catalog) hold(path string) (held, error) {
-	h := held{path: path}
-	var err error
-	if h.info, err = c.FS.Lstat(path); err == nil {
-		if !h.info.Mode.IsRegular() {
-			return h, refuse(UnsafePath, "cannot use %s: it is not a regular file", path)
-		}
-		h.data, err = c.FS.ReadFile(path, kdl.MaxBytes)
-	}
-	if err != nil {
-		return h, refuse(ReadFailed, "cannot read the declaration: %w", err)
-	}
-	return h, nil
-}
-
-// replace stages new bytes for a held file, which keeps its mode.
-func (t *commit) replace(h held, data []byte) error {
-	t.replaced = append(t.replaced, h)
-	rel, _ := t.rel(h.path)
-	if err := t.put(rel, data, h.info.Mode.Perm(), true); err != nil {
-		return fmt.Errorf("cannot stage %s: %w", rel, err)
-	}
-	return nil
-}
-
-func (t *commit) checkUnmoved() error {
-	return t.each(len(t.replaced), func(i int) error { return t.checkHeld(t.replaced[i]) })
-}
-
-func (c Catalog) checkHeld(h held) error {
-	now, err := c.hold(h.path)
-	if err != nil || now.info != h.info || !bytes.Equal(now.data, h.data) {
-		return errors.Join(refuse(SourceChanged, "cannot replace %s: it changed meanwhile; try again", h.path), err)
 	}
 	return nil
 }

@@ -117,12 +117,6 @@ func (c Catalog) migrate(mode MigrationMode, marker migrationRecord) (r Migratio
 	return r, err
 }
 
-// revision is a file with the bytes that are to replace it.
-type revision struct {
-	held
-	next []byte
-}
-
 func (m *migration) edits() (edits map[string]*revision, nixOwned []string, err error) {
 	edits, nixOwned = map[string]*revision{}, []string{}
 	revise := func(rel string, change func(old []byte) ([]byte, error)) (err error) {
