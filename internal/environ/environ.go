@@ -30,6 +30,11 @@ func Overlay(base, unset, set []string) []string {
 	return env
 }
 
+// Holds reports whether env has all of these entries.
+func Holds(env, entries []string) bool {
+	return !slices.ContainsFunc(entries, func(entry string) bool { return !slices.Contains(env, entry) })
+}
+
 // ForGit is our environment without what would point Git at another
 // repository, as it does inside a Git hook.
 func ForGit() []string {

@@ -2,11 +2,11 @@ package perform
 
 import (
 	"path/filepath"
-	"slices"
 	"sync"
 
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/environ"
 	"github.com/st2/st2/internal/fsys"
 	"github.com/st2/st2/internal/records"
 	"github.com/st2/st2/messages"
@@ -51,7 +51,7 @@ func (s survey) recordFromLog(t messages.Target) (r records.Exec, found bool, er
 	marks := append(s.marks(t, memory{}), spec.EnvExecTask+"="+string(t.ID))
 	writers, err := s.writers()
 	for _, w := range writers[filepath.Base(log)] {
-		if !slices.ContainsFunc(marks, func(mark string) bool { return !slices.Contains(w.Env, mark) }) {
+		if environ.Holds(w.Env, marks) {
 			return records.Exec{
 				PID: w.Leader.PID, Start: w.Leader.Start, Boot: w.Leader.Boot, Catalog: s.Scope.Catalog,
 				CreatedAt: w.Started.UTC().Format(records.TimeLayout), Origin: records.Origin{Agent: t.Agent.ID},

@@ -138,11 +138,16 @@ func (s survey) ownExec(t messages.Target) messages.Observation {
 	if !maybeLost && r.Catalog != s.Scope.Catalog {
 		return absent
 	}
-	return s.exec(t)
+	return s.recorded(t, r, found, err)
 }
 
 func (s survey) exec(t messages.Target) messages.Observation {
 	r, found, err := s.Records.Exec(t.ID)
+	return s.recorded(t, r, found, err)
+}
+
+// recorded observes an exec task, given the result of reading its record.
+func (s survey) recorded(t messages.Target, r records.Exec, found bool, err error) messages.Observation {
 	if !found && err == nil {
 		r, found, err = s.lostRecord(t)
 	}

@@ -79,6 +79,7 @@ type view struct {
 
 // New returns a Performer that knows nothing yet.
 func New(c Config) *Performer {
+	c.Records = c.Records.During(c.Self.Boot)
 	return &Performer{
 		Config: c, fs: c.Bus.FS, faults: faults.Open(c.Bus, c.Scope), registry: hosts.NewRegistry(c.Bus.FS, c.Scope),
 		tasks: map[spec.RuntimeID]*memory{}, gates: map[spec.RuntimeID]*heldGate{}, booting: map[spec.AgentID]time.Time{},

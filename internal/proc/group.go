@@ -8,6 +8,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/st2/st2/internal/environ"
 )
 
 const (
@@ -42,10 +44,7 @@ func (id ID) GroupRemains() (bool, error) {
 // GroupInherits reports whether a member of the group has all these environment entries.
 func (id ID) GroupInherits(entries []string) bool {
 	members, _ := id.members()
-	return slices.ContainsFunc(members, func(pid int) bool {
-		env := startEnv(pid)
-		return !slices.ContainsFunc(entries, func(entry string) bool { return !slices.Contains(env, entry) })
-	})
+	return slices.ContainsFunc(members, func(pid int) bool { return environ.Holds(startEnv(pid), entries) })
 }
 
 // EndGroup returns once the group is empty. It sends first, and SIGKILL after grace.

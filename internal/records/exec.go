@@ -69,7 +69,8 @@ func (s Store) Exec(id spec.RuntimeID) (r Exec, found bool, err error) {
 	if err := cmp.Or(fsys.IgnoreMissing(shortErr), fsys.IgnoreMissing(fullErr)); err != nil {
 		return r, false, err
 	}
-	short = bytes.TrimSpace(short)
+	// A power cut can keep a file's length and lose its content.
+	short, full = bytes.TrimSpace(bytes.TrimRight(short, "\x00")), bytes.TrimRight(full, "\x00")
 	if bytes.HasPrefix(short, []byte("{")) {
 		if r, found = decodeExec(short); !found {
 			err = s.malformed(id)
@@ -78,12 +79,15 @@ func (s Store) Exec(id spec.RuntimeID) (r Exec, found bool, err error) {
 	}
 	r, found = decodeExec(full)
 	pid, pidErr := strconv.Atoi(string(short))
+	// It can also keep one file of a launch and one of the launch before. The
+	// full record then names nobody who lives, and the PID is judged alone.
+	outdated := found && r.Boot != "" && s.boot != "" && r.Boot != s.boot
 	switch {
 	case found && (bytes.HasPrefix(strconv.AppendInt(nil, int64(r.PID), 10), short)):
 		return r, true, nil
-	case len(short) == 0 && (shortErr != nil || (fullErr == nil && len(full) == 0)):
+	case len(short) == 0 && (shortErr != nil || len(full) == 0):
 		return r, false, nil // Never finished, or emptied by a power cut.
-	case pidErr != nil || !possiblePID(pid) || len(full) > 0:
+	case pidErr != nil || !possiblePID(pid) || len(full) > 0 && !outdated:
 		return r, false, s.malformed(id)
 	}
 	info, err := s.fs.Stat(s.PIDPath(id))

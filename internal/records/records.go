@@ -21,6 +21,8 @@ type Store struct {
 	fs fsys.FS
 	// exec is shared by every catalog on the host; own belongs to the scope.
 	exec, own string
+	// boot is the present one, if that is known.
+	boot string
 }
 
 // Open returns the scope's store. It touches no file.
@@ -31,6 +33,12 @@ func Open(f fsys.FS, scope place.Scope) Store {
 // WithExecDir returns the store with its exec records kept in dir.
 func (s Store) WithExecDir(dir string) Store {
 	s.exec = dir
+	return s
+}
+
+// During returns the store as it reads in the given boot.
+func (s Store) During(boot string) Store {
+	s.boot = boot
 	return s
 }
 

@@ -121,9 +121,9 @@ func (m *Machine) Sleep(d time.Duration) {
 func (m *Machine) CutPower() {
 	m.Kill()
 	m.Note(fact.PowerCut{})
-	// A journal keeps changes of names in order, up to some point.
-	kept := m.Line.IntN(1 << m.Line.IntN(8))
-	m.Disk.PowerCut(func() bool { kept--; return kept >= 0 })
+	// A journal keeps changes in order, up to some point. Without one, any may survive.
+	kept, journalled := m.Line.IntN(1<<m.Line.IntN(8)), m.Line.Chance(0.5)
+	m.Disk.PowerCut(func() bool { kept--; return kept >= 0 || !journalled && m.Line.Chance(0.5) })
 	m.outside = m.Disk.Process("outside")
 	for _, p := range m.programs {
 		m.powerOff(p)
