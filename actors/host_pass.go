@@ -324,6 +324,7 @@ func (h *host) closePass(now messages.Instant) effects {
 		if !h.lastPanic.set || h.lastPanic.lasted(now, panicMemory) {
 			h.journal.end = append(h.journal.end, messages.Ending{Kinds: []messages.FaultKind{panicKind}})
 		}
+		h.ledger.prune(now, h.tree.tasks)
 		out = append(out, h.audit.setFor(now, now.Add(h.plan.Audit))...)
 		if !h.tending {
 			h.tending = true

@@ -8,8 +8,12 @@ import (
 	"github.com/st2/st2/messages"
 )
 
-// historyLength is how many launches and exits an account keeps for `st2 why`.
-const historyLength = 10
+const (
+	// historyLength is how many launches and exits an account keeps for `st2 why`.
+	historyLength = 10
+	// unplacedLife is how long an account outlasts its task's declaration, which may come back.
+	unplacedLife = time.Hour
+)
 
 // Ledger holds each task's account for one supervisor run. It lives outside
 // the actors, so that a panic or a change of supervisor forgives nothing.
@@ -27,6 +31,21 @@ func (l *Ledger) open(id spec.RuntimeID) *account {
 		l.accounts[id] = a
 	}
 	return a
+}
+
+// prune closes the accounts of tasks that are long gone, or a fleet of
+// short-lived agents would grow the supervisor for ever.
+func (l *Ledger) prune(now messages.Instant, placed map[spec.RuntimeID]messages.Target) {
+	for id, a := range l.accounts {
+		switch _, stays := placed[id]; {
+		case stays:
+			a.unplaced = moment{}
+		case !a.unplaced.set:
+			a.unplaced = at(now)
+		case a.unplaced.lasted(now, unplacedLife) && a.settled(now):
+			delete(l.accounts, id)
+		}
+	}
 }
 
 // account is what outlives a task's actor.
@@ -48,6 +67,20 @@ type account struct {
 	parkShown, parkTold bool
 	history             []Event
 	latest              decision
+	// unplaced is when an audit first found the task without an actor.
+	unplaced moment
+}
+
+// settled reports whether closing the account would forgive nothing.
+func (a *account) settled(now messages.Instant) bool {
+	switch agent := a.latest.agent; {
+	case a.parked || a.starting || a.owed != nil:
+		return false
+	case agent == nil || agent.Restart.Mode == spec.Fail && a.unrecovered > 0:
+		return a.unrecovered == 0
+	default:
+		return !a.last.set || a.last.lasted(now, max(agent.Restart.Interval, agent.Restart.Delay))
+	}
 }
 
 // decision is what an account keeps of an Outcome.

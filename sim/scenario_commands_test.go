@@ -106,6 +106,9 @@ func (s *scenario) doTo(verb, name string, o options) {
 		s.host.Crash(task, o.exit())
 	case "delete-record":
 		s.host.DeleteRecord(task)
+	case "account":
+		standing, _ := s.host.System.Ledger().Standing(0, task)
+		s.print(fmt.Sprintf("%s has %d events on account", task, len(standing.History)))
 	case "kill-holder":
 		s.host.KillHolder(task)
 	case "start-by-hand":
