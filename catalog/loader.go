@@ -92,7 +92,7 @@ func (l *Loader) Refresh(paths []string) (*Snapshot, Change, error) {
 	templates := slices.ContainsFunc(paths, func(path string) bool { return IsTemplate(l.root, path) })
 	if l.folders[l.root] == nil || slices.Contains(paths, l.root) {
 		if err := l.walk(l.root); errors.Is(err, fs.ErrNotExist) {
-			return nil, Change{}, missing(l.root)
+			return nil, Change{}, Missing(l.root)
 		} else if err != nil {
 			return nil, Change{}, fmt.Errorf("cannot list the catalog: %w", err)
 		}

@@ -42,14 +42,15 @@ func Lock(ctx context.Context, f fsys.FS, root string, mode fsys.LockMode) (fsys
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, missing(root)
+		return nil, Missing(root)
 	case err != nil:
 		return nil, fmt.Errorf("cannot lock the catalog: %w", err)
 	}
 	return unlock, nil
 }
 
-func missing(root string) error {
+// Missing is the error for a root that is no folder.
+func Missing(root string) error {
 	return fmt.Errorf("cannot open the catalog %s: %w; name another with --catalog, or create it with `st2 init`", root, fs.ErrNotExist)
 }
 

@@ -102,7 +102,7 @@ func Reader(o Options) *perform.Performer {
 // RequireCatalog fails, with the remedy, unless root is a folder.
 func RequireCatalog(root string) error {
 	if info, err := os.Stat(root); err != nil || !info.IsDir() {
-		return fmt.Errorf("cannot open the catalog %s: there is no such folder; name another with --catalog, or create it with `st2 init`", root)
+		return catalog.Missing(root)
 	}
 	return nil
 }
