@@ -44,7 +44,7 @@ func (id ID) GroupRemains() (bool, error) {
 // GroupInherits reports whether a member of the group has all these environment entries.
 func (id ID) GroupInherits(entries []string) bool {
 	members, _ := id.members()
-	return slices.ContainsFunc(members, func(pid int) bool { return environ.Holds(startEnv(pid), entries) })
+	return slices.ContainsFunc(members, func(pid int) bool { return environ.Holds(StartEnv(pid), entries) })
 }
 
 // EndGroup returns once the group is empty. It sends first, and SIGKILL after grace.

@@ -48,8 +48,8 @@ func listPIDs() ([]int, error) {
 	return pids, err
 }
 
-// startEnv also holds the arguments, which the kernel gives in the same block.
-func startEnv(pid int) []string {
+// StartEnv also holds the arguments, which the kernel gives in the same block.
+func StartEnv(pid int) []string {
 	data, _ := unix.SysctlRaw("kern.procargs2", pid)
 	return strings.Split(string(data), "\x00")
 }

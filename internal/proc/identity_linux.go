@@ -79,7 +79,8 @@ func listPIDs() ([]int, error) {
 	return numbers(names), err
 }
 
-func startEnv(pid int) []string {
+// StartEnv is the environment that a process was started with, if it can be read.
+func StartEnv(pid int) []string {
 	data, _ := os.ReadFile(procFile(pid, "environ"))
 	return strings.Split(string(data), "\x00")
 }

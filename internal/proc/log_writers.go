@@ -64,5 +64,5 @@ func logWriter(pid int, log string) (LogWriter, error) {
 	if errors.Is(err, ErrGone) {
 		err = nil
 	}
-	return LogWriter{Log: log, Leader: leader, Env: startEnv(pid), start: self.Start}, err
+	return LogWriter{Log: log, Leader: leader, Env: StartEnv(pid), start: self.Start}, err
 }
