@@ -51,7 +51,7 @@ func (c *attachCmd) Run(g *globals) error {
 		return client.NotRunning(s)
 	}
 	describeDeath(s)
-	if !c.AutoRestart && !confirm("Restart?") {
+	if !c.AutoRestart && ask("Restart?") == "n" {
 		return nil
 	}
 	if err := restart(g, s); err != nil {

@@ -98,19 +98,19 @@ func printable(text string) string {
 	}, text)
 }
 
-// confirm reads one line and no more, since the rest is for the session. Input
-// that has ended is no answer, and means no.
-func confirm(question string) bool {
+// ask reads one line and no more, since the rest is for the session, and returns
+// it in lower case. Input that has ended is no answer, and means no.
+func ask(question string) string {
 	fmt.Print(question, " [Y/n] ")
 	var line []byte
 	for b := make([]byte, 1); ; line = append(line, b[0]) {
 		n, _ := os.Stdin.Read(b)
 		if n == 0 && len(line) == 0 {
 			fmt.Println()
-			return false
+			return "n"
 		}
 		if n == 0 || b[0] == '\n' || b[0] == '\r' {
-			return !strings.EqualFold(strings.TrimSpace(string(line)), "n")
+			return strings.ToLower(strings.TrimSpace(string(line)))
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/st2/st2/ptyd/client"
 	"github.com/st2/st2/ptyd/store"
 )
 
@@ -97,7 +98,10 @@ func (c *restartCmd) Run(g *globals) error {
 	// The session may be the one in which this command was typed.
 	hangups := make(chan os.Signal, 1)
 	if s.Status == store.Running {
-		if !c.Yes && !confirm(fmt.Sprintf("Session %q is running. Kill and restart?", s.ID)) {
+		if _, _, err := client.Prepare(s.Definition, os.Environ()); err != nil {
+			return fmt.Errorf("cannot restart session %q, so it is left running: %w", s.ID, err)
+		}
+		if !c.Yes && !agreesToKill(s.ID) {
 			return nil
 		}
 		signal.Notify(hangups, syscall.SIGHUP)
@@ -113,6 +117,11 @@ func (c *restartCmd) Run(g *globals) error {
 		return nil
 	}
 	return attachLocally(g, s.ID, nil)
+}
+
+func agreesToKill(id store.ID) bool {
+	answer := ask(fmt.Sprintf("Session %q is running. Kill and restart?", id))
+	return answer == "" || answer == "y" || answer == "yes"
 }
 
 func restart(g *globals, s store.Session) error {
