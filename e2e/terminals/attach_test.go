@@ -60,6 +60,25 @@ func TestTypeAheadArrivesAndTheDetachKeyTwiceIsSent(t *testing.T) {
 	r.shows("a", `ahead^\!`)
 }
 
+func TestKeysThatFollowTheDetachKeyStayOutOfTheSession(t *testing.T) {
+	r := newRig(t)
+	r.start("a", "stty raw -echo; echo ready; exec cat -v")
+	r.shows("a", "ready")
+	w := r.window(24, 80)
+	attach := w.run("attach", "a")
+	w.shows("ready")
+	w.press("half\x1cls\r")
+	if status := exitStatus(attach); status != 0 {
+		t.Fatalf("status %d", status)
+	}
+	r.shows("a", "half")
+	r.keys("a", "!")
+	r.shows("a", "!")
+	if text := r.text("a"); !strings.Contains(text, "half!") {
+		t.Errorf("the session shows %q", text)
+	}
+}
+
 func TestWideCharactersSurviveSplitWritesAndAttach(t *testing.T) {
 	r := newRig(t)
 	r.start("a", `stty -echo; printf '東\344'; read x; printf '\272\254 ok 😀\n%79s界end' x; exec cat`)

@@ -48,19 +48,24 @@ func asksToStop(typed []byte) bool {
 type detachKey struct {
 	// expired fires when a press has stayed alone. It is nil with none pending.
 	expired <-chan time.Time
+	// held is what has followed that press. If the press detaches, this was
+	// meant for the shell outside, and must not reach the session.
+	held []byte
 }
 
 func (d *detachKey) filter(typed []byte) []byte {
-	kept := typed[:0]
+	kept := make([]byte, 0, len(typed))
 	for _, b := range typed {
-		if b == ctrlBackslash {
-			if d.expired == nil {
-				d.expired = time.After(doublePress)
-				continue
-			}
-			d.expired = nil
+		switch {
+		case b == ctrlBackslash && d.expired == nil:
+			d.expired = time.After(doublePress)
+		case b == ctrlBackslash:
+			kept, *d = append(append(kept, d.held...), b), detachKey{}
+		case d.expired != nil:
+			d.held = append(d.held, b)
+		default:
+			kept = append(kept, b)
 		}
-		kept = append(kept, b)
 	}
 	return kept
 }
