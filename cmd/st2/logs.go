@@ -8,6 +8,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/environ"
 	"github.com/st2/st2/internal/inventory"
@@ -57,7 +59,18 @@ func (c *logsCmd) Run(g *globals) error {
 	case task.Runtime.State == inventory.Absent:
 		return noOutput(subject.Name(task))
 	}
-	return ptyCommand(ctx, inv.PTYRoot, "peek", "--plain", "--full", string(task.RuntimeID)).Run()
+	if err := ptyCommand(ctx, inv.PTYRoot, "peek", "--plain", "--full", string(task.RuntimeID)).Run(); !readerLeft() {
+		return err
+	}
+	return nil
+}
+
+// readerLeft reports that standard output leads nowhere any more, as after
+// `| head`. The SIGPIPE goes to the pty that wrote, and not to us.
+func readerLeft() bool {
+	out := []unix.PollFd{{Fd: int32(syscall.Stdout), Events: unix.POLLOUT}}
+	_, _ = unix.Poll(out, 0) // If it fails, no event is set.
+	return out[0].Revents&(unix.POLLERR|unix.POLLHUP) != 0
 }
 
 func noOutput(task string) error {
@@ -93,7 +106,7 @@ func followTerminal(ctx context.Context, subject inventory.Subject) error {
 			// It ends with the task's own status, and prints any failure itself.
 			_ = ptyCommand(ctx, inv.PTYRoot, "peek", "--plain", "--full", "--follow", string(task.RuntimeID)).Run()
 		}
-		if !sleep.For(ctx, logsFollowEvery) {
+		if readerLeft() || !sleep.For(ctx, logsFollowEvery) {
 			return nil
 		}
 	}

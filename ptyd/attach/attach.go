@@ -85,6 +85,9 @@ func Run(o Options) (int, error) {
 	if end.how == lost {
 		end = ending{how: failed, err: fmt.Errorf("cannot go on: session %q closed the connection without an exit code", id)}
 	}
+	if o.Follow != nil && errors.Is(end.err, syscall.EPIPE) {
+		end = ending{how: signalled, code: 128 + int(syscall.SIGPIPE)} // As any filter ends before `| head`.
+	}
 	a.display.finish(id, end)
 	return end.code, end.err
 }
