@@ -84,7 +84,10 @@ func (m *model) run(args []string, last ...string) tea.Cmd {
 func outcome(command *exec.Cmd) acted {
 	output := &proc.Tail{Keep: noticeBytes}
 	command.Stdout, command.Stderr = output, output
-	err := command.Run()
+	return notice(output, command.Run())
+}
+
+func notice(output *proc.Tail, err error) acted {
 	said := output.End().String()
 	if said == "" && err != nil {
 		said = err.Error()
@@ -128,12 +131,10 @@ func (m *model) attach(a *agent) tea.Cmd {
 		m.notice = fmt.Sprintf("%s has no running terminal on this host", a.Address)
 		return nil
 	}
-	return tea.ExecProcess(m.command([]string{"attach"}, string(a.foremost().RuntimeID)), func(err error) tea.Msg {
-		if err != nil {
-			return acted("st2 attach: " + err.Error())
-		}
-		return acted("")
-	})
+	// The view is drawn again at once, over whatever the command has printed.
+	command, complaint := m.command([]string{"attach"}, string(a.foremost().RuntimeID)), &proc.Tail{Keep: noticeBytes}
+	command.Stderr = complaint
+	return tea.ExecProcess(command, func(err error) tea.Msg { return notice(complaint, err) })
 }
 
 // replace takes the drifted tasks, or if none has drifted the foremost.

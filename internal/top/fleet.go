@@ -159,7 +159,10 @@ func readGlance(scope place.Scope, ptyRoot string, visible []*agent, selected *a
 	}
 	g.of = selected.ID
 	if t := selected.foremost(); t.Kind == spec.PTY {
-		g.preview, _ = client.New(ptyRoot).Peek(context.Background(), string(t.RuntimeID), client.PeekOptions{Plain: true})
+		// The whole view waits for this, so a holder that is frozen must not hold it up.
+		ctx, cancel := context.WithTimeout(context.Background(), client.RequestLimit)
+		defer cancel()
+		g.preview, _ = client.New(ptyRoot).Peek(ctx, string(t.RuntimeID), client.PeekOptions{Plain: true})
 	} else {
 		g.preview = proc.LogTail(perform.LogPath(scope.Catalog, t.RuntimeID))
 	}
