@@ -134,13 +134,33 @@ func pattern(rel string) string {
 	return b.String()
 }
 
-// text is st2's part of the file. A host cannot know of an unusual path from
-// a declaration that it ignores, so the hosts publish theirs.
-func (r Rules) text() string {
-	lines := append([]string{heading}, neverShared...)
+// privatePatterns adds to the declared ones those of the old text that must
+// outlast their declaration: all while a file does not load, and that of an env
+// file for as long as the file is there.
+func (r Rules) privatePatterns(old string) []string {
+	declared := map[string]bool{}
+	var lines []string
 	for _, rel := range r.private {
-		lines = append(lines, pattern(rel))
+		lines, declared[pattern(rel)] = append(lines, pattern(rel)), true
 	}
+	inDoubt := r.snapshot.SettingsErr != nil || len(r.snapshot.BrokenFiles()) > 0
+	before, _, _ := strings.Cut(old, "\n!")
+	for line := range strings.SplitSeq(before, "\n") {
+		if line == heading || !strings.HasPrefix(line, "/") || declared[line] || slices.Contains(neverShared, line) {
+			continue
+		}
+		info, err := r.fs.Stat(r.snapshot.Root + strings.NewReplacer(`\\`, `\`, `\`, "").Replace(line))
+		if inDoubt || err == nil && info.Mode.IsRegular() {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+// text is st2's part of the file, to follow old. A host cannot know of an unusual
+// path from a declaration that it ignores, so the hosts publish theirs.
+func (r Rules) text(old string) string {
+	lines := slices.Concat([]string{heading}, neverShared, r.privatePatterns(old))
 	shared := r.ownPatterns()
 	writers, _ := r.hosts.Writers(pathsSuffix) // What cannot be read now is added later.
 	for _, host := range writers {
@@ -197,7 +217,7 @@ func (r Rules) Write() error {
 	if err == nil {
 		err = r.publish()
 	}
-	if text := r.text(); err == nil && text != ours {
+	if text := r.text(ours); err == nil && text != ours {
 		if theirs != "" && !strings.HasSuffix(theirs, "\n") {
 			theirs += "\n"
 		}
@@ -250,7 +270,7 @@ func (r Rules) Check() error {
 		return ErrNotShared
 	case ours == "":
 		return fmt.Errorf("%s lacks st2's rules, so sockets, locks, logs and workspaces can leave this host: run `st2 sync init`", r.path())
-	case ours != r.text() || !r.hosts.Synced():
+	case ours != r.text(ours) || !r.hosts.Synced():
 		return fmt.Errorf("the rules in %s are not those that the catalog needs: run `st2 sync init`", r.path())
 	}
 	return r.checkTheirs(theirs)
