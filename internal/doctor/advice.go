@@ -132,7 +132,11 @@ func (e *exam) undeclared() {
 	for _, t := range e.inventory.Undeclared {
 		ids = append(ids, string(t.RuntimeID))
 	}
-	if len(ids) > 0 {
+	switch {
+	case len(ids) == 0:
+	case len(e.snapshot.BrokenFiles()) > 0:
+		e.advise("undeclared tasks", "no declaration of %s loads, so nothing would restart them; mend the catalog files above", some(ids))
+	default:
 		e.advise("undeclared tasks", "still running with no declaration: %s; `st2 down --undeclared` stops them", some(ids))
 	}
 }

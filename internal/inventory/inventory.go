@@ -95,7 +95,7 @@ func (c *census) list(targets []messages.Target, observed messages.Observed) {
 		c.fail("%v", err)
 	}
 	c.judge = custody.NewJudge(c.Catalog, c.Host, registers)
-	c.Tasks = make([]Task, len(targets))
+	c.Launcher, c.Tasks = c.findLauncher(), make([]Task, len(targets))
 	c.reader.Each(len(targets), func(i int) { c.Tasks[i] = c.describe(targets[i], observed.Targets[i]) })
 	c.addParks()
 	for _, t := range c.Tasks {
@@ -179,7 +179,7 @@ func (c *census) describe(t messages.Target, seen messages.Observation) Task {
 	case seen.Vanished:
 		row.Runtime.State = Vanished
 	}
-	if launch, err := c.reader.Lower(t); err == nil {
+	if launch, err := c.Launcher.Lower(t); err == nil {
 		row.Launch = compare(launch.Fingerprint(), observed)
 	}
 	return row

@@ -24,6 +24,7 @@ type Inventory struct {
 	Fleet    *spec.Fleet   `json:"-"`
 	Settings spec.Settings `json:"-"`
 	PTYRoot  string        `json:"-"`
+	Launcher Launcher      `json:"-"`
 }
 
 // Task is one declared task.

@@ -75,6 +75,9 @@ func Do(ctx context.Context, o Order) ([]Result, error) {
 			inv, err = r.lookAgain(ctx)
 		}
 	}
+	if broken := snapshot.Issues().Err(); err == nil && broken != nil && len(o.Selectors) == 0 {
+		err = fmt.Errorf("cannot tell whether the tasks of these files have drifted:\n%w", broken)
+	}
 	slices.SortFunc(r.results, func(a, b Result) int { return cmp.Compare(a.Task, b.Task) })
 	return r.results, err
 }
@@ -127,9 +130,12 @@ func (r *run) step(ctx context.Context, inv inventory.Inventory) error {
 	}
 	var requests []messages.Replace
 	r.pending = slices.DeleteFunc(r.pending, func(p Result) bool {
-		if p.Refusal = r.whyRefuse(tasks[p.Task], p.Previous); p.Refusal != "" {
+		if p.Refusal = whyRefuse(inv.Launcher, tasks[p.Task], p.Previous); p.Refusal != "" {
 			r.results = append(r.results, p)
 			return true
+		}
+		if r.Drifted && tasks[p.Task].Launch.State != inventory.Drifted {
+			return true // The edit was taken back during the wait.
 		}
 		if r.WhenIdle && r.mustWait(inv.PTYRoot, tasks[p.Task], tasks) {
 			return false
@@ -151,7 +157,7 @@ func (r *run) step(ctx context.Context, inv inventory.Inventory) error {
 }
 
 // whyRefuse catches what needs no waiting for. The task's actor checks again just before the stop.
-func (r *run) whyRefuse(t *inventory.Task, meant messages.GenerationID) string {
+func whyRefuse(launcher inventory.Launcher, t *inventory.Task, meant messages.GenerationID) string {
 	switch {
 	case t == nil:
 		return "it is no longer declared on this host"
@@ -166,22 +172,22 @@ func (r *run) whyRefuse(t *inventory.Task, meant messages.GenerationID) string {
 	case *t.Runtime.GenerationID != meant:
 		return "another generation of it is running now"
 	}
-	if err := r.launchable(t.Target); err != nil {
+	if err := launchable(launcher, t.Target); err != nil {
 		return "it could not be launched again: " + err.Error()
 	}
 	return ""
 }
 
 // launchable keeps a slip in the declaration from costing a running task.
-func (r *run) launchable(t messages.Target) error {
-	launch, err := spec.Lower(t.Agent, t.Task, catalog.ProcessContext(r.Scope.Catalog, r.snapshot.Settings))
+func launchable(launcher inventory.Launcher, t messages.Target) error {
+	launch, err := launcher.Lower(t)
 	if err != nil || len(t.Agent.Render) > 0 { // Rendering may yet write what is missing.
 		return err
 	}
 	if _, err := os.Stat(launch.Dir + "/"); err != nil {
 		return err
 	}
-	env, err := proc.TaskEnv(os.Environ(), launch.Unset, launch.EnvFiles, launch.Env.Strings())
+	env, err := proc.TaskEnv(launcher.Env, launch.Unset, launch.EnvFiles, launch.Env.Strings())
 	if err != nil {
 		return err
 	}

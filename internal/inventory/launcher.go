@@ -1,0 +1,53 @@
+package inventory
+
+import (
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/environ"
+	"github.com/st2/st2/internal/machine"
+	"github.com/st2/st2/messages"
+)
+
+// Launcher is the process that would make the next launch: the resident
+// supervisor, or without one this process. Declarations take their variables
+// from it, so a shell with another $PATH must not judge them by its own.
+type Launcher struct {
+	Env     []string
+	context spec.Context
+}
+
+func (c *census) findLauncher() Launcher {
+	l := Launcher{Env: os.Environ(), context: c.reader.Context}
+	l.context.PTYRoot = c.PTYRoot
+	lock := machine.ReadHostLock(c.scope)
+	if !lock.Live || lock.PID == os.Getpid() {
+		return l
+	}
+	theirs := startEnv(lock.PID)
+	if len(theirs) == 0 {
+		return l
+	}
+	// A supervisor that is started without a home finds it by itself.
+	l.Env = environ.Overlay([]string{"HOME=" + environ.Home()}, nil, theirs)
+	var vars spec.Pairs
+	for _, entry := range l.Env {
+		name, value, _ := strings.Cut(entry, "=")
+		vars.Set(name, value)
+	}
+	l.context.Ambient = vars.Get
+	return l
+}
+
+// Lower works out the launch that a task would get now.
+func (l Launcher) Lower(t messages.Target) (spec.Launch, error) {
+	return spec.Lower(t.Agent, t.Task, l.context)
+}
+
+// startEnv is empty where the system does not show it.
+func startEnv(pid int) []string {
+	data, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
+	return strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 })
+}
