@@ -78,6 +78,7 @@ func (d *desk) brief(m messages.Briefing) effects {
 	if !d.informed {
 		d.early = append(d.early, m.End...)
 	}
+	d.endOrphans()
 	for _, fault := range m.Raise {
 		if d.remember(fault.FaultKey) {
 			d.next.Raise = append(d.next.Raise, fault)
@@ -95,17 +96,47 @@ func (d *desk) brief(m messages.Briefing) effects {
 }
 
 func (d *desk) end(ending messages.Ending) {
-	keys := slices.DeleteFunc(d.lasting[ending.Task], func(key messages.FaultKey) bool {
-		over := len(ending.Kinds) == 0 || slices.Contains(ending.Kinds, key.Kind)
-		if over {
+	d.endWhere(ending.Task, func(key messages.FaultKey) bool {
+		return len(ending.Kinds) == 0 || slices.Contains(ending.Kinds, key.Kind)
+	})
+}
+
+func (d *desk) endWhere(task spec.RuntimeID, over func(messages.FaultKey) bool) {
+	keys := slices.DeleteFunc(d.lasting[task], func(key messages.FaultKey) bool {
+		ends := over(key)
+		if ends {
 			d.next.End = append(d.next.End, key)
 		}
-		return over
+		return ends
 	})
 	if len(keys) == 0 {
-		delete(d.lasting, ending.Task)
+		delete(d.lasting, task)
 	} else {
-		d.lasting[ending.Task] = keys
+		d.lasting[task] = keys
+	}
+}
+
+// endOrphans ends the conditions that nothing is left on this host to end.
+func (d *desk) endOrphans() {
+	b := d.briefing
+	if !b.Whole || len(d.lasting) == 0 {
+		return
+	}
+	strayTasks, strayAgents := map[spec.RuntimeID]bool{}, map[spec.AgentID]bool{}
+	for _, seen := range b.Strays {
+		strayTasks[seen.Generation.Task], strayAgents[seen.Owner] = true, true
+	}
+	orphaned := func(key messages.FaultKey) bool {
+		if key.Task != "" {
+			return !strayTasks[key.Task] &&
+				!slices.ContainsFunc(b.Fleet.WithRuntimeID(key.Task), func(t spec.TaskRef) bool { return t.Agent.Host == d.plan.Host })
+		}
+		// A courier or a hook raised it, and only a running agent has those.
+		return key.Agent != "" && !strayAgents[key.Agent] &&
+			!slices.ContainsFunc(b.Fleet.WithID(key.Agent), func(a *spec.Agent) bool { return a.Host == d.plan.Host && a.Desired.State == spec.Running })
+	}
+	for _, task := range sortedKeys(d.lasting) {
+		d.endWhere(task, orphaned)
 	}
 }
 
@@ -144,6 +175,9 @@ func (d *desk) updated(m messages.EpisodesUpdated) effects {
 			d.end(ending)
 		}
 		d.informed, d.early = true, nil
+		if !d.plan.resident() {
+			d.endOrphans() // No later pass will, and none has begun since the briefing.
+		}
 	}
 	return append(out, d.update()...)
 }

@@ -173,9 +173,9 @@ func (h *host) whileIdle(m messages.Drained) effects {
 func (h *host) brief(review bool) messages.Effect {
 	b := messages.Briefing{
 		Fleet: h.fleet, EscalateAfter: h.settings.EscalateAfter, OnEscalation: h.settings.OnEscalation,
-		Review: review, Raise: h.journal.raise, End: h.journal.end,
+		Review: review, Raise: h.journal.raise, End: h.journal.end, Whole: h.journal.whole, Strays: h.journal.strays,
 	}
-	h.journal.raise, h.journal.end = nil, nil
+	h.journal.raise, h.journal.end, h.journal.whole, h.journal.strays = nil, nil, false, nil
 	return tell(messages.DeskActor, b)
 }
 

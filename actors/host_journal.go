@@ -14,6 +14,9 @@ type journal struct {
 	report messages.Report
 	raise  []messages.Fault
 	end    []messages.Ending
+	// whole and strays are for the next Briefing.
+	whole  bool
+	strays []messages.Observation
 	// said and saidBefore hold the lines that stood in this audit period and
 	// the one before. A line that keeps standing is printed once.
 	said, saidBefore map[string]struct{}
@@ -52,6 +55,13 @@ func (j *journal) hear(o messages.Outcome) {
 			fault.Recovery = o.Refusal.Recovery
 		}
 		j.raise = append(j.raise, fault)
+	case messages.Parked:
+		if !o.GaveUp {
+			// The park may have outlasted its fault, which a suspension or a deleted file ends.
+			fault := j.plan.fault(o.Target, messages.TaskFault, crashLoopKind, "parked", "It is still parked.")
+			fault.Recovery = j.plan.UnparkCommand(o.ID)
+			j.raise = append(j.raise, fault)
+		}
 	case messages.StopFailed:
 		j.raise = append(j.raise, j.plan.fault(o.Target, messages.LifecycleFault, stopFailedKind, "cannot be stopped", o.Err))
 	}

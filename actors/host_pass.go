@@ -247,6 +247,8 @@ func (h *host) observed(now messages.Instant, m messages.Observed) effects {
 	if h.plan.Mode == Teardown && (h.plan.Undeclared || p.partial) {
 		h.journal.report.Add(messages.Diagnostics{Errors: m.Doubts})
 	}
+	// Only an audit counts: an editor's save can take a file away for a moment.
+	h.journal.whole, h.journal.strays = p.full && p.strays && !p.partial && len(m.Doubts) == 0, m.Strays
 	if p.strays {
 		out = append(out, h.orderStrays(m.Strays, h.departures(m))...)
 	}

@@ -91,6 +91,9 @@ type (
 		// Raise and End are the conditions that the pass found and found over.
 		Raise []Fault
 		End   []Ending
+		// Whole means that the pass proved Fleet and Strays to be all there is.
+		Whole  bool
+		Strays []Observation
 	}
 	// Assignment makes an inbox responsible for an episode.
 	Assignment struct {

@@ -71,7 +71,11 @@ func (c *Checker) checkAgent(a *fact.Agent, state State) {
 			if running {
 				c.Fail(Converges, "the companion %s runs without its agent's task", g)
 			}
-		case !running && !t.AdoptOnly && !frozen && !slices.Contains(parked, t.ID):
+		case !running && !t.AdoptOnly && !frozen && slices.Contains(parked, t.ID):
+			if e := c.faults.lasting[condition{t.ID, crashLoop}]; e == nil || e.Ended {
+				c.Fail(ReportedOnce, "%s is parked, and no fault says so", t.ID)
+			}
+		case !running && !t.AdoptOnly && !frozen:
 			c.Fail(Converges, "%s does not run", t.ID)
 		}
 	}
@@ -92,9 +96,20 @@ func (c *Checker) checkEpisode(e *episode) {
 	case e.Ended || !stored:
 	case !paged && !e.closedAt.set && e.Closure == "":
 		c.Fail(Escalated, "fault %s (%s of %s) is unanswered, and never reaches the operator", e.ID, e.Kind, e.Task)
+	case e.Task != "" && !c.declaredHere(e.Task) && !c.presentSince(e.Task, c.Now()-2*c.Audit):
+		c.Fail(Converges, "fault %s (%s of %s) lasts, though the task is gone", e.ID, e.Kind, e.Task)
 	case a.Task(e.Task) != nil && a.Host == c.Host && e.Kind != "rate-limited" && c.ranThroughout(e.Task, c.Now()):
 		c.Fail(Converges, "fault %s (%s of %s) lasts, though the task is well", e.ID, e.Kind, e.Task)
 	}
+}
+
+func (c *Checker) declaredHere(id spec.RuntimeID) bool {
+	for _, a := range c.files.agents {
+		if a.Host == c.Host && a.Task(id) != nil {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *Checker) noteQuiet(f fact.Fact) {
