@@ -61,7 +61,7 @@ func rosterCells(row roster.Row) []string {
 	if row.ObservedState != nil {
 		observed = bus.OneLine(string(row.ObservedState.State))
 	}
-	cells := []string{row.Identity, string(row.Status), "obs:" + observed, "ctx:-", row.Agent.Name, row.Agent.Description}
+	cells := []string{row.Identity, string(row.Status), "obs:" + observed, "ctx:" + row.Context.Brief(), row.Agent.Name, row.Agent.Description}
 	if string(row.Address) != string(row.Agent.Identity) {
 		cells = append(cells, "address:"+string(row.Address))
 	}

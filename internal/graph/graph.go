@@ -100,7 +100,7 @@ type Runtime struct {
 	Inbox            int                   `json:"inbox"`
 	ObservedState    *roster.ObservedState `json:"observedState"`
 	DriverDiagnostic roster.Diagnostic     `json:"driverDiagnostic"`
-	Context          *struct{}             `json:"context"`
+	Context          *roster.Context       `json:"context"`
 }
 
 // Archived is an agent that was moved to the archive.

@@ -74,6 +74,14 @@ func (s *Session) Answered() {
 	s.show()
 }
 
+// Uses reports how full the context window is. It is written with the next
+// report or tick, so a quick run of replies costs no more writes.
+func (s *Session) Uses(u bus.Usage) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.turn.Usage = u
+}
+
 func (s *Session) wasReady() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -112,6 +112,11 @@ export default function (pi) {
       return { messages: [...missing, ...messages.filter((message) => !outdated.includes(message))] };
     }
   });
+  for (const name of ["turn_end", "session_compact"]) {
+    pi.on(name, (_event, ctx) => {
+      if (ctx.hasUI) report({ event: name, usage: ctx.getContextUsage() });
+    });
+  }
   for (const name of EVENTS) {
     pi.on(name, (event, ctx) => {
       if (!ctx.hasUI) return;

@@ -3,6 +3,7 @@ package roster
 import (
 	"cmp"
 	"slices"
+	"strconv"
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/fanout"
@@ -28,12 +29,11 @@ type Row struct {
 	DesiredStateReason *string           `json:"desiredStateReason"`
 	ObservedState      *ObservedState    `json:"observedState"`
 	DriverDiagnostic   Diagnostic        `json:"driverDiagnostic"`
-	// Context is for a reading of the context window, which no driver takes.
-	Context    *struct{}    `json:"context"`
-	ID         spec.AgentID `json:"id"`
-	Address    spec.Address `json:"address"`
-	BusAddress *string      `json:"busAddress"`
-	Activity   *Activity    `json:"activity"`
+	Context            *Context          `json:"context"`
+	ID                 spec.AgentID      `json:"id"`
+	Address            spec.Address      `json:"address"`
+	BusAddress         *string           `json:"busAddress"`
+	Activity           *Activity         `json:"activity"`
 	// Stuck is left to a caller that can see the agent's processes.
 	Stuck *stuck.Finding `json:"stuck,omitempty"`
 	// Host is set by WithHosts, in a synced catalog.
@@ -56,6 +56,35 @@ type ObservedState struct {
 	Since       bus.Millis       `json:"since"`
 	Reason      *string          `json:"reason"`
 	Exit        *string          `json:"exit"`
+}
+
+// Context is how full a live harness's context window was at the model's last reply.
+type Context struct {
+	Used    int  `json:"usedTokens"`
+	Window  *int `json:"windowTokens"`
+	Percent *int `json:"usedPercent"`
+}
+
+func contextOf(o bus.Observed) *Context {
+	if o.Usage.Used <= 0 || o.State == bus.HarnessEnded || o.State == bus.HarnessUnknown {
+		return nil
+	}
+	c := &Context{Used: o.Usage.Used}
+	if window := o.Usage.Window; window > 0 {
+		c.Window, c.Percent = &window, new(100*c.Used/window)
+	}
+	return c
+}
+
+// Brief is the share of the window, else the number of tokens, else a dash.
+func (c *Context) Brief() string {
+	switch {
+	case c == nil:
+		return "-"
+	case c.Percent != nil:
+		return strconv.Itoa(*c.Percent) + "%"
+	}
+	return strconv.Itoa(c.Used)
 }
 
 // Diagnostic says whether the driver reports trouble: "absent" or "failure".
@@ -116,6 +145,7 @@ func Describe(b bus.Bus, a *spec.Agent, detail Detail) Row {
 	}
 	if o, ok := box.Observed(); ok {
 		row.ObservedState = &ObservedState{o.State, o.BlockedOn, o.InputBuffer, o.Ask, o.Harness, o.Since, OrNull(o.Reason), OrNull(o.Exit)}
+		row.Context = contextOf(o)
 		if o.State.CannotAct() && o.State != bus.HarnessEnded {
 			row.DriverDiagnostic = Diagnostic{
 				Status: "failure", Driver: OrNull(o.Harness), Reason: OrNull(cmp.Or(o.Reason, string(o.State))),

@@ -46,6 +46,12 @@ const (
 	InputUnknown  InputBuffer = "unknown"
 )
 
+// Usage is how full the model's context window is, in tokens. Zero is unknown.
+type Usage struct {
+	Used   int `json:"usedTokens"`
+	Window int `json:"windowTokens,omitempty"`
+}
+
 // Observed is a driver's account of its harness. Unlike presence and activity,
 // the agent has no say in it.
 type Observed struct {
@@ -58,6 +64,7 @@ type Observed struct {
 	Reason      string      `json:"reason,omitempty"`
 	Exit        string      `json:"exit,omitempty"`
 	PTYSession  string      `json:"ptySession,omitempty"`
+	Usage       Usage       `json:"context,omitzero"`
 	// Incarnation differs for each launch of the driver.
 	Incarnation string `json:"incarnation"`
 

@@ -28,6 +28,7 @@ type driver struct {
 	// pid and transcript are what the hooks last said.
 	pid        int
 	transcript string
+	measured   mark
 	started    bool
 	// turnSince is zero while idle, and askSince while nothing is asked.
 	turnSince, askSince, lastHook time.Time

@@ -113,6 +113,8 @@ func (d *driver) answer(call harness.Call, event Event) harness.Reply {
 func (d *driver) sessionStarted(event Event) string {
 	first := !d.started
 	d.started = true
+	d.measured = mark{}
+	d.Uses(bus.Usage{})
 	switch {
 	case first && d.start.Prompt != "":
 		d.enter(bus.HarnessActive, bus.AskNone)

@@ -19,16 +19,20 @@ const lookEvery = 500 * time.Millisecond
 // next hook puts the state right.
 func (d *driver) Watch(ctx context.Context) error {
 	var look <-chan time.Time
-	for {
+	for wasBusy := false; ; {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-d.turnBegun:
 		case <-look:
 		}
-		if look = nil; d.readStatus() {
+		busy := d.readStatus()
+		d.measure()
+		// The transcript trails the hooks, so it gets one more look after a turn.
+		if look = nil; busy || wasBusy {
 			look = time.After(lookEvery)
 		}
+		wasBusy = busy
 	}
 }
 

@@ -27,6 +27,7 @@ const (
 	turnStarted   method = "turn/started"
 	turnCompleted method = "turn/completed"
 	planUpdated   method = "turn/plan/updated"
+	usageUpdated  method = "thread/tokenUsage/updated"
 	itemCompleted method = "item/completed"
 )
 
@@ -63,6 +64,7 @@ func uses() []use {
 		{turnStarted, notifications, turnNews{}, "", nil},
 		{turnCompleted, notifications, turnNews{}, "", nil},
 		{planUpdated, notifications, planNews{}, "", nil},
+		{usageUpdated, notifications, usageNews{}, "", nil},
 		{itemCompleted, notifications, itemNews{}, "", nil},
 	}
 }
@@ -232,6 +234,17 @@ type planNews struct {
 		Step   string `json:"step"`
 		Status string `json:"status" only:"inProgress,completed"`
 	} `json:"plan"`
+}
+
+type usageNews struct {
+	threadRef
+	Usage struct {
+		// Last is the latest request and its reply, which is what the window holds.
+		Last struct {
+			Tokens int `json:"totalTokens"`
+		} `json:"last"`
+		Window int `json:"modelContextWindow"`
+	} `json:"tokenUsage"`
 }
 
 type itemNews struct {

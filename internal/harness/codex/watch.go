@@ -108,6 +108,12 @@ func (w *watcher) handle(ctx context.Context, f frame) error {
 		return decoded(f, w.itemIs)
 	case planUpdated:
 		return decoded(f, w.planIs)
+	case usageUpdated:
+		return decoded(f, func(n usageNews) {
+			if n.Thread == w.thread {
+				w.Uses(bus.Usage{Used: n.Usage.Last.Tokens, Window: n.Usage.Window})
+			}
+		})
 	}
 	return nil
 }
@@ -126,6 +132,7 @@ func (w *watcher) follow(thread threadID, blank bool) {
 		w.others[w.thread] = w.status
 	}
 	delete(w.others, thread)
+	w.Uses(bus.Usage{})
 	w.target, w.subscribed = target{client: w.client, thread: thread, blank: blank}, false
 }
 

@@ -57,6 +57,10 @@ type message struct {
 	Parent messageID `json:"parentID"`
 	Finish string    `json:"finish"`
 	Error  *failure  `json:"error"`
+	Tokens struct {
+		Input, Output, Reasoning float64
+		Cache                    struct{ Read, Write float64 }
+	} `json:"tokens"`
 }
 
 type storedMessage struct {

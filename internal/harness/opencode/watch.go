@@ -52,13 +52,15 @@ type watcher struct {
 	busy             bool
 	// asks holds the open dialogs, those of subagents too.
 	asks map[string]bus.Ask
+	// windows holds the context limit of each model that has replied.
+	windows map[model]int
 }
 
 // errLost marks a session that cannot be resumed.
 var errLost = errors.New("cannot resume the OpenCode session")
 
 func (d *driver) Watch(ctx context.Context) error {
-	w := &watcher{driver: d, started: d.start.Prompt == "", asks: map[string]bus.Ask{}}
+	w := &watcher{driver: d, started: d.start.Prompt == "", asks: map[string]bus.Ask{}, windows: map[model]int{}}
 	// The stream also ends when OpenCode reloads its configuration.
 	for pause := firstRedial; ; pause = min(2*pause, lastRedial) {
 		err := d.api.probe(ctx)
@@ -121,6 +123,7 @@ func (w *watcher) catchUp(ctx context.Context) error {
 		return w.resume(ctx)
 	}
 	clear(w.asks)
+	clear(w.windows)
 	for path, ask := range map[string]bus.Ask{"/permission": bus.AskPermission, "/question": bus.AskQuestion} {
 		open, err := get[[]details](ctx, w.api, path)
 		if err != nil {
@@ -183,6 +186,9 @@ func (w *watcher) messageIs(ctx context.Context, d details) error {
 	if m.Role == "assistant" {
 		if name, ok := m.Parent.notice(); ok {
 			w.Received(name, proof(m))
+		}
+		if d.Session == w.session {
+			w.measure(ctx, m)
 		}
 		switch {
 		case m.Finish != "" && m.Error == nil:
@@ -298,6 +304,7 @@ func (w *watcher) planIs(_ context.Context, d details) error {
 // refreshContext gives a conversation that has lost its past the context as it
 // is now. OpenCode reads the file for every request.
 func (w *watcher) refreshContext(context.Context, details) error {
+	w.Uses(bus.Usage{})
 	if _, err := w.WriteFile(contextFile, w.Restore().Text()); err != nil {
 		harness.Restored{Err: err}.Report(w.Scope, w.Agent, w.Task)
 	}

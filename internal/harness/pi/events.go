@@ -28,6 +28,8 @@ type event struct {
 	Status       int      `json:"status"`
 	WillContinue bool     `json:"willContinue"`
 	DelayMs      float64  `json:"delayMs"`
+	// Usage has no tokens from a compaction until the next reply.
+	Usage *struct{ Tokens, ContextWindow float64 } `json:"usage"`
 	// Phases is OMP's to-do list.
 	Phases []struct {
 		Tasks []struct{ Content, Status string }
@@ -61,6 +63,9 @@ func (d *driver) handle(e event, link *harness.Link) {
 	}
 	if link != d.link {
 		return
+	}
+	if e.Usage != nil {
+		d.Uses(bus.Usage{Used: int(e.Usage.Tokens), Window: int(e.Usage.ContextWindow)})
 	}
 	switch e.Name {
 	case "agent_start":
@@ -109,6 +114,7 @@ func (d *driver) open(e event) {
 	default:
 		restored = d.Restore()
 		d.Remember("")
+		d.Uses(bus.Usage{})
 		d.settle()
 	}
 	d.file, d.taken = e.File, map[bus.Name]bool{}
