@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/st2/st2/catalog/kdl"
@@ -13,7 +12,7 @@ import (
 const maxModels = 32
 
 // claudeRegistration has each $ doubled, so that expansion gives it back whole.
-var claudeRegistration = sync.OnceValue(func() string { return strings.ReplaceAll(hooks.ClaudeRegistration(), "$", "$$") })
+var claudeRegistration = sync.OnceValue(func() string { return spec.Literal(hooks.ClaudeRegistration()) })
 
 func (d *agentDecoder) delivery(n *kdl.Node) bool {
 	a := d.a

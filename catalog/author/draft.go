@@ -121,7 +121,7 @@ func (c Catalog) supervisorFor(fleet *spec.Fleet, ref string) (*spec.Agent, erro
 
 func (d Draft) ownWorkspace() bool { return d.Workspace == "" && d.Harness != "" }
 
-func literal(text string) string { return kdl.Quote(strings.ReplaceAll(text, "$", "$$")) }
+func literal(text string) string { return kdl.Quote(spec.Literal(text)) }
 
 func (d Draft) declaration(id spec.AgentID, host spec.Host, supervisor *spec.Agent) []byte {
 	lines := []string{"id " + kdl.Quote(string(id)), "host " + kdl.Quote(string(host))}

@@ -98,3 +98,6 @@ func anchor(base, path string) string {
 	}
 	return filepath.Join(base, path)
 }
+
+// Literal returns what Expand turns into text, whatever the variables are.
+func Literal(text string) string { return strings.ReplaceAll(text, "$", "$$") }

@@ -33,16 +33,16 @@ type harnessDriver struct {
 }
 
 type driverCmd struct {
-	Verb      string         `arg:"" enum:"claude-session,codex,pi-session,omp-session,opencode-session" help:"One of ${enum}."`
-	Argv      []string       `arg:"" name:"command" sep:"none" help:"After --, the harness's command line. Its last argument is the first prompt."`
-	Agent     spec.AgentID   `name:"agent-id" aliases:"identity" env:"ST_AGENT" required:"" placeholder:"ID" help:"The agent's ID."`
+	Verb      string         `arg:"" enum:"claude-session,codex,pi-session,omp-session,opencode-session,expand" help:"One of ${enum}."`
+	Argv      []string       `arg:"" name:"command" sep:"none" help:"After --, the harness's command line. Its last argument is the first prompt. For expand, a declaration's file."`
+	Agent     spec.AgentID   `name:"agent-id" aliases:"identity" env:"ST_AGENT" placeholder:"ID" help:"The agent's ID."`
 	RuntimeID spec.RuntimeID `placeholder:"ID" help:"The task's runtime ID. Default: the agent's ID."`
 	Deliver   spec.Transport `placeholder:"TRANSPORT" help:"The command line is an authored one: take no prompt from it, and never resume."`
 	hostFlag
 }
 
 func (*driverCmd) Help() string {
-	return "A harness block in a declaration runs this for you.\n\n" +
+	return "A harness block in a declaration runs this for you. The verb expand runs nothing: it prints what the blocks in a file stand for.\n\n" +
 		"Example: st2 driver claude-session --agent-id lab.dev -- claude 'Fix the build.'"
 }
 
@@ -51,9 +51,14 @@ func (c *driverCmd) Run(g *globals) error {
 	if err != nil {
 		return err
 	}
-	driver, ok := drivers()[c.Verb]
-	if !ok {
-		return usageError("there is no driver " + c.Verb)
+	driver, runs := drivers()[c.Verb]
+	switch {
+	case !runs && len(c.Argv) == 1:
+		return expand(root, c.Argv[0], c.host())
+	case !runs:
+		return usageError("expand takes one file")
+	case c.Agent == "":
+		return usageError("no agent to drive: pass --agent-id or set $ST_AGENT")
 	}
 	status, err := harness.Run(harness.Config{
 		Scope: place.NewScope(root, c.host()), Agent: c.Agent, Task: cmp.Or(c.RuntimeID, spec.RuntimeID(c.Agent)),
