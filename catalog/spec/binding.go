@@ -12,7 +12,7 @@ type Resource struct {
 	Tag            string          `json:"_tag,omitempty"`
 	URI            string          `json:"uri"`
 	Reason         string          `json:"reason,omitempty"`
-	InactiveReason string          `json:"inactiveReason,omitempty"`
+	InactiveReason string          `json:"inactive_reason,omitempty"`
 	Selector       json.RawMessage `json:"selector,omitempty"`
 }
 
