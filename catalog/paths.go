@@ -85,6 +85,9 @@ func IsTemplate(root, path string) bool {
 	return top == TemplatesDir
 }
 
+// Searched reports whether discovery enters a folder, by its relative path alone.
+func Searched(rel string) bool { return rel == "." || searchable(rel) && Searched(filepath.Dir(rel)) }
+
 // searchable applies the rules that need only a folder's relative path.
 func searchable(rel string) bool {
 	switch _, name := split(rel); {

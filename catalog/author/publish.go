@@ -183,7 +183,9 @@ func (c Catalog) Preview(live *catalog.Snapshot, file string) (*catalog.Snapshot
 		err = cmp.Or(err, refusal)
 	}
 	if err != nil {
-		issues = append(issues, catalog.Issue{Severity: catalog.Error, Code: catalog.CandidateError, Path: ".", Message: err.Error()})
+		for fault := range strings.SplitSeq(err.Error(), "\n") {
+			issues = append(issues, catalog.Issue{Severity: catalog.Error, Code: catalog.CandidateError, Path: ".", Message: fault})
+		}
 	}
 	return next, append(issues, next.Admit(view, c.context(next))...)
 }
@@ -220,8 +222,8 @@ func (c Catalog) withSource(next *catalog.Snapshot, s *Source) (*catalog.Snapsho
 func (c Catalog) placed(next *catalog.Snapshot, s *Source, incumbent *held) (*spec.Agent, error) {
 	at := c.abs(declarationPath(s.host, s.identity))
 	agents := next.Fleet.InFile(at)
-	if len(agents) != 1 {
-		return nil, fmt.Errorf("cannot publish to %s: the catalog reads no declaration from there; choose another identity", path.Dir(at))
+	if len(agents) != 1 || !catalog.Searched(bundleDir(s.host, s.identity)) {
+		return nil, fmt.Errorf("cannot publish to %s: the catalog reads no declaration from there; choose another host or identity", path.Dir(at))
 	}
 	return agents[0], headed(publication, c.checkID(next, agents[0], incumbent))
 }
