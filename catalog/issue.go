@@ -60,6 +60,7 @@ const (
 	LaunchCompileError       Code = "launch-compile-error"
 	RootCount                Code = "root-count"
 	RetiredRoot              Code = "retired-root"
+	SharedFolder             Code = "shared-folder"
 	DanglingSupervisor       Code = "dangling-supervisor"
 	SupervisorMissing             = Code(spec.SupervisorMissing)
 	SupervisorCycle               = Code(spec.SupervisorCycle)

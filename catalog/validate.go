@@ -52,6 +52,9 @@ func (s *Snapshot) Validate(f fsys.FS, ctx spec.Context, rigour Rigour) Issues {
 		v.places(a)
 	}
 	v.renders()
+	if s.Fleet.HasExplicitIDs() {
+		v.sharedFolders()
+	}
 	if rigour >= Complete || s.Fleet.HasExplicitIDs() {
 		v.graph()
 	} else {

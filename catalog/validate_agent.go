@@ -60,6 +60,15 @@ func (v *validator) uniqueness() {
 	}
 }
 
+func (v *validator) sharedFolders() {
+	folders := make(map[string]*spec.Agent, v.Fleet.Len())
+	for _, a := range v.Fleet.Agents() {
+		if first := taken(folders, a.Source.Dir, a); first != nil && first.ID != a.ID {
+			v.add(Warning, SharedFolder, a, "the agent shares its inbox, presence and saved context with '%s': declare each in a folder of its own", first.BusIdentity())
+		}
+	}
+}
+
 func (v *validator) launches(a *spec.Agent) {
 	if v.rigour == Admission && a.Source.HostFrom == spec.FromRuntime {
 		v.add(Error, NoHost, a, "the agent is pinned to no host: declare one")

@@ -64,23 +64,23 @@ func (f *Fleet) HasExplicitIDs() bool { return f.explicitIDs > 0 }
 
 // Agents returns every declaration. The first call sorts the whole fleet.
 func (f *Fleet) Agents() []*Agent {
-	f.listed.Do(func() {
-		agents := make([]*Agent, 0, f.size)
-		for _, node := range f.index {
-			if node == nil {
-				continue
-			}
-			for _, bucket := range node {
-				for _, e := range bucket {
-					if e.key == byID {
-						agents = append(agents, e.agent)
-					}
+	f.listed.Do(func() { f.agents = inOrder(slices.AppendSeq(make([]*Agent, 0, f.size), f.unordered)) })
+	return f.agents
+}
+
+func (f *Fleet) unordered(yield func(*Agent) bool) {
+	for _, node := range f.index {
+		if node == nil {
+			continue
+		}
+		for _, bucket := range node {
+			for _, e := range bucket {
+				if e.key == byID && !yield(e.agent) {
+					return
 				}
 			}
 		}
-		f.agents = inOrder(agents)
-	})
-	return f.agents
+	}
 }
 
 // OnHost returns the declarations pinned to host.
@@ -95,6 +95,21 @@ func (f *Fleet) InFile(path string) []*Agent { return f.index.find(byPath, path)
 // DeclaresIn reports whether a folder anchors some agent's state.
 func (f *Fleet) DeclaresIn(dir string) bool {
 	return slices.ContainsFunc(f.Agents(), func(a *Agent) bool { return a.Source.Dir == dir })
+}
+
+// Housemate returns another agent, not retired, that is declared in a's folder
+// and so has the same inbox, presence and context. As a rule there is none.
+func (f *Fleet) Housemate(a *Agent) *Agent {
+	var found []*Agent
+	for other := range f.unordered { // A send cannot afford to sort the fleet.
+		if other.Source.Dir == a.Source.Dir && other.ID != a.ID && other.Desired.State != Retired {
+			found = append(found, other)
+		}
+	}
+	if len(found) == 0 {
+		return nil
+	}
+	return slices.MinFunc(found, CompareAgents)
 }
 
 // WithIdentity returns the declarations of a bare identity, on any host.

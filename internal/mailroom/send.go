@@ -45,6 +45,9 @@ func (r Room) Send(from, to roster.Mailbox, m bus.Message) (Posted, error) {
 	if why := r.obstacle(to, poked); why != "" {
 		warnings = append(warnings, to.Address+" "+why+"; the message waits in its inbox")
 	}
+	if other := r.housemate(to); other != nil {
+		warnings = append(warnings, to.Address+" shares its inbox with "+other.BusIdentity()+": declare each in a folder of its own")
+	}
 	posted.Warnings = append(posted.Warnings, warnings...)
 	return posted, nil
 }
@@ -63,6 +66,18 @@ func (r Room) post(from roster.Mailbox, to bus.Recipient, m bus.Message) (Posted
 		return Posted{name, []string{err.Error()}}, nil
 	}
 	return Posted{Name: name}, err
+}
+
+// housemate returns an agent that may take the mail for its own.
+func (r Room) housemate(to roster.Mailbox) *spec.Agent {
+	if to.Agent == nil {
+		return nil
+	}
+	s, err := r.Snapshot()
+	if err != nil {
+		return nil
+	}
+	return s.Fleet.Housemate(to.Agent)
 }
 
 // obstacle says why a declared agent will not be told of its mail now.
