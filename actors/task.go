@@ -92,7 +92,7 @@ func (t *task) obey(now messages.Instant, order messages.Order) effects {
 	if t.phase == stopping || t.phase == killing {
 		return t.announce(messages.Stopping, t.stop.reason)
 	}
-	t.alarm = alarm{}
+	t.alarm, t.failure.inThisPass = alarm{}, false
 	t.countUnheardLaunch(now)
 	switch order.Seen.Life {
 	case messages.Unproven:

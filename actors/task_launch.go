@@ -14,6 +14,8 @@ type launchFailure struct {
 	agent   *spec.Agent
 	reason  string
 	retryAt messages.Instant
+	// inThisPass holds it back too, since storing the fault can outlast the pause.
+	inThisPass bool
 }
 
 func (t *task) considerLaunch(now messages.Instant) effects {
@@ -30,9 +32,9 @@ func (t *task) considerLaunch(now messages.Instant) effects {
 	case order.Refusal.Reason != "":
 		t.outcome.Refusal = order.Refusal
 		return t.conclude(messages.Refused, order.Refusal.Reason)
-	case t.failure.agent == order.Agent && now < t.failure.retryAt:
+	case t.failure.agent == order.Agent && (t.failure.inThisPass || now < t.failure.retryAt):
 		t.outcome.Err = fmt.Sprintf("launch %s: %s", t.id, t.failure.reason)
-		return t.concludeUntil(now, t.failure.retryAt, messages.LaunchFailed, "it cannot be launched: "+t.failure.reason)
+		return t.concludeUntil(now, max(now, t.failure.retryAt), messages.LaunchFailed, "it cannot be launched: "+t.failure.reason)
 	case now < earliest:
 		wait := earliest.Sub(now).Round(time.Millisecond)
 		return t.concludeUntil(now, earliest, messages.Waiting, fmt.Sprintf("its restart policy puts the next launch off by %s", wait))
@@ -97,7 +99,7 @@ func (t *task) notLaunched(now messages.Instant, m messages.NotLaunched) effects
 	if t.failure.reason != m.Reason {
 		t.account.note(now, "could not be launched: "+m.Reason)
 	}
-	t.failure = launchFailure{agent: t.order.Agent, reason: m.Reason, retryAt: now.Add(t.pause)}
+	t.failure = launchFailure{agent: t.order.Agent, reason: m.Reason, retryAt: now.Add(t.pause), inThisPass: true}
 	t.owe(messages.LifecycleFault, launchFailedKind, "cannot be launched", m.Reason, messages.Generation{})
 	return t.decide(now)
 }

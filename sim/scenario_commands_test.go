@@ -35,7 +35,7 @@ func (s *scenario) do(verb string, args []string) {
 	case "die-writing":
 		s.host.Weather.DieWriting = args[0]
 	case "dawdle":
-		s.host.Weather.Dawdle = args[0]
+		s.host.Weather.Dawdle, s.host.Weather.DawdleFor = args[0], s.options(args[1:]).duration("for", machine.SlowestStep)
 	case "panic":
 		s.host.Weather.PanicIn, s.host.Weather.PanicOn = args[0], args[1]
 	case "overflow":

@@ -214,7 +214,7 @@ func (s *supervisor) Perform(job actors.Job) {
 			answer := s.do(job)
 			pause := m.pause()
 			if trips(&m.Weather.Dawdle, e) {
-				pause = SlowestStep
+				pause = m.Weather.DawdleFor
 			}
 			s.after(pause, func() {
 				m.Note(fact.Answered(stepOf(job)))

@@ -39,8 +39,9 @@ type Weather struct {
 	// One that starts with FewDescriptors can watch only two exits at once.
 	FewDescriptors bool
 
-	// Dawdle names an effect whose answer takes SlowestStep, once.
-	Dawdle string
+	// Dawdle names an effect whose answer takes DawdleFor, once.
+	Dawdle    string
+	DawdleFor time.Duration
 	// DieAfter names an effect after which the supervisor is killed, once.
 	DieAfter string
 	// DieWriting is part of a path, at whose creation it is killed, once.
