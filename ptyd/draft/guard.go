@@ -87,6 +87,7 @@ type typing struct {
 	text, shown, multiLine bool
 	// openQuotes has a bit for each kind of quote typed an odd number of times.
 	openQuotes byte
+	gathered   kernelLine
 	// cleanAt is when the screen will have looked clean for long enough.
 	cleanAt time.Time
 	// recheckAt is set while the verdict waits on the program reading its input.
@@ -101,6 +102,9 @@ func (g *Guard) Input(now time.Time, data []byte, v View) {
 			g.sequenceView = v
 		}
 		g.press(g.keys.scan(b), g.sequenceView)
+		if g.dirty && v.Canonical {
+			g.gathered = g.gathered.after(b)
+		}
 	}
 	g.sequenceEnds = now.Add(sequencePatience)
 	g.Observe(now, v)
@@ -163,8 +167,11 @@ func (g *Guard) Observe(now time.Time, v View) {
 	// A row that merely moved has shown no text, but it has answered a key such as Ctrl-C.
 	g.shown = g.shown || !v.sameLine(g.before) || (!g.text && v.Row != g.before.Row)
 	g.recheckAt = time.Time{}
+	if !v.Canonical {
+		g.gathered = nil // It is the program's now, to show or to drop.
+	}
 	switch {
-	case g.keys.state == inPaste || !g.looksClean(v) && !g.backAtIdle(v):
+	case g.keys.state == inPaste || len(g.gathered) > 0 || !g.looksClean(v) && !g.backAtIdle(v):
 		g.cleanAt = time.Time{}
 	case v.Unread && !v.Canonical:
 		g.cleanAt, g.recheckAt = time.Time{}, now.Add(Recheck)
@@ -201,7 +208,9 @@ func (g *Guard) backAtIdle(v View) bool {
 // restored lets a prompt change rows, as it does when output scrolls past. A
 // blank row, or one line of several, proves nothing unless it is the same row.
 func (t *typing) restored(v View) bool {
-	sameRow := v.Row == t.before.Row
+	// Output that scrolls leaves the cursor on the last row, which is a new one all the same.
+	scrolled := t.text && v.Left == "" && v.Below == "" && v.Above != t.before.Above
+	sameRow := v.Row == t.before.Row && !scrolled
 	if t.multiLine {
 		return v.sameLine(t.before) && sameRow && v.Below == t.before.Below
 	}

@@ -73,6 +73,7 @@ func TestGuard(t *testing.T) {
 		{"Return picks a completion", "> ", []step{{"@a", "@a", present}, {"\r", ".html <b>", unknown}}},
 		{"erased", "$ ", []step{{"ab", "ab", present}, {"\x7f", erase, present}, {"\x7f", erase, clean}}},
 		{"erased after the prompt moved", "> ", []step{{"a", "\rnews\r\n> a", present}, {"\x7f", erase, clean}}},
+		{"scrolled away behind ssh", "1\r\n2\r\n3\r\n4\r\n5\r\n", []step{{"ab", "ab", present}, {"\x7f", "\b \b6\r\n", present}}},
 		{"cancelled", "$ ", []step{{"ab", "ab", present}, {"\x03", "^C\r\n$ ", clean}}},
 		{"Ctrl-C at an empty prompt", "$ ", []step{{"\x03", "^C\r\n$ ", clean}}},
 		{"never shown", "$ ", []step{{"ab", "", present}, {"\x1b[D", "\r\n$ ", present}}},
@@ -118,6 +119,27 @@ func TestGuard(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+// The kernel does not draw its line again, so output can hide what is still in it.
+func TestALineThatOutputHidesLastsUntilTheKernelHasErasedIt(t *testing.T) {
+	for _, c := range []struct{ part, rest string }{
+		{"ab\x7f", "\x7f"}, {"東京\x7f", "\x7f"}, {"rm -r x \x17", "\x17\x17"}, {"a\x1b[D", "\x15"}, {"a\x04", "\r"}, {"ab\x7f", "\x03"},
+		{"\x1b[A", "\x15"},
+	} {
+		r := newRig("> ")
+		r.modes = View{Canonical: true, Echo: true}
+		r.press(c.part)
+		r.print("echo")
+		r.print("\r\x1b[K> ")
+		if got := r.settle(); got == wire.DraftClean {
+			t.Errorf("clean after %q", c.part)
+		}
+		r.press(c.rest)
+		if got := r.settle(); got != wire.DraftClean {
+			t.Errorf("after %q and %q: %s", c.part, c.rest, got)
+		}
 	}
 }
 
