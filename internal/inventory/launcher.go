@@ -2,12 +2,13 @@ package inventory
 
 import (
 	"os"
-	"strconv"
+	"slices"
 	"strings"
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/environ"
 	"github.com/st2/st2/internal/machine"
+	"github.com/st2/st2/internal/proc"
 	"github.com/st2/st2/messages"
 )
 
@@ -26,7 +27,7 @@ func (c *census) findLauncher() Launcher {
 	if !lock.Live || lock.PID == os.Getpid() {
 		return l
 	}
-	theirs := startEnv(lock.PID)
+	theirs := slices.DeleteFunc(proc.StartEnv(lock.PID), func(entry string) bool { return !strings.Contains(entry, "=") })
 	if len(theirs) == 0 {
 		return l
 	}
@@ -44,10 +45,4 @@ func (c *census) findLauncher() Launcher {
 // Lower works out the launch that a task would get now.
 func (l Launcher) Lower(t messages.Target) (spec.Launch, error) {
 	return spec.Lower(t.Agent, t.Task, l.context)
-}
-
-// startEnv is empty where the system does not show it.
-func startEnv(pid int) []string {
-	data, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
-	return strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 })
 }
