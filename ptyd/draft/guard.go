@@ -66,8 +66,10 @@ type Guard struct {
 	// sequenceView is the view at its first byte, before the program could answer.
 	sequenceView View
 	// idle is the prompt at which the last submitted line began.
-	idle  View
-	dirty bool
+	idle View
+	// gathered begins with the first byte of a sequence, before that is known to be a key.
+	gathered kernelLine
+	dirty    bool
 	typing
 }
 
@@ -87,7 +89,6 @@ type typing struct {
 	text, shown, multiLine bool
 	// openQuotes has a bit for each kind of quote typed an odd number of times.
 	openQuotes byte
-	gathered   kernelLine
 	// cleanAt is when the screen will have looked clean for long enough.
 	cleanAt time.Time
 	// recheckAt is set while the verdict waits on the program reading its input.
@@ -101,10 +102,13 @@ func (g *Guard) Input(now time.Time, data []byte, v View) {
 		if !g.keys.midSequence() {
 			g.sequenceView = v
 		}
-		g.press(g.keys.scan(b), g.sequenceView)
-		if g.dirty && v.Canonical {
+		if !g.Watching() {
+			g.gathered = nil
+		}
+		if v.Canonical {
 			g.gathered = g.gathered.after(b)
 		}
+		g.press(g.keys.scan(b), g.sequenceView)
 	}
 	g.sequenceEnds = now.Add(sequencePatience)
 	g.Observe(now, v)
@@ -209,7 +213,7 @@ func (g *Guard) backAtIdle(v View) bool {
 // blank row, or one line of several, proves nothing unless it is the same row.
 func (t *typing) restored(v View) bool {
 	// Output that scrolls leaves the cursor on the last row, which is a new one all the same.
-	scrolled := t.text && v.Left == "" && v.Below == "" && v.Above != t.before.Above
+	scrolled := t.last != interruptKey && v.Left == "" && v.Below == "" && v.Above != t.before.Above
 	sameRow := v.Row == t.before.Row && !scrolled
 	if t.multiLine {
 		return v.sameLine(t.before) && sameRow && v.Below == t.before.Below

@@ -74,6 +74,7 @@ func TestGuard(t *testing.T) {
 		{"erased", "$ ", []step{{"ab", "ab", present}, {"\x7f", erase, present}, {"\x7f", erase, clean}}},
 		{"erased after the prompt moved", "> ", []step{{"a", "\rnews\r\n> a", present}, {"\x7f", erase, clean}}},
 		{"scrolled away behind ssh", "1\r\n2\r\n3\r\n4\r\n5\r\n", []step{{"ab", "ab", present}, {"\x7f", "\b \b6\r\n", present}}},
+		{"recalled and scrolled away", "1\r\n2\r\n3\r\n4\r\n5\r\n", []step{{"\x1b[A", "rm x", unknown}, {"", "6\r\n", unknown}}},
 		{"cancelled", "$ ", []step{{"ab", "ab", present}, {"\x03", "^C\r\n$ ", clean}}},
 		{"Ctrl-C at an empty prompt", "$ ", []step{{"\x03", "^C\r\n$ ", clean}}},
 		{"never shown", "$ ", []step{{"ab", "", present}, {"\x1b[D", "\r\n$ ", present}}},
@@ -126,7 +127,7 @@ func TestGuard(t *testing.T) {
 func TestALineThatOutputHidesLastsUntilTheKernelHasErasedIt(t *testing.T) {
 	for _, c := range []struct{ part, rest string }{
 		{"ab\x7f", "\x7f"}, {"東京\x7f", "\x7f"}, {"rm -r x \x17", "\x17\x17"}, {"a\x1b[D", "\x15"}, {"a\x04", "\r"}, {"ab\x7f", "\x03"},
-		{"\x1b[A", "\x15"},
+		{"\x1b[A", "\x15"}, {"\x1b[D\x7f", "\x7f\x7f"},
 	} {
 		r := newRig("> ")
 		r.modes = View{Canonical: true, Echo: true}
