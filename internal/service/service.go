@@ -107,8 +107,11 @@ func output(ctx context.Context, argv ...string) (string, error) {
 }
 
 func systemctl(ctx context.Context, args ...string) error {
-	_, err := output(ctx, append([]string{"systemctl", "--user"}, args...)...)
-	return err
+	argv := append([]string{"systemctl", "--user"}, args...)
+	if _, err := output(ctx, argv...); err != nil {
+		return fmt.Errorf("cannot run `%s`: %w", strings.Join(argv, " "), err)
+	}
+	return nil
 }
 
 // Install writes the unit to path, then enables and starts it.
