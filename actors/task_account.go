@@ -65,7 +65,11 @@ func (t *task) mourn(now messages.Instant) {
 	a.note(now, seen.Exit.String())
 	t.outcome.Exit = &seen.Exit
 	if t.isCrash(now, seen.Exit) {
-		t.owe(messages.TaskFault, crashKind, seen.Exit.String(), fmt.Sprintf("PID %d %s.", gen.PID, seen.Exit), gen)
+		what := seen.Exit.String()
+		if name := t.order.Task.Name; name != spec.MainTask && len(t.order.Agent.Tasks) > 1 {
+			what = fmt.Sprintf("task '%s' %s", name, what) // The agent itself may be well.
+		}
+		t.owe(messages.TaskFault, crashKind, what, fmt.Sprintf("PID %d %s.", gen.PID, seen.Exit), gen)
 	}
 	if !seen.Exit.Known {
 		a.lastUnknown = at(now)
