@@ -9,6 +9,7 @@ import (
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/messages"
+	"github.com/st2/st2/messages/bus"
 )
 
 // tailLines is how much of a task's output goes into a fault.
@@ -76,7 +77,12 @@ func (p *Performer) fileEpisodes(e messages.FileEpisodes) messages.EpisodesFiled
 }
 
 func (p *Performer) settleInbox(a *spec.Agent) error {
-	if _, err := p.Bus.Agent(a.Source.Dir).Settle(); err != nil {
+	box := p.Bus.Agent(a.Source.Dir)
+	// Mail in a shared folder may be another's. Only the rare full inbox pays for that search.
+	if unread, err := box.Names(bus.Inbox); err == nil && len(unread) == 0 || p.current().fleet.Housemate(a) != nil {
+		return nil
+	}
+	if _, err := box.Settle(); err != nil {
 		return fmt.Errorf("cannot settle the inbox of %s: %w", a.BusIdentity(), err)
 	}
 	return nil
