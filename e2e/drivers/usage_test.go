@@ -56,8 +56,7 @@ func TestPiContextEndsWithTheHarness(t *testing.T) {
 	forPiAndOMP(t, func(r *rig) {
 		r.start(firstPrompt)
 		e := r.load()
-		e.turn("")
-		e.emit("turn_end", `, "usage": {"tokens": 250, "contextWindow": 1000, "percent": 25}`)
+		e.turn(`, "tokens": 250, "window": 1000`)
 		r.awaitContext(quarterFull, "25%")
 		_, err := r.stdin.Write([]byte("exit\n"))
 		r.check(err)

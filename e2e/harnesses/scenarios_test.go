@@ -43,6 +43,7 @@ var unsupervised = []scenario{
 func TestRealHarness(t *testing.T) {
 	realPath(t)
 	scenarios := append(slices.Clone(unsupervised),
+		scenario{"usage", rosterShowsHowFullTheWindowIs},
 		scenario{"crash", contextIsWholeAfterACrash},
 		scenario{"no-supervisor", killingTheSupervisorChangesNothing})
 	for _, h := range harnesses {
@@ -172,6 +173,19 @@ func refusedLoginIsOneFault(r *rig) {
 	}
 	if faults := r.leadMail()[before:]; len(faults) != 1 || !strings.Contains(faults[0], agentID) {
 		r.t.Fatalf("the lead got %q, want one fault about the worker", faults)
+	}
+}
+
+func rosterShowsHowFullTheWindowIs(r *rig) {
+	var rows []struct {
+		Context struct{ UsedTokens, WindowTokens int }
+	}
+	r.await("the roster has the reply's tokens", func() bool {
+		r.check(json.Unmarshal([]byte(r.Run("st2", "agents", "--id", agentID, "--json")), &rows))
+		return rows[0].Context.UsedTokens == mockmodel.Tokens
+	})
+	if known := rows[0].Context.WindowTokens > 0; known != (r.driver != claude.driver) {
+		r.t.Errorf("the reading is %+v", rows[0].Context)
 	}
 }
 

@@ -5,7 +5,7 @@ import { connect } from "node:net";
 import { createInterface } from "node:readline";
 
 const EVENTS = [
-  "agent_start", "agent_end", "agent_settled", "message_end", "auto_retry_start",
+  "agent_start", "agent_end", "agent_settled", "message_end", "auto_retry_start", "session_compact",
   "ui_prompt_start", "ui_prompt_end", "tool_approval_requested", "tool_approval_resolved",
 ];
 const PATIENCE_MS = 20000;
@@ -112,11 +112,6 @@ export default function (pi) {
       return { messages: [...missing, ...messages.filter((message) => !outdated.includes(message))] };
     }
   });
-  for (const name of ["turn_end", "session_compact"]) {
-    pi.on(name, (_event, ctx) => {
-      if (ctx.hasUI) report({ event: name, usage: ctx.getContextUsage() });
-    });
-  }
   for (const name of EVENTS) {
     pi.on(name, (event, ctx) => {
       if (!ctx.hasUI) return;
@@ -133,6 +128,8 @@ export default function (pi) {
         status: message.errorStatus,
         willContinue: event.willContinue,
         delayMs: event.delayMs,
+        tokens: message.usage?.totalTokens,
+        window: ctx.model?.contextWindow,
       });
     });
   }

@@ -28,8 +28,9 @@ type event struct {
 	Status       int      `json:"status"`
 	WillContinue bool     `json:"willContinue"`
 	DelayMs      float64  `json:"delayMs"`
-	// Usage has no tokens from a compaction until the next reply.
-	Usage *struct{ Tokens, ContextWindow float64 } `json:"usage"`
+	// Tokens counts a reply and its request, and Window is the model's limit.
+	Tokens float64 `json:"tokens"`
+	Window float64 `json:"window"`
 	// Phases is OMP's to-do list.
 	Phases []struct {
 		Tasks []struct{ Content, Status string }
@@ -64,9 +65,6 @@ func (d *driver) handle(e event, link *harness.Link) {
 	if link != d.link {
 		return
 	}
-	if e.Usage != nil {
-		d.Uses(bus.Usage{Used: int(e.Usage.Tokens), Window: int(e.Usage.ContextWindow)})
-	}
 	switch e.Name {
 	case "agent_start":
 		d.reported, d.working, d.file = true, true, cmp.Or(e.File, d.file)
@@ -74,7 +72,10 @@ func (d *driver) handle(e event, link *harness.Link) {
 			d.Remember(d.file)
 		}
 		d.Working()
+	case "session_compact":
+		d.Uses(bus.Usage{})
 	case "session_cleared":
+		d.Uses(bus.Usage{})
 		_ = link.Encode(order{Opening: opening(d.Restore()), Restored: true})
 	case "message_end":
 		d.messageEnded(e)
@@ -168,6 +169,7 @@ func (d *driver) messageEnded(e event) {
 		d.failure = nil
 	default:
 		d.failure = nil
+		d.Uses(bus.Usage{Used: int(e.Tokens), Window: int(e.Window)})
 		d.Answered()
 	}
 }

@@ -10,6 +10,9 @@ import (
 
 type object = map[string]any
 
+// Tokens is what every reply says that it and its request came to.
+const Tokens = 42000
+
 // dialect writes one API's stream: open, then either say or call.
 type dialect interface {
 	shell(command string) (tool string, input object)
@@ -57,7 +60,7 @@ func (messages) shell(command string) (string, object) { return "Bash", object{"
 func (messages) open(s stream) {
 	s.event("message_start", object{"message": object{
 		"id": "msg_" + s.id, "type": "message", "role": "assistant", "model": "mock", "content": []object{},
-		"usage": object{"input_tokens": 1, "output_tokens": 1},
+		"usage": object{"input_tokens": 1, "cache_read_input_tokens": Tokens - 2, "output_tokens": 1},
 	}})
 }
 
@@ -102,7 +105,9 @@ func (r responses) call(s stream, c toolCall) {
 
 func (responses) item(s stream, item object) {
 	s.event("response.output_item.done", object{"item": item})
-	s.event("response.completed", object{"response": object{"id": "resp_" + s.id}})
+	s.event("response.completed", object{"response": object{
+		"id": "resp_" + s.id, "usage": object{"input_tokens": Tokens - 1, "output_tokens": 1, "total_tokens": Tokens},
+	}})
 }
 
 // completions is the OpenAI API that pi, OMP and OpenCode use.
@@ -128,8 +133,12 @@ func (c completions) finish(s stream, delta object, reason string) {
 }
 
 func (completions) chunk(s stream, delta object, reason *string) {
-	s.data(object{
+	body := object{
 		"id": "chatcmpl-" + s.id, "object": "chat.completion.chunk", "model": "mock",
 		"choices": []object{{"index": 0, "delta": delta, "finish_reason": reason}},
-	})
+	}
+	if reason != nil {
+		body["usage"] = object{"prompt_tokens": Tokens - 1, "completion_tokens": 1, "total_tokens": Tokens}
+	}
+	s.data(body)
 }
