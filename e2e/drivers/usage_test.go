@@ -37,6 +37,7 @@ func TestClaudeContextIsReadFromTheTranscript(t *testing.T) {
 func TestCodexContextIsThatOfTheLastRequest(t *testing.T) {
 	s := newAppServer(t)
 	s.begin()
+	s.tell("thread/tokenUsage/updated", `"tokenUsage": "of another shape"`)
 	s.tell("thread/tokenUsage/updated", `"tokenUsage": {"last": {"totalTokens": 250}, "total": {"totalTokens": 900}, "modelContextWindow": 1000}`)
 	s.awaitContext(quarterFull, "25%")
 	s.contains(s.Run("st2", "catalog", "graph", "--json"), `"context":`+quarterFull)

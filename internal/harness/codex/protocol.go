@@ -64,7 +64,6 @@ func uses() []use {
 		{turnStarted, notifications, turnNews{}, "", nil},
 		{turnCompleted, notifications, turnNews{}, "", nil},
 		{planUpdated, notifications, planNews{}, "", nil},
-		{usageUpdated, notifications, usageNews{}, "", nil},
 		{itemCompleted, notifications, itemNews{}, "", nil},
 	}
 }

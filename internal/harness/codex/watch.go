@@ -109,7 +109,8 @@ func (w *watcher) handle(ctx context.Context, f frame) error {
 	case planUpdated:
 		return decoded(f, w.planIs)
 	case usageUpdated:
-		return decoded(f, func(n usageNews) {
+		// A reading is no reason to refuse a Codex or to stop its mail, so this is outside admission.
+		_ = decoded(f, func(n usageNews) {
 			if n.Thread == w.thread {
 				w.Uses(bus.Usage{Used: n.Usage.Last.Tokens, Window: n.Usage.Window})
 			}

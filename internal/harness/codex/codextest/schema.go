@@ -18,7 +18,7 @@ var Definitions string
 
 // Schema lays definitions out as `codex app-server generate-json-schema` would.
 func Schema(definitions string) fstest.MapFS {
-	definitions = regexp.MustCompile(`"([a-zA-Z/]+) (@\w+)"`).
+	definitions = regexp.MustCompile(`"([a-z/]+) (@\w+)"`).
 		ReplaceAllString(definitions, `{"properties": {"method": {"enum": ["$1"]}, "params": "$2"}}`)
 	definitions = regexp.MustCompile(`"@(\w+)"`).ReplaceAllString(definitions, `{"$$ref": "#/definitions/$1"}`)
 	files := fstest.MapFS{}
