@@ -2,12 +2,15 @@ package inventory
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/environ"
+	"github.com/st2/st2/internal/hooks"
 	"github.com/st2/st2/internal/machine"
+	"github.com/st2/st2/internal/place"
 	"github.com/st2/st2/internal/proc"
 	"github.com/st2/st2/messages"
 )
@@ -39,6 +42,11 @@ func (c *census) findLauncher() Launcher {
 		vars.Set(name, value)
 	}
 	l.context.Ambient = vars.Get
+	value, _ := vars.Get(spec.EnvHooks)
+	// A relative one was anchored in a folder that is not known here.
+	if root := place.HooksGiven(value); filepath.IsAbs(root) {
+		l.context.HooksRoot, l.context.HookSet = root, hooks.SetDir(root)
+	}
 	return l
 }
 

@@ -65,7 +65,10 @@ func Anchor() {
 }
 
 // Hooks returns the root of the installed hook sets.
-func Hooks() string { return cmp.Or(os.Getenv("ST_HOOKS"), filepath.Join(State(), "hooks")) }
+func Hooks() string { return HooksGiven(os.Getenv(spec.EnvHooks)) }
+
+// HooksGiven is Hooks for a process with this value of $ST_HOOKS.
+func HooksGiven(value string) string { return cmp.Or(value, filepath.Join(State(), "hooks")) }
 
 // Catalog returns the canonical path of the named catalog, else of $CATALOG,
 // else of the default one. It need not exist yet.
