@@ -147,10 +147,14 @@ func (h *holder) recordAndSpawn(env []string, replaced *store.Record) error {
 		return err
 	}
 	defer edit.Close()
+	// A child that the record does not name cannot be stopped once its holder has died.
+	var nameChild func(store.Record) error
 	if err = edit.Write(h.record); err == nil {
+		nameChild, err = edit.Reserve(h.record)
+	}
+	if err == nil {
 		adoptOrphans()
-		h.record.ChildPID, err = h.term.spawn(h.record.Definition,
-			append(env, "PTY_SESSION="+h.id, "PTY_SESSION_GENERATION="+h.record.Generation))
+		h.record.ChildPID, err = h.term.spawn(h.record.Definition, append(env, "PTY_SESSION="+h.id, h.record.Mark()))
 	}
 	switch {
 	case err != nil && replaced != nil:
@@ -163,7 +167,7 @@ func (h *holder) recordAndSpawn(env []string, replaced *store.Record) error {
 	// The program runs now, and a full disk is no reason to end it.
 	child, _ := proc.Identify(h.record.ChildPID)
 	h.record.ChildStart = child.Start
-	_ = edit.Write(h.record)
+	_ = nameChild(h.record)
 	_ = edit.ClearEvents()
 	_ = edit.Log(store.Event{Type: store.SessionStart, Time: h.record.CreatedAt, Tags: h.record.Tags})
 	return nil

@@ -101,6 +101,7 @@ func (s *scenario) doTo(verb, name string, o options) {
 		s.conducts[task] = machine.Conduct{
 			Missing: o.has("missing"), Lifetime: o.duration("lives", 0), Exit: o.exit(), Boot: o.duration("boots", 0),
 			IgnoresTerm: o.has("ignores-term"), Hang: o.duration("hangs", 0), Straggler: o.has("straggler"), Daemon: o.has("daemon"),
+			Unnamed: o.has("unnamed"),
 		}
 	case "crash":
 		s.host.Crash(task, o.exit())

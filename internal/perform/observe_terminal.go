@@ -48,6 +48,14 @@ func (s survey) terminal(t messages.Target) messages.Observation {
 	if known := s.recall(t.ID).generation; gen.PID == 0 && known.Kind == spec.PTY && known.CreatedAt == gen.CreatedAt {
 		gen = known // A foreign pty forgets the PID of an ended session.
 	}
+	if known := s.recall(t.ID); session.Child.PID == 0 && known.generation == gen {
+		session.Child = known.session.Child // The holder told us, and may have died before it told its record.
+	}
+	if session.Child.PID == 0 && session.Survivor != 0 {
+		seen := unproven(gen, "its holder died without recording the program, which may be PID %d; st2 launches it again once that has ended", session.Survivor)
+		seen.Owner = note.Agent
+		return seen
+	}
 	m := s.remember(gen, func(m *memory) {
 		m.session, m.group = &session, Group{Leader: session.Child, Unit: note.Unit}
 		m.record.Agent = note.Agent

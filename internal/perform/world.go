@@ -98,7 +98,9 @@ type Session struct {
 	Problem string
 	// Holder and Child are as complete as the implementation knows them.
 	Holder, Child Process
-	CreatedAt     string
+	// Survivor is some live process of a vanished session whose Child is unknown.
+	Survivor  int
+	CreatedAt string
 	// Token is the implementation's own name for the generation.
 	Token string
 	// Version is the holder's, if it tells.

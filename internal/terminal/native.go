@@ -31,6 +31,11 @@ func describe(s store.Session) perform.Session {
 		Child:     perform.Process{Boot: s.BootID, PID: s.ChildPID, Start: s.ChildStart},
 		CreatedAt: s.CreatedAt, Token: s.Generation, Version: s.HolderVersion, Killed: s.Killed, DisplayName: s.DisplayName, Tags: s.Tags,
 	}
+	if s.Status == store.Vanished && s.ChildPID == 0 && s.Generation != "" {
+		if left := proc.Carrying(s.Mark()); len(left) > 0 {
+			out.Survivor = left[0].PID
+		}
+	}
 	switch {
 	case s.ExitSignal != 0:
 		out.Exit = messages.Exit{Known: true, Signal: s.ExitSignal}

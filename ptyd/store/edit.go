@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -77,6 +78,36 @@ func (e *Editor) Write(rec Record) error {
 	return e.put(e.root.record(e.id), data)
 }
 
+// childRoom is more than a child's PID and start token add to a record.
+const childRoom = 96
+
+// Reserve takes the disk space for rec with its child named, which the returned
+// function then writes. No other change may come in between.
+func (e *Editor) Reserve(rec Record) (write func(Record) error, err error) {
+	data, err := json.Marshal(rec)
+	if err == nil {
+		err = fsys.OS{}.Create(e.temp(), make([]byte, len(data)+childRoom), 0o600)
+	}
+	if err != nil {
+		_ = unix.Unlink(e.temp())
+		return nil, fmt.Errorf("cannot write %s: %w", e.root.record(e.id), err)
+	}
+	return func(rec Record) error {
+		data, _ := json.Marshal(rec) // It did above.
+		return e.install(e.root.record(e.id), overwrite(e.temp(), data))
+	}, nil
+}
+
+// overwrite keeps the file's blocks, which truncating it first would give up.
+func overwrite(path string, data []byte) error {
+	f, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(data)
+	return errors.Join(err, f.Truncate(int64(len(data))), f.Close())
+}
+
 // Amend changes the record's keys to those that the struct v encodes, and
 // deletes the keys in drop. The rest stay, known to this version or not.
 func Amend[T any](e *Editor, v T, drop ...string) error {
@@ -116,6 +147,11 @@ func (e *Editor) put(path string, data []byte) error {
 	if errors.Is(err, unix.EEXIST) && unix.Unlink(e.temp()) == nil {
 		err = fsys.OS{}.Create(e.temp(), data, 0o600)
 	}
+	return e.install(path, err)
+}
+
+// install moves the temporary to path, unless writing it has failed.
+func (e *Editor) install(path string, err error) error {
 	if err == nil {
 		err = replace(e.temp(), path)
 	}

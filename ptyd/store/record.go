@@ -119,6 +119,9 @@ func (r Record) Holder() proc.ID {
 // Child identifies the program, and so its process group.
 func (r Record) Child() proc.ID { return proc.ID{Boot: r.BootID, PID: r.ChildPID, Start: r.ChildStart} }
 
+// Mark is the entry that only this generation's processes have in their environment.
+func (r Record) Mark() string { return "PTY_SESSION_GENERATION=" + r.Generation }
+
 // Ending is the part of a Record that is written at exit.
 type Ending struct {
 	// ExitCode is 128+N after death by signal N.

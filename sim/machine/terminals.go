@@ -126,6 +126,10 @@ func (t terminals) describe(s *session) perform.Session {
 		if s.held() {
 			shown.Holder.PID = s.Holder.PID
 		}
+	} else if s.child.conduct.Unnamed {
+		if shown.Child = (perform.Process{}); s.Status == perform.SessionVanished && s.child.occupied() {
+			shown.Survivor = s.Child.PID
+		}
 	}
 	return shown
 }
@@ -172,7 +176,11 @@ func (t terminals) Start(l spec.Launch, unit string) (perform.Session, error) {
 	case m.sessions[l.RuntimeID] != nil:
 		return perform.Session{}, perform.ErrTaken
 	}
-	return t.describe(m.hold(l, unit, conduct, false)), nil
+	s := m.hold(l, unit, conduct, false)
+	if m.Foreign {
+		return t.describe(s), nil
+	}
+	return s.Session, nil // The holder's own answer names the child.
 }
 
 // find returns the session that was described, if it is still there.

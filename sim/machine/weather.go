@@ -53,6 +53,8 @@ type Weather struct {
 // Conduct is how one launch of a program behaves. The zero value runs for
 // ever, and ends on SIGTERM.
 type Conduct struct {
+	// Unnamed keeps a terminal's child out of its record.
+	Unnamed bool
 	// Missing means that it cannot be executed.
 	Missing bool
 	// After Lifetime, unless that is zero, it ends with Exit.
