@@ -88,8 +88,12 @@ func (s survey) complete(id spec.RuntimeID, seen messages.Observation) messages.
 	if seen.Generation.Exists() && seen.Generation == m.generation {
 		seen.Exit, seen.StopAsked = cmp.Or(seen.Exit, m.exit), seen.StopAsked || m.stopAsked
 	}
-	seen.StopAsked = seen.StopAsked || seen.Generation.Exists() && (s.tornDown.Has(seen.Generation) || s.Records.StopMarked(seen.Generation))
+	seen.StopAsked = seen.StopAsked || seen.Generation.Exists() && s.stopRecorded(seen.Generation)
 	return seen
+}
+
+func (s survey) stopRecorded(gen messages.Generation) bool {
+	return s.tornDown.Has(gen) || s.Records.StopMarked(gen)
 }
 
 func (s survey) declaredHere(id spec.RuntimeID) bool {
@@ -213,7 +217,8 @@ func (s survey) processes(t messages.Target, m memory) messages.Observation {
 			// A zombie of ours is about to be reported, with the status that tells a crash.
 			s.amend(gen, func(m *memory) { m.witnessed = true })
 			return messages.Observation{Life: messages.Alive, Generation: gen}
-		case presence == Reused && !m.witnessed && gen.Kind == spec.Exec:
+		case presence == Reused && !m.witnessed && gen.Kind == spec.Exec && !s.stopRecorded(gen):
+			// After a stop, the record can lie for days while its PID comes round again.
 			return s.reused(gen)
 		case presence == Gone:
 			if seen = s.remains(t, m); seen.Life != messages.Dead {

@@ -81,6 +81,8 @@ func (id ID) Probe() (Presence, error) {
 		return Gone, nil
 	case err != nil:
 		return Unknown, err
+	case s.start != id.Start && namesThread(id.PID):
+		return Gone, nil
 	case s.start != id.Start:
 		return Reused, nil
 	case s.dead:

@@ -39,6 +39,8 @@ func readStatus(pid int) (status, error) {
 
 func startTime(token uint64) time.Time { return time.UnixMicro(int64(token)) }
 
+func namesThread(int) bool { return false }
+
 func listPIDs() ([]int, error) {
 	list, err := unix.SysctlKinfoProcSlice("kern.proc.all")
 	pids := make([]int, len(list))

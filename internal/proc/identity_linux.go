@@ -69,6 +69,10 @@ func startTime(token uint64) time.Time {
 	return time.Now().Add(time.Duration(token)*tick - time.Duration(up.Nano())).Round(0)
 }
 
+// namesThread reports a number that no process has, though /proc answers for
+// it: threads draw theirs from the same pool.
+func namesThread(pid int) bool { return errors.Is(unix.Tgkill(pid, pid, 0), unix.ESRCH) }
+
 func listPIDs() ([]int, error) {
 	dir, err := os.Open("/proc")
 	if err != nil {
