@@ -54,6 +54,7 @@ func environ(bin, dir string) []string {
 		"XDG_STATE_HOME=" + filepath.Join(dir, "state"),
 		"CATALOG=" + filepath.Join(dir, "cat"),
 		"LANG=C.UTF-8",
+		"SHELL=/bin/sh", // Or tmux takes the login shell, which for a service account runs nothing.
 		markName + "=" + dir,
 	}
 }
