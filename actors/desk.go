@@ -128,8 +128,7 @@ func (d *desk) endOrphans() {
 	}
 	orphaned := func(key messages.FaultKey) bool {
 		if key.Task != "" {
-			return !strayTasks[key.Task] &&
-				!slices.ContainsFunc(b.Fleet.WithRuntimeID(key.Task), func(t spec.TaskRef) bool { return t.Agent.Host == d.plan.Host })
+			return !strayTasks[key.Task] && b.Fleet.CountTasks(d.plan.Host, key.Task) == 0
 		}
 		// A courier or a hook raised it, and only a running agent has those.
 		return key.Agent != "" && !strayAgents[key.Agent] &&

@@ -20,11 +20,5 @@ func supervisorOf(fleet *spec.Fleet, a *spec.Agent) *spec.Agent {
 
 // DeclaredTwice reports a runtime ID that two tasks of one host claim.
 func DeclaredTwice(fleet *spec.Fleet, host spec.Host, id spec.RuntimeID) bool {
-	n := 0
-	for _, ref := range fleet.WithRuntimeID(id) {
-		if ref.Agent.Host == host {
-			n++
-		}
-	}
-	return n > 1
+	return fleet.CountTasks(host, id) > 1
 }

@@ -130,6 +130,16 @@ type TaskRef struct {
 	Task  *Task
 }
 
+// CountTasks returns how often host declares a task with that ID.
+func (f *Fleet) CountTasks(host Host, id RuntimeID) (n int) {
+	for _, ref := range f.WithRuntimeID(id) {
+		if ref.Agent.Host == host {
+			n++
+		}
+	}
+	return n
+}
+
 // WithRuntimeID returns every task with that ID, on any host.
 func (f *Fleet) WithRuntimeID(id RuntimeID) []TaskRef {
 	var found []TaskRef

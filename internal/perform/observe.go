@@ -97,7 +97,7 @@ func (s survey) stopRecorded(gen messages.Generation) bool {
 }
 
 func (s survey) declaredHere(id spec.RuntimeID) bool {
-	return slices.ContainsFunc(s.fleet.WithRuntimeID(id), func(r spec.TaskRef) bool { return r.Agent.Host == s.Scope.Host })
+	return s.fleet.CountTasks(s.Scope.Host, id) > 0
 }
 
 // strays observes the live tasks of this scope that nothing here declares, and
