@@ -33,7 +33,7 @@ linters:
           files: ["**/messages/**", "**/catalog/**", "!**/e2e/**", "!$test"]
           deny:
             - {pkg: github.com/st2/st2/actors, desc: actors import these packages}
-            - {pkg: github.com/st2/st2/internal/machine, desc: the machine imports these packages}
+            - {pkg: github.com/st2/st2/internal/daemon, desc: the machine imports these packages}
         catalog:
           files: ["**/catalog/**", "!**/e2e/**", "!$test"]
           deny:
@@ -41,7 +41,7 @@ linters:
         sim:
           files: ["**/sim/**", "!$test"]
           deny:
-            - {pkg: github.com/st2/st2/internal/machine, desc: the simulator touches nothing real}
+            - {pkg: github.com/st2/st2/internal/daemon, desc: the simulator touches nothing real}
             - {pkg: os/exec, desc: the simulator touches nothing real}
         checkers:
           files: ["**/sim/check/**", "**/sim/fact/**"]

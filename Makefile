@@ -3,7 +3,7 @@ export CGO_ENABLED = 0
 GOLANGCI_LINT = bin/tools/golangci-lint
 
 # Go records the source by itself unless -buildvcs is off. Packages add PACKAGED=1.
-STAMP = -X github.com/st2/st2/internal/version
+STAMP = -X github.com/st2/st2/internal/sys/version
 REVISION ?= $(shell git rev-parse HEAD 2>/dev/null)
 COMMIT_UNIX ?= $(shell git log -1 --format=%ct 2>/dev/null)
 DIRTY ?= $(if $(shell git status --porcelain 2>/dev/null),1)
@@ -53,7 +53,7 @@ PEERS = bin/peers
 
 .PHONY: bench bench-pm2
 bench: build
-	go build -trimpath -o bin/tools/bench ./internal/bench/run
+	go build -trimpath -o bin/tools/bench ./internal/dev/bench/run
 	@PATH="$(CURDIR)/$(PEERS)/node_modules/.bin:$$PATH" bin/tools/bench $(ARGS)
 
 bench-pm2:
@@ -63,7 +63,7 @@ DURATION ?= 30m
 
 .PHONY: soak
 soak: build
-	go build -trimpath -o bin/tools/ ./internal/soak/soak
+	go build -trimpath -o bin/tools/ ./internal/dev/soak/soak
 	bin/tools/soak -bin bin -duration $(DURATION) $(if $(SEED),-seed $(SEED))
 # Three real Syncthing instances on loopback, each with a supervisor.
 .PHONY: test-sync

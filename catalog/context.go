@@ -4,8 +4,8 @@ import (
 	"os"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/hooks"
-	"github.com/st2/st2/internal/place"
+	"github.com/st2/st2/internal/harness/hooks"
+	"github.com/st2/st2/internal/sys/scope"
 )
 
 // ProcessContext is the context in which this process would launch the tasks
@@ -17,6 +17,6 @@ func ProcessContext(root string, settings spec.Settings) spec.Context {
 	}
 	return spec.Context{
 		Catalog: root, PTYRoot: settings.EffectivePTYRoot(root, os.LookupEnv),
-		HooksRoot: place.Hooks(), HookSet: hooks.SetDir(place.Hooks()), Self: self, Ambient: os.LookupEnv,
+		HooksRoot: scope.Hooks(), HookSet: hooks.SetDir(scope.Hooks()), Self: self, Ambient: os.LookupEnv,
 	}
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/st2/st2/catalog/kdl"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/hooks"
+	"github.com/st2/st2/internal/harness/hooks"
 )
 
 const maxModels = 32

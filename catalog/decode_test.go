@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/hooks"
+	"github.com/st2/st2/internal/harness/hooks"
 )
 
 func decode(rel, text string) *File { return Decode("/cat", "/cat/"+rel, []byte(text), "here") }

@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 // Loader keeps a snapshot up to date, reading only what has changed. It takes

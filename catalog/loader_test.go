@@ -14,7 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 const plainAgent = `agent { command "x" }`

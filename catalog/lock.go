@@ -10,7 +10,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 // The control files, relative to the catalog.

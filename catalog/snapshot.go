@@ -15,7 +15,7 @@ import (
 
 	"github.com/st2/st2/catalog/kdl"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 // Snapshot is a catalog as it was read. It never changes.

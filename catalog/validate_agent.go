@@ -8,7 +8,7 @@ import (
 	"github.com/st2/st2/catalog/archive"
 	"github.com/st2/st2/catalog/render"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/ptyd/store"
 )
 

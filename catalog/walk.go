@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fanout"
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fanout"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 // walk brings a folder and everything below it up to date. It goes level by

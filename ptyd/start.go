@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/st2/st2/internal/proc"
-	"github.com/st2/st2/internal/version"
+	"github.com/st2/st2/internal/sys/proc"
+	"github.com/st2/st2/internal/sys/version"
 	"github.com/st2/st2/ptyd/screen"
 	"github.com/st2/st2/ptyd/store"
 	"github.com/st2/st2/ptyd/wire"

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/st2/st2/catalog/archive"
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/sim/disk"
 )
 

@@ -6,7 +6,7 @@ import (
 	"path"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 const (

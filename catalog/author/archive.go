@@ -12,7 +12,7 @@ import (
 
 	"github.com/st2/st2/catalog/archive"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 // HasRecord reports whether any of an agent's tasks still has a process record,

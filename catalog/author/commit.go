@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/st2/st2/catalog"
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 // People and sync tools take no lock, so no look before a rename can prove what

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/st2/st2/catalog/kdl"
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 // held is a file as a writer read it. People and sync tools take no lock, so

@@ -9,7 +9,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 // install is the work of making the live projection equal a desired one. It can

@@ -8,7 +8,7 @@ import (
 
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 func (c Catalog) loader(f fsys.FS) *catalog.Loader {

@@ -13,7 +13,7 @@ import (
 	"github.com/st2/st2/catalog/archive"
 	"github.com/st2/st2/catalog/overlay"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 // MigrationMode says how far a migration goes.

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 // Digest is a SHA-256 in lowercase hex.

@@ -14,7 +14,7 @@ import (
 	"github.com/st2/st2/catalog/kdl"
 	"github.com/st2/st2/catalog/overlay"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 // Publication asks for one agent to be created or replaced.

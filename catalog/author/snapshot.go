@@ -9,7 +9,7 @@ import (
 	"path"
 
 	"github.com/st2/st2/catalog"
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 // SnapshotReceipt reports a copy of the projection.

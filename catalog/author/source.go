@@ -9,7 +9,7 @@ import (
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/kdl"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 // SourceKind says whether a source is one file or a folder.

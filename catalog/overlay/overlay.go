@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 // View is a filesystem with changes laid over it. Only reads see them: writes

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 const maxHashedBytes = 16 << 20 // A larger file is compared by size and time.

@@ -14,7 +14,7 @@ import (
 	"unicode"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 // ErrOpaque reports a URI whose scheme has no profile. That is no fault.

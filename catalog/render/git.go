@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/st2/st2/internal/environ"
-	"github.com/st2/st2/internal/fsys"
-	"github.com/st2/st2/internal/proc"
+	"github.com/st2/st2/internal/sys/environ"
+	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/proc"
 )
 
 const gitLimit = 10 * time.Second

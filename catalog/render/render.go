@@ -14,7 +14,7 @@ import (
 	"sync"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 // Change is one operation that altered something.

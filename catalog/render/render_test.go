@@ -12,7 +12,7 @@ import (
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/render"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 // site is a catalog whose agents a, b and so on share the workspace ws.

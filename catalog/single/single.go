@@ -10,7 +10,7 @@ import (
 
 	"github.com/st2/st2/catalog/kdl"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 // ErrNotSpec reports a path that holds no spec.

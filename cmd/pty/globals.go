@@ -10,7 +10,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/st2/st2/internal/version"
+	"github.com/st2/st2/internal/sys/version"
 	"github.com/st2/st2/ptyd/client"
 	"github.com/st2/st2/ptyd/remote"
 	"github.com/st2/st2/ptyd/store"

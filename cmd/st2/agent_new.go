@@ -9,9 +9,9 @@ import (
 
 	"github.com/st2/st2/catalog/author"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fsys"
 	"github.com/st2/st2/internal/harness/setup"
-	"github.com/st2/st2/internal/worktree"
+	"github.com/st2/st2/internal/setup/worktree"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 type agentNewCmd struct {

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/inventory"
-	"github.com/st2/st2/internal/roster"
+	"github.com/st2/st2/internal/fleet/inventory"
+	"github.com/st2/st2/internal/fleet/roster"
 	"github.com/st2/st2/messages/bus"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/author"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 // author opens the selected catalog for changes.

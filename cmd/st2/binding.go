@@ -9,7 +9,7 @@ import (
 
 	"github.com/st2/st2/catalog/author"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/roster"
+	"github.com/st2/st2/internal/fleet/roster"
 )
 
 // bindingOwner selects the declaration whose bindings are edited.

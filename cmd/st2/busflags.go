@@ -12,8 +12,8 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/mailroom"
-	"github.com/st2/st2/internal/roster"
+	"github.com/st2/st2/internal/fleet/roster"
+	"github.com/st2/st2/internal/mail/mailroom"
 	"github.com/st2/st2/messages/bus"
 )
 

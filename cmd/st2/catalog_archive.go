@@ -8,8 +8,8 @@ import (
 
 	"github.com/st2/st2/catalog/author"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/machine"
-	"github.com/st2/st2/internal/place"
+	"github.com/st2/st2/internal/daemon"
+	"github.com/st2/st2/internal/sys/scope"
 )
 
 type archiveCmd struct {
@@ -31,7 +31,7 @@ func (c *archiveCmd) Run(g *globals) error {
 		return err
 	}
 	r, err := cat.Archive(context.Background(), author.Archival{
-		Identities: c.Identity, DryRun: c.DryRun, HasRecord: machine.HasRecord(place.NewScope(cat.Root, cat.Host)),
+		Identities: c.Identity, DryRun: c.DryRun, HasRecord: daemon.HasRecord(scope.NewScope(cat.Root, cat.Host)),
 	})
 	if err != nil {
 		return err

@@ -12,8 +12,8 @@ import (
 
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fsys"
-	"github.com/st2/st2/internal/graph"
+	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/view/graph"
 	"github.com/st2/st2/messages/bus"
 )
 

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/ding"
-	"github.com/st2/st2/internal/roster"
-	"github.com/st2/st2/internal/terminal"
+	"github.com/st2/st2/internal/daemon/terminal"
+	"github.com/st2/st2/internal/fleet/roster"
+	"github.com/st2/st2/internal/mail/ding"
 	"github.com/st2/st2/ptyd/store"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/st2/st2/internal/doctor"
+	"github.com/st2/st2/internal/view/doctor"
 	"github.com/st2/st2/messages/bus"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/st2/st2/internal/harness/codex"
 	"github.com/st2/st2/internal/harness/opencode"
 	"github.com/st2/st2/internal/harness/pi"
-	"github.com/st2/st2/internal/place"
+	"github.com/st2/st2/internal/sys/scope"
 )
 
 // drivers has one line for each harness.
@@ -61,7 +61,7 @@ func (c *driverCmd) Run(g *globals) error {
 		return usageError("no agent to drive: pass --agent-id or set $ST_AGENT")
 	}
 	status, err := harness.Run(harness.Config{
-		Scope: place.NewScope(root, c.host()), Agent: c.Agent, Task: cmp.Or(c.RuntimeID, spec.RuntimeID(c.Agent)),
+		Scope: scope.NewScope(root, c.host()), Agent: c.Agent, Task: cmp.Or(c.RuntimeID, spec.RuntimeID(c.Agent)),
 		Harness: driver.name, Argv: c.Argv, Deliver: c.Deliver,
 	}, driver.make)
 	if err != nil {

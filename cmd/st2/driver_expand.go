@@ -8,7 +8,7 @@ import (
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/kdl"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 // expand prints, as KDL, the launch and the render that a driver gives each agent in a file.

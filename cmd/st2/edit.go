@@ -10,7 +10,7 @@ import (
 	"github.com/st2/st2/catalog/author"
 	"github.com/st2/st2/catalog/kdl"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/roster"
+	"github.com/st2/st2/internal/fleet/roster"
 )
 
 // editArgs is "(REF | --id ID) [VALUE]". One list of words would not let flags stand between the two.

@@ -5,8 +5,8 @@ import (
 	"os"
 
 	"github.com/st2/st2/catalog"
-	"github.com/st2/st2/internal/fsys"
-	"github.com/st2/st2/internal/shellword"
+	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/shellword"
 )
 
 type envCmd struct {

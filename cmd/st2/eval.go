@@ -8,8 +8,8 @@ import (
 
 	"github.com/st2/st2/catalog/single"
 	"github.com/st2/st2/internal/eval"
-	"github.com/st2/st2/internal/fsys"
-	"github.com/st2/st2/internal/place"
+	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/scope"
 )
 
 type evalCmd struct {
@@ -27,7 +27,7 @@ Example: st2 eval examples/evals/relay`
 }
 
 func (c *evalCmd) Run() error {
-	path, err := place.Catalog(c.Path)
+	path, err := scope.Catalog(c.Path)
 	if err != nil {
 		return err
 	}

@@ -8,9 +8,9 @@ import (
 
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/faults"
-	"github.com/st2/st2/internal/fsys"
-	"github.com/st2/st2/internal/machine"
+	"github.com/st2/st2/internal/daemon"
+	"github.com/st2/st2/internal/daemon/store/faults"
+	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )
@@ -42,7 +42,7 @@ func (*faultsListCmd) Help() string { return "Example: st2 faults --all --json" 
 func (c *faultsCmd) open(g *globals) (faults.Store, *spec.Fleet, error) {
 	scope, err := g.scope("", c.hostFlag)
 	if err == nil {
-		err = machine.RequireCatalog(scope.Catalog) // A mistyped one has no faults either.
+		err = daemon.RequireCatalog(scope.Catalog) // A mistyped one has no faults either.
 	}
 	var fleet *spec.Fleet
 	if snapshot, err := catalog.Load(fsys.OS{}, scope.Catalog, scope.Host); err == nil {

@@ -10,8 +10,8 @@ import (
 
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fanout"
-	"github.com/st2/st2/internal/place"
+	"github.com/st2/st2/internal/sys/fanout"
+	"github.com/st2/st2/internal/sys/scope"
 )
 
 // globals are the flags that every command takes.
@@ -26,7 +26,7 @@ func (g *globals) catalog(other string) (string, error) {
 	if other != "" && g.Catalog != "" {
 		return "", usageError("the catalog is named twice: drop --catalog or the other path")
 	}
-	return place.Catalog(g.Catalog + other)
+	return scope.Catalog(g.Catalog + other)
 }
 
 // hostFlag is embedded by commands that act for one host.
@@ -37,7 +37,7 @@ type hostFlag struct {
 // AfterApply is called by kong.
 func (f hostFlag) AfterApply() error { return catalog.CheckHost(f.host()) }
 
-func (f hostFlag) host() spec.Host { return place.Host(f.Host) }
+func (f hostFlag) host() spec.Host { return scope.Host(f.Host) }
 
 // printJSON writes v as one line.
 func printJSON[T any](v T) error { return encodeJSON(os.Stdout, v, "") }

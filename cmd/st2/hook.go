@@ -5,7 +5,7 @@ import (
 	"os"
 
 	"github.com/st2/st2/internal/harness/hook"
-	"github.com/st2/st2/internal/hooks"
+	"github.com/st2/st2/internal/harness/hooks"
 )
 
 // runHook is `st2 hook NAME [ARG]...`, which the hook files call. It bypasses

@@ -3,10 +3,10 @@ package main
 import (
 	"fmt"
 
-	"github.com/st2/st2/internal/fsys"
-	"github.com/st2/st2/internal/hooks"
-	"github.com/st2/st2/internal/place"
-	"github.com/st2/st2/internal/version"
+	"github.com/st2/st2/internal/harness/hooks"
+	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/scope"
+	"github.com/st2/st2/internal/sys/version"
 )
 
 type hooksCmd struct {
@@ -26,7 +26,7 @@ type hooksInstallCmd struct {
 func (*hooksInstallCmd) Help() string { return "Example: st2 hooks install --replace" }
 
 func (c *hooksInstallCmd) Run() error {
-	root := place.Hooks()
+	root := scope.Hooks()
 	dir, err := hooks.Install(fsys.OS{}, root, version.Current(), hooks.Authority(c.Replace))
 	if err == nil {
 		fmt.Printf("installed hook set %s in %s\nreceipt %s\n", hooks.SetID(), dir, hooks.ReceiptPath(root))
@@ -39,7 +39,7 @@ type hooksVerifyCmd struct{}
 func (*hooksVerifyCmd) Help() string { return "Example: st2 hooks verify" }
 
 func (*hooksVerifyCmd) Run() error {
-	dir, err := hooks.Verify(fsys.OS{}, place.Hooks())
+	dir, err := hooks.Verify(fsys.OS{}, scope.Hooks())
 	if err == nil {
 		fmt.Printf("verified hook set %s in %s\n", hooks.SetID(), dir)
 	}
@@ -51,7 +51,7 @@ type hooksVerifyOwnCmd struct{}
 func (*hooksVerifyOwnCmd) Help() string { return "Example: st2 hooks verify-own" }
 
 func (*hooksVerifyOwnCmd) Run() error {
-	dir, err := hooks.VerifyOwn(fsys.OS{}, place.Hooks())
+	dir, err := hooks.VerifyOwn(fsys.OS{}, scope.Hooks())
 	if err == nil {
 		fmt.Printf("verified this binary's hook set %s in %s\n", hooks.SetID(), dir)
 	}

@@ -6,8 +6,8 @@ import (
 	"os"
 
 	"github.com/st2/st2/catalog/starter"
-	"github.com/st2/st2/internal/fsys"
-	"github.com/st2/st2/internal/shellword"
+	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/shellword"
 )
 
 type initCmd struct {

@@ -11,12 +11,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/environ"
-	"github.com/st2/st2/internal/inventory"
-	"github.com/st2/st2/internal/perform"
-	"github.com/st2/st2/internal/proc"
-	"github.com/st2/st2/internal/sleep"
-	"github.com/st2/st2/internal/terminal"
+	"github.com/st2/st2/internal/daemon/effects"
+	"github.com/st2/st2/internal/daemon/terminal"
+	"github.com/st2/st2/internal/fleet/inventory"
+	"github.com/st2/st2/internal/sys/environ"
+	"github.com/st2/st2/internal/sys/proc"
+	"github.com/st2/st2/internal/sys/sleep"
 	"github.com/st2/st2/messages"
 )
 
@@ -51,7 +51,7 @@ func (c *logsCmd) Run(g *globals) error {
 	defer stop()
 	switch {
 	case kind == spec.Exec:
-		return c.printLog(ctx, subject.Name(task), perform.LogPath(subject.Scope.Catalog, task.RuntimeID))
+		return c.printLog(ctx, subject.Name(task), effects.LogPath(subject.Scope.Catalog, task.RuntimeID))
 	case c.Previous:
 		return fmt.Errorf("a terminal keeps no earlier launch; `st2 faults --all` has the last lines of each crash of %s", subject.Name(task))
 	case c.Follow:

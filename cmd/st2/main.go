@@ -13,9 +13,9 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/st2/st2/internal/environ"
-	"github.com/st2/st2/internal/place"
-	"github.com/st2/st2/internal/proc"
+	"github.com/st2/st2/internal/sys/environ"
+	"github.com/st2/st2/internal/sys/proc"
+	"github.com/st2/st2/internal/sys/scope"
 )
 
 const (
@@ -51,7 +51,7 @@ func run(args []string) error {
 	if len(args) > 1 && args[0] == "__complete" {
 		return printCompletions(args[1:])
 	}
-	place.Anchor()
+	scope.Anchor()
 	environ.LeaveHarnessSession()
 	var g globals
 	// Help is buffered so that it leaves in one write: callers pipe it into grep -q.

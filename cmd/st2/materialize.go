@@ -5,15 +5,15 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/st2/st2/internal/machine"
-	"github.com/st2/st2/internal/place"
+	"github.com/st2/st2/internal/daemon"
+	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages"
 )
 
-func (c *upCmd) materialize(scope place.Scope) error {
+func (c *upCmd) materialize(scope scope.Scope) error {
 	ctx, stop := untilSignalled()
 	defer stop()
-	results, diagnostics, err := machine.Materialize(ctx, scope, machine.Selection{Agent: c.Agent, Task: c.Task})
+	results, diagnostics, err := daemon.Materialize(ctx, scope, daemon.Selection{Agent: c.Agent, Task: c.Task})
 	if err != nil {
 		return err
 	}
@@ -24,7 +24,7 @@ func (c *upCmd) materialize(scope place.Scope) error {
 			operations++
 		}
 	}
-	machine.Print(out, os.Stderr, messages.Report{Diagnostics: diagnostics})
+	daemon.Print(out, os.Stderr, messages.Report{Diagnostics: diagnostics})
 	fmt.Fprintf(out, "materialized %s for host '%s'; %s\n", counted(operations, "operation"), scope.Host, counted(len(diagnostics.Errors), "error"))
 	if err := out.Flush(); err != nil || len(diagnostics.Errors) == 0 {
 		return err

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/mailroom"
-	"github.com/st2/st2/internal/roster"
+	"github.com/st2/st2/internal/fleet/roster"
+	"github.com/st2/st2/internal/mail/mailroom"
 	"github.com/st2/st2/messages/bus"
 )
 

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/st2/st2/internal/delivery"
+	"github.com/st2/st2/internal/fleet/roster"
 	"github.com/st2/st2/internal/harness"
-	"github.com/st2/st2/internal/roster"
+	"github.com/st2/st2/internal/mail/delivery"
 )
 
 type nudgeCmd struct {

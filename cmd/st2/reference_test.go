@@ -3,7 +3,7 @@ package main
 import (
 	"testing"
 
-	"github.com/st2/st2/internal/testkit/reference"
+	"github.com/st2/st2/internal/dev/testkit/reference"
 )
 
 func TestTheCommandReferenceIsCurrent(t *testing.T) {

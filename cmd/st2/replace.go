@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/progress"
-	"github.com/st2/st2/internal/replace"
+	"github.com/st2/st2/internal/ops/replace"
+	"github.com/st2/st2/internal/view/progress"
 	"github.com/st2/st2/messages"
 )
 

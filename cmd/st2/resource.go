@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/roster"
+	"github.com/st2/st2/internal/fleet/roster"
 	"github.com/st2/st2/messages/bus"
 )
 

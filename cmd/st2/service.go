@@ -12,8 +12,8 @@ import (
 	"syscall"
 
 	"github.com/st2/st2/catalog"
-	"github.com/st2/st2/internal/fsys"
-	"github.com/st2/st2/internal/service"
+	"github.com/st2/st2/internal/setup/service"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 type serviceCmd struct {

@@ -8,8 +8,8 @@ import (
 	"runtime/debug"
 
 	"github.com/st2/st2/catalog"
-	"github.com/st2/st2/internal/fsys"
-	"github.com/st2/st2/internal/shellword"
+	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/shellword"
 	"github.com/st2/st2/sim"
 )
 

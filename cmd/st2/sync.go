@@ -12,11 +12,11 @@ import (
 	"github.com/st2/st2/actors/custody"
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fsys"
-	"github.com/st2/st2/internal/hosts"
-	"github.com/st2/st2/internal/place"
-	"github.com/st2/st2/internal/roster"
-	"github.com/st2/st2/internal/syncthing"
+	"github.com/st2/st2/internal/daemon/store/hosts"
+	"github.com/st2/st2/internal/fleet/roster"
+	"github.com/st2/st2/internal/setup/syncthing"
+	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages/bus"
 )
 
@@ -33,7 +33,7 @@ type syncthingFlags struct {
 	hostFlag
 }
 
-func (f syncthingFlags) open(g *globals) (place.Scope, *syncthing.Client, error) {
+func (f syncthingFlags) open(g *globals) (scope.Scope, *syncthing.Client, error) {
 	scope, err := g.scope("", f.hostFlag)
 	if err != nil {
 		return scope, nil, err
@@ -42,7 +42,7 @@ func (f syncthingFlags) open(g *globals) (place.Scope, *syncthing.Client, error)
 	return scope, client, err
 }
 
-func syncRules(scope place.Scope) (*catalog.Snapshot, syncthing.Rules, error) {
+func syncRules(scope scope.Scope) (*catalog.Snapshot, syncthing.Rules, error) {
 	s, err := catalog.Load(fsys.OS{}, scope.Catalog, scope.Host)
 	if err != nil {
 		return nil, syncthing.Rules{}, err

@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/faults"
-	"github.com/st2/st2/internal/inventory"
-	"github.com/st2/st2/internal/place"
+	"github.com/st2/st2/internal/daemon/store/faults"
+	"github.com/st2/st2/internal/fleet/inventory"
+	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages/bus"
 )
 
@@ -50,7 +50,7 @@ func newTable(out *strings.Builder) *tabwriter.Writer {
 	return tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 }
 
-func printTasks(scope place.Scope, inv inventory.Inventory) error {
+func printTasks(scope scope.Scope, inv inventory.Inventory) error {
 	open, err := faults.Open(bus.Real(), scope).Unattended(inv.Fleet)
 	causes := map[spec.RuntimeID]string{}
 	for _, e := range open {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fsys"
-	"github.com/st2/st2/internal/machine"
+	"github.com/st2/st2/internal/daemon"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 type unparkCmd struct {
@@ -37,7 +37,7 @@ func (c *unparkCmd) Run(g *globals) error {
 			}
 		}
 	}
-	result, err := machine.Unpark(scope, c.Tasks)
+	result, err := daemon.Unpark(scope, c.Tasks)
 	for _, r := range result.Requests {
 		note := "it is not parked, so nothing changes"
 		switch {

@@ -15,12 +15,12 @@ import (
 	"github.com/st2/st2/actors"
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fsys"
-	"github.com/st2/st2/internal/machine"
-	"github.com/st2/st2/internal/metrics"
-	"github.com/st2/st2/internal/place"
-	"github.com/st2/st2/internal/progress"
-	"github.com/st2/st2/internal/service"
+	"github.com/st2/st2/internal/daemon"
+	"github.com/st2/st2/internal/setup/service"
+	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/scope"
+	"github.com/st2/st2/internal/view/metrics"
+	"github.com/st2/st2/internal/view/progress"
 	"github.com/st2/st2/messages"
 )
 
@@ -30,11 +30,11 @@ type scopeFlags struct {
 	hostFlag
 }
 
-func (f scopeFlags) scope(g *globals) (place.Scope, error) { return g.scope(f.Path, f.hostFlag) }
+func (f scopeFlags) scope(g *globals) (scope.Scope, error) { return g.scope(f.Path, f.hostFlag) }
 
-func (g *globals) scope(other string, h hostFlag) (place.Scope, error) {
+func (g *globals) scope(other string, h hostFlag) (scope.Scope, error) {
 	root, err := g.catalog(other)
-	return place.NewScope(root, h.host()), err
+	return scope.NewScope(root, h.host()), err
 }
 
 // untilSignalled returns a context that SIGINT or SIGTERM ends, and SIGHUP unless under nohup.
@@ -111,7 +111,7 @@ func (c *upCmd) Run(g *globals) error {
 	}
 }
 
-func supervise(ctx context.Context, o machine.Options, metricsAt string) error {
+func supervise(ctx context.Context, o daemon.Options, metricsAt string) error {
 	count := func(messages.Report) {}
 	if metricsAt != "" {
 		server, err := metrics.Serve(o.Scope, metricsAt)
@@ -132,17 +132,17 @@ func supervise(ctx context.Context, o machine.Options, metricsAt string) error {
 	first := true
 	o.OnReport = func(r messages.Report) {
 		count(r)
-		if machine.Eventful(r) || first && r.Full {
-			machine.Print(os.Stdout, os.Stderr, r)
+		if daemon.Eventful(r) || first && r.Full {
+			daemon.Print(os.Stdout, os.Stderr, r)
 		}
 		first = first && !r.Full
 	}
-	return machine.Run(ctx, o)
+	return daemon.Run(ctx, o)
 }
 
-func runOnce(ctx context.Context, o machine.Options, heading string) error {
+func runOnce(ctx context.Context, o daemon.Options, heading string) error {
 	line := progress.Start("reconciling")
-	report, err := machine.Once(ctx, o)
+	report, err := daemon.Once(ctx, o)
 	line.Stop()
 	if err != nil {
 		return err
@@ -150,14 +150,14 @@ func runOnce(ctx context.Context, o machine.Options, heading string) error {
 	return printPass(heading, report)
 }
 
-func dryRun(ctx context.Context, o machine.Options) error {
-	report, err := machine.Preview(ctx, o)
+func dryRun(ctx context.Context, o daemon.Options) error {
+	report, err := daemon.Preview(ctx, o)
 	if err != nil {
 		return err
 	}
 	err = printPass(fmt.Sprintf("dry run on host '%s'; nothing was changed:", o.Scope.Host), report)
 	for _, outcome := range report.Outcomes {
-		if machine.PutOff(outcome) {
+		if daemon.PutOff(outcome) {
 			fmt.Printf("  not yet: %s: %s\n", outcome.ID, outcome.Reason)
 		}
 	}
@@ -167,7 +167,7 @@ func dryRun(ctx context.Context, o machine.Options) error {
 func printPass(heading string, report messages.Report) error {
 	// In one write: callers pipe it into grep -q.
 	var out strings.Builder
-	machine.Print(&out, os.Stderr, report)
+	daemon.Print(&out, os.Stderr, report)
 	fmt.Print(heading + "\n" + out.String())
 	switch {
 	case report.Skipped != "":
@@ -179,7 +179,7 @@ func printPass(heading string, report messages.Report) error {
 }
 
 // selectTasks resolves every selector, or none.
-func selectTasks(scope place.Scope, selectors ...string) ([]spec.RuntimeID, error) {
+func selectTasks(scope scope.Scope, selectors ...string) ([]spec.RuntimeID, error) {
 	snapshot, err := catalog.Load(fsys.OS{}, scope.Catalog, scope.Host)
 	if err != nil {
 		return nil, err
@@ -214,9 +214,9 @@ func (c *downCmd) Run(g *globals) error {
 	}
 	ctx, stop := despiteHangup()
 	defer stop()
-	run := machine.Once
+	run := daemon.Once
 	if c.Undeclared {
-		run = machine.StopUndeclared
+		run = daemon.StopUndeclared
 	} else if err := service.Stop(ctx, o.Scope); err != nil {
 		fmt.Fprintln(os.Stderr, "warning:", err)
 	}

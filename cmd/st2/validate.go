@@ -7,8 +7,8 @@ import (
 	"os"
 
 	"github.com/st2/st2/catalog"
-	"github.com/st2/st2/internal/fsys"
-	"github.com/st2/st2/internal/version"
+	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/version"
 )
 
 type validateCmd struct {

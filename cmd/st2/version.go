@@ -6,7 +6,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"github.com/st2/st2/internal/version"
+	"github.com/st2/st2/internal/sys/version"
 )
 
 // versionFlag serves --version among other arguments. Alone, it is answered

@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/explain"
-	"github.com/st2/st2/internal/inventory"
+	"github.com/st2/st2/internal/fleet/inventory"
+	"github.com/st2/st2/internal/view/why"
 )
 
 // subjectFlags name one local agent or task.
@@ -49,7 +49,7 @@ func (c *whyCmd) Run(g *globals) error {
 	}
 	ctx, stop := untilSignalled()
 	defer stop()
-	text, err := explain.Why(ctx, subject, flags)
+	text, err := why.Why(ctx, subject, flags)
 	fmt.Print(text)
 	return err
 }

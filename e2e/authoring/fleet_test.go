@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/inventory"
-	"github.com/st2/st2/internal/testkit"
+	"github.com/st2/st2/internal/dev/testkit"
+	"github.com/st2/st2/internal/fleet/inventory"
 )
 
 // up starts a resident supervisor, and returns a test of whether it still runs.

@@ -16,8 +16,8 @@ import (
 	"github.com/fsnotify/fsnotify"
 
 	"github.com/st2/st2/catalog"
-	"github.com/st2/st2/internal/fsys"
-	"github.com/st2/st2/internal/testkit"
+	"github.com/st2/st2/internal/dev/testkit"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 func TestScripts(t *testing.T) { testkit.Scripts(t, nil) }

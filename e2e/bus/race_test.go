@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/st2/st2/internal/testkit"
+	"github.com/st2/st2/internal/dev/testkit"
 )
 
 func declare(h *testkit.Home, names ...string) {

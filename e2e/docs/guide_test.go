@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/st2/st2/internal/testkit"
+	"github.com/st2/st2/internal/dev/testkit"
 )
 
 // step is a command of a console block, and some of what it prints.

@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/hooks"
-	"github.com/st2/st2/internal/shellword"
-	"github.com/st2/st2/internal/testkit"
+	"github.com/st2/st2/internal/dev/testkit"
+	"github.com/st2/st2/internal/harness/hooks"
+	"github.com/st2/st2/internal/sys/shellword"
 	"github.com/st2/st2/messages/bus"
 )
 

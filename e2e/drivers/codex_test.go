@@ -9,8 +9,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/st2/st2/internal/dev/testkit"
 	"github.com/st2/st2/internal/harness/codex/codextest"
-	"github.com/st2/st2/internal/testkit"
 	"github.com/st2/st2/messages/bus"
 )
 

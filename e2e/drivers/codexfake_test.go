@@ -16,9 +16,9 @@ import (
 	"github.com/coder/websocket/wsjson"
 
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/dev/testkit"
 	"github.com/st2/st2/internal/harness/codex/codextest"
-	"github.com/st2/st2/internal/hooks"
-	"github.com/st2/st2/internal/testkit"
+	"github.com/st2/st2/internal/harness/hooks"
 	"github.com/st2/st2/messages/bus"
 )
 

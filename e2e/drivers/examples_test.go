@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/dev/testkit"
 	"github.com/st2/st2/internal/harness/setup"
-	"github.com/st2/st2/internal/testkit"
 	"github.com/st2/st2/messages/bus"
 )
 

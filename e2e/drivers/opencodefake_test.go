@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/testkit"
+	"github.com/st2/st2/internal/dev/testkit"
 	"github.com/st2/st2/messages/bus"
 )
 

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/testkit"
+	"github.com/st2/st2/internal/dev/testkit"
 )
 
 const quarterFull = `{"usedTokens":250,"windowTokens":1000,"usedPercent":25}`

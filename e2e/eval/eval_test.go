@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/st2/st2/internal/testkit"
+	"github.com/st2/st2/internal/dev/testkit"
 )
 
 func TestScripts(t *testing.T) { testkit.Scripts(t, nil) }

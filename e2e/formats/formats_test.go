@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/st2/st2/internal/place"
-	"github.com/st2/st2/internal/testkit"
+	"github.com/st2/st2/internal/dev/testkit"
+	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )
@@ -38,8 +38,8 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func (f fixture) scope() place.Scope {
-	return place.Scope{Catalog: f.Catalog, Host: "lab", State: filepath.Join(f.Dir, "state", "st2")}
+func (f fixture) scope() scope.Scope {
+	return scope.Scope{Catalog: f.Catalog, Host: "lab", State: filepath.Join(f.Dir, "state", "st2")}
 }
 
 func (f fixture) st2(args ...string) string {

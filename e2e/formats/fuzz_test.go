@@ -10,17 +10,17 @@ import (
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/faults"
-	"github.com/st2/st2/internal/fsys"
-	"github.com/st2/st2/internal/hosts"
-	"github.com/st2/st2/internal/place"
-	"github.com/st2/st2/internal/records"
+	"github.com/st2/st2/internal/daemon/store/faults"
+	"github.com/st2/st2/internal/daemon/store/hosts"
+	"github.com/st2/st2/internal/daemon/store/records"
+	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 	"github.com/st2/st2/sim/disk"
 )
 
-var fuzzScope = place.Scope{Catalog: "/cat", Host: "lab", State: "/state"}
+var fuzzScope = scope.Scope{Catalog: "/cat", Host: "lab", State: "/state"}
 
 // seeds returns the content of the fixtures' files that match a pattern.
 func seeds(f *testing.F, pattern string) (contents [][]byte) {

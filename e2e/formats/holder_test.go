@@ -11,7 +11,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/st2/st2/internal/testkit"
+	"github.com/st2/st2/internal/dev/testkit"
 	"github.com/st2/st2/ptyd/client"
 	"github.com/st2/st2/ptyd/wire"
 )

@@ -2,8 +2,8 @@ package harnesses
 
 import (
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/dev/testkit/mockmodel"
 	"github.com/st2/st2/internal/harness/setup"
-	"github.com/st2/st2/internal/testkit/mockmodel"
 )
 
 var claude = harness{

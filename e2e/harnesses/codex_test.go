@@ -4,8 +4,8 @@ import (
 	"fmt"
 
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/dev/testkit/mockmodel"
 	"github.com/st2/st2/internal/harness/setup"
-	"github.com/st2/st2/internal/testkit/mockmodel"
 )
 
 const codexConfig = `model = "m1"

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/testkit"
-	"github.com/st2/st2/internal/testkit/mockmodel"
+	"github.com/st2/st2/internal/dev/testkit"
+	"github.com/st2/st2/internal/dev/testkit/mockmodel"
 	"github.com/st2/st2/messages/bus"
 )
 

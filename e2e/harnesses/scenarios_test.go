@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/st2/st2/internal/testkit/mockmodel"
+	"github.com/st2/st2/internal/dev/testkit/mockmodel"
 	"github.com/st2/st2/messages/bus"
 )
 

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/st2/st2/internal/testkit/mockmodel"
+	"github.com/st2/st2/internal/dev/testkit/mockmodel"
 	"github.com/st2/st2/messages/bus"
 )
 

@@ -4,7 +4,7 @@ package hooks
 import (
 	"testing"
 
-	"github.com/st2/st2/internal/testkit"
+	"github.com/st2/st2/internal/dev/testkit"
 )
 
 func TestScripts(t *testing.T) { testkit.Scripts(t, nil) }

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/st2/st2/internal/testkit"
+	"github.com/st2/st2/internal/dev/testkit"
 )
 
 // await outlasts a large catalog's first scan.

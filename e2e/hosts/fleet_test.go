@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/st2/st2/internal/testkit"
+	"github.com/st2/st2/internal/dev/testkit"
 )
 
 // reader is an agent that writes down what is typed at it, on the host where it runs.

@@ -12,9 +12,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/st2/st2/internal/syncthing"
-	"github.com/st2/st2/internal/syncthing/loopback"
-	"github.com/st2/st2/internal/testkit"
+	"github.com/st2/st2/internal/dev/loopback"
+	"github.com/st2/st2/internal/dev/testkit"
+	"github.com/st2/st2/internal/setup/syncthing"
 )
 
 // TestMain keeps the homes in memory if it is offered enough, since three

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/st2/st2/internal/testkit"
+	"github.com/st2/st2/internal/dev/testkit"
 	"github.com/st2/st2/ptyd/wire"
 )
 

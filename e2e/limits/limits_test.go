@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/st2/st2/internal/testkit"
+	"github.com/st2/st2/internal/dev/testkit"
 )
 
 const (

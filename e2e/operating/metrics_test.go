@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/st2/st2/internal/testkit"
+	"github.com/st2/st2/internal/dev/testkit"
 )
 
 func TestMetricsCountTasksAndLaunches(t *testing.T) {

@@ -11,10 +11,10 @@ import (
 
 	"github.com/creack/pty"
 
-	"github.com/st2/st2/internal/control"
-	"github.com/st2/st2/internal/inventory"
-	"github.com/st2/st2/internal/place"
-	"github.com/st2/st2/internal/testkit"
+	"github.com/st2/st2/internal/daemon/control"
+	"github.com/st2/st2/internal/dev/testkit"
+	"github.com/st2/st2/internal/fleet/inventory"
+	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages"
 )
 
@@ -51,8 +51,8 @@ func TestAReplaceThatRacesACrashStopsNoOtherGeneration(t *testing.T) {
 	h := testkit.NewHome(t)
 	h.Write("cat/agents/lab/a/agent.kdl", `agent "a" { exec "x" { command "exec sleep 1000"; }; restart { attempts 1000; }; }`)
 	up(t, h)
-	root, _ := place.Catalog(h.Catalog)
-	scope := place.Scope{Catalog: root, Host: "lab", State: filepath.Join(h.Dir, "state", "st2")}
+	root, _ := scope.Catalog(h.Catalog)
+	sc := scope.Scope{Catalog: root, Host: "lab", State: filepath.Join(h.Dir, "state", "st2")}
 	task := awaitRunning(t, h, "")
 	for round := range rounds {
 		meant := *task.GenerationID
@@ -63,7 +63,7 @@ func TestAReplaceThatRacesACrashStopsNoOtherGeneration(t *testing.T) {
 		if lost {
 			task = awaitRunning(t, h, meant)
 		}
-		reply, err := control.Ask(scope, control.Request{
+		reply, err := control.Ask(sc, control.Request{
 			Op: control.Replace, PTYRoot: filepath.Join(root, "pty"), Replace: []messages.Replace{{Task: "lab.a.x", Generation: meant}},
 		}, testkit.Patience)
 		if err != nil {

@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/st2/st2/internal/inventory"
-	"github.com/st2/st2/internal/testkit"
+	"github.com/st2/st2/internal/dev/testkit"
+	"github.com/st2/st2/internal/fleet/inventory"
 )
 
 // declare writes n agents, each with one task that notes its launch: a PTY

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/st2/st2/internal/testkit"
+	"github.com/st2/st2/internal/dev/testkit"
 )
 
 func TestASupervisorWithFewerDescriptorsThanTasksStillRelaunches(t *testing.T) {

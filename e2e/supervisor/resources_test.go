@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/st2/st2/internal/testkit"
+	"github.com/st2/st2/internal/dev/testkit"
 )
 
 func TestAChangedResourceIsAnnouncedAndRestartsNothing(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 
 	"github.com/creack/pty"
 
-	"github.com/st2/st2/internal/testkit"
+	"github.com/st2/st2/internal/dev/testkit"
 	"github.com/st2/st2/ptyd/client"
 	"github.com/st2/st2/ptyd/screen"
 	"github.com/st2/st2/ptyd/store"

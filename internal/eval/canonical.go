@@ -10,9 +10,9 @@ import (
 
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fsys"
-	"github.com/st2/st2/internal/machine"
-	"github.com/st2/st2/internal/roster"
+	"github.com/st2/st2/internal/daemon"
+	"github.com/st2/st2/internal/fleet/roster"
+	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/messages/bus"
 )
 
@@ -43,7 +43,7 @@ func (r *run) assembleCanonical(ctx context.Context) error {
 		return errors.New(strings.Join(problems, "\n"))
 	}
 	r.team.options = fixedOptions(r.root, r.Host, snapshot.Fleet, snapshot.Settings)
-	_, rendered, err := machine.Materialize(ctx, r.team.options.Scope, machine.Selection{})
+	_, rendered, err := daemon.Materialize(ctx, r.team.options.Scope, daemon.Selection{})
 	if problems = append(rendered.Errors, rendered.Warnings...); len(problems) > 0 {
 		return errors.New(strings.Join(problems, "\n"))
 	}

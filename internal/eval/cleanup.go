@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"github.com/st2/st2/catalog"
-	"github.com/st2/st2/internal/fsys"
-	"github.com/st2/st2/internal/place"
-	"github.com/st2/st2/internal/proc"
-	"github.com/st2/st2/internal/records"
+	"github.com/st2/st2/internal/daemon/store/records"
+	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/proc"
+	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/ptyd/client"
 )
 
@@ -78,7 +78,7 @@ func survivors(root string, sessions client.Client) []proc.ID {
 	}
 	dirs, _ := filepath.Glob(filepath.Join(root, "state", "st2", "*", execDir))
 	for _, dir := range append(dirs, filepath.Join(root, execDir)) {
-		store := records.Open(fsys.OS{}, place.Scope{}).WithExecDir(dir)
+		store := records.Open(fsys.OS{}, scope.Scope{}).WithExecDir(dir)
 		tasks, _ := store.ExecIDs()
 		for _, task := range tasks {
 			// A step may have forged a record to name a bystander.

@@ -9,7 +9,7 @@ import (
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/single"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/environ"
+	"github.com/st2/st2/internal/sys/environ"
 )
 
 // enter points this process, and so all that it starts, at a temporary catalog.

@@ -17,11 +17,11 @@ import (
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/single"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fsys"
-	"github.com/st2/st2/internal/hooks"
-	"github.com/st2/st2/internal/place"
-	"github.com/st2/st2/internal/proc"
-	"github.com/st2/st2/internal/version"
+	"github.com/st2/st2/internal/harness/hooks"
+	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/proc"
+	"github.com/st2/st2/internal/sys/scope"
+	"github.com/st2/st2/internal/sys/version"
 )
 
 // Options say how to run an evaluation.
@@ -88,7 +88,7 @@ func Run(ctx context.Context, file *single.File, o Options) (result Result, err 
 		return result, fmt.Errorf("%s has no eval block; `st2 up` runs its agents", file.Path)
 	}
 	r := &run{Options: o, file: file, spec: file.Eval}
-	r.Host = place.Host(cmp.Or(o.Host, file.Host))
+	r.Host = scope.Host(cmp.Or(o.Host, file.Host))
 	if r.root, err = makeCatalog(); err != nil {
 		return result, fmt.Errorf("cannot create the temporary catalog: %w", err)
 	}
@@ -190,7 +190,7 @@ func (r *run) prepare() error {
 	}
 	// The state folder is private, so the user's hooks are found only through $ST_HOOKS.
 	if os.Getenv(spec.EnvHooks) == "" {
-		if _, err := hooks.Install(fsys.OS{}, place.Hooks(), version.Current(), hooks.UpgradeOnly); err != nil {
+		if _, err := hooks.Install(fsys.OS{}, scope.Hooks(), version.Current(), hooks.UpgradeOnly); err != nil {
 			return err
 		}
 	}

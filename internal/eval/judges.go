@@ -15,9 +15,9 @@ import (
 	"github.com/st2/st2/catalog/kdl"
 	"github.com/st2/st2/catalog/single"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/environ"
-	"github.com/st2/st2/internal/proc"
-	"github.com/st2/st2/internal/sleep"
+	"github.com/st2/st2/internal/sys/environ"
+	"github.com/st2/st2/internal/sys/proc"
+	"github.com/st2/st2/internal/sys/sleep"
 	"github.com/st2/st2/messages/bus"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/delivery"
-	"github.com/st2/st2/internal/place"
+	"github.com/st2/st2/internal/mail/delivery"
+	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages/bus"
 )
 
@@ -61,7 +61,7 @@ func (r *run) send(from string, to party, subject, body string) (bus.Name, error
 	if err := to.box.Deliver(m); err != nil {
 		return "", fmt.Errorf("cannot send to %s: %w", to.name, err)
 	}
-	delivery.Poke(place.NewScope(r.busRoot, r.Host), spec.AgentID(to.name))
+	delivery.Poke(scope.NewScope(r.busRoot, r.Host), spec.AgentID(to.name))
 	return m.Name, nil
 }
 

@@ -14,11 +14,11 @@ import (
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/single"
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/daemon"
+	"github.com/st2/st2/internal/daemon/effects"
 	"github.com/st2/st2/internal/harness/setup"
-	"github.com/st2/st2/internal/machine"
-	"github.com/st2/st2/internal/perform"
-	"github.com/st2/st2/internal/place"
-	"github.com/st2/st2/internal/sleep"
+	"github.com/st2/st2/internal/sys/scope"
+	"github.com/st2/st2/internal/sys/sleep"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 	"github.com/st2/st2/ptyd/client"
@@ -34,14 +34,14 @@ const (
 // team is the agents of an evaluation.
 type team struct {
 	members []party
-	options machine.Options
+	options daemon.Options
 	// oldMail is what the requester had before the kickoff.
 	oldMail []bus.Name
 }
 
 // SpecOptions returns the run that supervises a spec's top-level agents from
 // the spec's own folder. With boxes, it also makes their mailboxes.
-func SpecOptions(file *single.File, host spec.Host, boxes bool) (machine.Options, error) {
+func SpecOptions(file *single.File, host spec.Host, boxes bool) (daemon.Options, error) {
 	o := fixedOptions(file.Dir, host, single.Fleet(file.Agents, file.Dir, host), spec.DefaultSettings())
 	o.BusRoot = BusRoot(file, file.Dir)
 	if len(file.Agents) == 0 {
@@ -58,8 +58,8 @@ func SpecOptions(file *single.File, host spec.Host, boxes bool) (machine.Options
 	return o, PrepareForAgents()
 }
 
-func fixedOptions(root string, host spec.Host, fleet *spec.Fleet, settings spec.Settings) machine.Options {
-	return machine.Options{Scope: place.NewScope(root, host), Fixed: &perform.Fixed{Fleet: fleet, Settings: settings}}
+func fixedOptions(root string, host spec.Host, fleet *spec.Fleet, settings spec.Settings) daemon.Options {
+	return daemon.Options{Scope: scope.NewScope(root, host), Fixed: &effects.Fixed{Fleet: fleet, Settings: settings}}
 }
 
 // runTeam boots the agents, starts them off and waits until they are done or out of time.
@@ -138,7 +138,7 @@ func (r *run) boot(ctx context.Context) error {
 	o := r.team.options
 	o.Mode = actors.Once
 	r.say("booting %d agent(s) on host '%s'", len(r.team.members), r.Host)
-	report, err := machine.Once(ctx, o)
+	report, err := daemon.Once(ctx, o)
 	if err != nil {
 		return err
 	}
@@ -146,7 +146,7 @@ func (r *run) boot(ctx context.Context) error {
 		return fmt.Errorf("the team exited at boot, or never started:\n%s", strings.Join(report.Errors, "\n"))
 	}
 	sleep.For(ctx, bootSettle)
-	reader := machine.Reader(o)
+	reader := daemon.Reader(o)
 	reader.Do(ctx, messages.OpenPass{})
 	var observe messages.Observe
 	for _, outcome := range report.Outcomes {
@@ -184,7 +184,7 @@ func (r *run) supervise(ctx context.Context) error {
 			}
 		}
 	}
-	err := machine.Run(ctx, o)
+	err := daemon.Run(ctx, o)
 	return errors.Join(append(failures, err)...)
 }
 
@@ -206,7 +206,7 @@ func (r *run) saveScreens() error {
 		for _, task := range member.agent.Tasks {
 			text, err := sessions.Peek(context.Background(), string(task.RuntimeID), client.PeekOptions{Plain: true, Scrollback: true})
 			if task.Kind == spec.PTY && err == nil {
-				errs = append(errs, os.WriteFile(perform.LogPath(r.root, task.RuntimeID), []byte(text+"\n"), 0o644))
+				errs = append(errs, os.WriteFile(effects.LogPath(r.root, task.RuntimeID), []byte(text+"\n"), 0o644))
 			}
 		}
 	}

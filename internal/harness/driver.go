@@ -13,8 +13,8 @@ import (
 	"strings"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/delivery"
-	"github.com/st2/st2/internal/place"
+	"github.com/st2/st2/internal/mail/delivery"
+	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )
@@ -38,7 +38,7 @@ type NewDriver func(s *Session) Driver
 
 // Config is the command line of `st2 driver`.
 type Config struct {
-	Scope   place.Scope
+	Scope   scope.Scope
 	Agent   spec.AgentID
 	Task    spec.RuntimeID
 	Harness spec.Driver

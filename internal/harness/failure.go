@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/st2/st2/internal/faults"
+	"github.com/st2/st2/internal/daemon/store/faults"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )

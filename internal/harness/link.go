@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fsys"
-	"github.com/st2/st2/internal/hooks"
-	"github.com/st2/st2/internal/proc"
+	"github.com/st2/st2/internal/harness/hooks"
+	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/proc"
 )
 
 // Hooks and extensions reach their driver on a socket, in JSON lines. A Call

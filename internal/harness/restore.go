@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/faults"
-	"github.com/st2/st2/internal/place"
+	"github.com/st2/st2/internal/daemon/store/faults"
+	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )
@@ -75,7 +75,7 @@ func staleAfter() time.Duration {
 
 // Report raises the fault of a failed restore, or ends it. The model is told
 // either way, so a failure to report blocks nothing.
-func (r Restored) Report(scope place.Scope, agent spec.AgentID, task spec.RuntimeID) {
+func (r Restored) Report(scope scope.Scope, agent spec.AgentID, task spec.RuntimeID) {
 	key := messages.FaultKey{Agent: agent, Task: task, Class: messages.HookFault, Kind: "restore-failed"}
 	if r.Err == nil {
 		_ = faults.Resolve(scope, key)

@@ -9,10 +9,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/st2/st2/internal/delivery"
-	"github.com/st2/st2/internal/fsys"
-	"github.com/st2/st2/internal/hooks"
-	"github.com/st2/st2/internal/place"
+	"github.com/st2/st2/internal/harness/hooks"
+	"github.com/st2/st2/internal/mail/delivery"
+	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )
@@ -114,7 +114,7 @@ func (s *Session) Environ() []string {
 var errHooks = errors.New("the harness needs its hooks")
 
 func (s *Session) verifyHooks() (err error) {
-	if s.HookSet, err = hooks.VerifyOwn(fsys.OS{}, place.Hooks()); err != nil {
+	if s.HookSet, err = hooks.VerifyOwn(fsys.OS{}, scope.Hooks()); err != nil {
 		return fmt.Errorf("%w: %w", errHooks, err)
 	}
 	return nil

@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"sync/atomic"
 
-	"github.com/st2/st2/internal/proc"
+	"github.com/st2/st2/internal/sys/proc"
 )
 
 // Side is a process that the harness cannot do without.

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 // Activity is what an agent says that it is doing. No heartbeat renews it.

@@ -17,7 +17,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 // Bus is the world that mailboxes live in.

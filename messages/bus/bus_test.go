@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/sim/disk"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 // ContextPath is the file that holds the agent's working state.

@@ -6,7 +6,7 @@ import (
 	"io/fs"
 	"regexp"
 
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 // Link is a URL that an agent keeps, with its notes on it.

@@ -3,7 +3,7 @@ package bus
 import (
 	"fmt"
 
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 // HarnessState is what a driver sees its harness doing.

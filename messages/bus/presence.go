@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 // Presence says whether an agent is there and may be disturbed.

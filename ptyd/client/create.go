@@ -16,7 +16,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/st2/st2/internal/environ"
+	"github.com/st2/st2/internal/sys/environ"
 	"github.com/st2/st2/ptyd/store"
 	"github.com/st2/st2/ptyd/wire"
 )

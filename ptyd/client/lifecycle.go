@@ -7,8 +7,8 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/st2/st2/internal/proc"
-	"github.com/st2/st2/internal/sleep"
+	"github.com/st2/st2/internal/sys/proc"
+	"github.com/st2/st2/internal/sys/sleep"
 	"github.com/st2/st2/ptyd/store"
 	"github.com/st2/st2/ptyd/wire"
 )

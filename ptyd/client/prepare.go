@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/st2/st2/internal/environ"
-	"github.com/st2/st2/internal/proc"
+	"github.com/st2/st2/internal/sys/environ"
+	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/ptyd/store"
 	"github.com/st2/st2/ptyd/wire"
 )

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/st2/st2/internal/sleep"
+	"github.com/st2/st2/internal/sys/sleep"
 	"github.com/st2/st2/ptyd/store"
 	"github.com/st2/st2/ptyd/wire"
 )

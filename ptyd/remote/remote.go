@@ -17,7 +17,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/st2/st2/internal/proc"
+	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/ptyd/client"
 	"github.com/st2/st2/ptyd/store"
 	"github.com/st2/st2/ptyd/wire"

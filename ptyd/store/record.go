@@ -12,8 +12,8 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/st2/st2/internal/fsys"
-	"github.com/st2/st2/internal/proc"
+	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/proc"
 )
 
 const maxRecordBytes = 32 << 20

@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/st2/st2/internal/environ"
+	"github.com/st2/st2/internal/sys/environ"
 	"github.com/st2/st2/ptyd/wire"
 )
 

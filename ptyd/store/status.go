@@ -5,8 +5,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/st2/st2/internal/fsys"
-	"github.com/st2/st2/internal/proc"
+	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/ptyd/wire"
 )
 

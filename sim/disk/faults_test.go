@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/sim/disk"
 )
 

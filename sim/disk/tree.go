@@ -7,7 +7,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 
 	"github.com/st2/st2/actors"
 	"github.com/st2/st2/catalog/spec"
-	shared "github.com/st2/st2/internal/hosts"
-	"github.com/st2/st2/internal/place"
-	"github.com/st2/st2/internal/roster"
+	shared "github.com/st2/st2/internal/daemon/store/hosts"
+	"github.com/st2/st2/internal/fleet/roster"
+	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages/bus"
 	"github.com/st2/st2/sim/disk"
 	"github.com/st2/st2/sim/fact"
@@ -33,7 +33,7 @@ type host struct {
 	*machine.Machine
 	fs     *disk.Process
 	bus    bus.Bus
-	scope  place.Scope
+	scope  scope.Scope
 	cutOff bool
 	// index is the sync's record of this copy.
 	index map[string]*version
@@ -63,7 +63,7 @@ func newWorld(seed uint64, trace io.Writer) *world {
 	w := &world{line: timeline.New(seed), trace: trace, lossy: func(string) bool { return false }}
 	w.sync, w.ledger = folderSync{world: w, flying: map[flight]bool{}}, newLedger(w)
 	for _, name := range []spec.Host{"a", "b", "c"} {
-		h := &host{index: map[string]*version{}, scope: place.Scope{Catalog: machine.Catalog, Host: name, State: "/state"}}
+		h := &host{index: map[string]*version{}, scope: scope.Scope{Catalog: machine.Catalog, Host: name, State: "/state"}}
 		h.Machine = machine.New(machine.Config{
 			Host: name, Line: w.line, System: actors.NewSystem(), Audit: actors.DefaultAudit, Note: func(f fact.Fact) { w.note(h, f) },
 		})

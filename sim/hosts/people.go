@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 	"github.com/st2/st2/sim/fact"

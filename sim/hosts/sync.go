@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/st2/st2/catalog"
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/sim/machine"
 )
 

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/perform"
+	"github.com/st2/st2/internal/daemon/effects"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/sim/disk"
 	"github.com/st2/st2/sim/fact"
@@ -39,7 +39,7 @@ func (s *supervisor) call(name string, failure float64) error {
 
 func (s *supervisor) fallible(name string) error { return s.call(name, s.machine.Weather.KernelError) }
 
-func (k kernel) Spawn(l spec.Launch, log string, exited func(messages.Exit)) (perform.Gate, error) {
+func (k kernel) Spawn(l spec.Launch, log string, exited func(messages.Exit)) (effects.Gate, error) {
 	m := k.machine
 	if err := k.fallible("spawn"); err != nil {
 		return nil, err
@@ -58,8 +58,8 @@ type gate struct {
 	program *program
 }
 
-func (g gate) Group() perform.Group {
-	return perform.Group{Leader: g.program.leader, Unit: g.program.unit}
+func (g gate) Group() effects.Group {
+	return effects.Group{Leader: g.program.leader, Unit: g.program.unit}
 }
 
 func (g gate) Open() error {
@@ -82,39 +82,39 @@ func (m *Machine) cannotExecute(id spec.RuntimeID) error {
 }
 
 // owner returns the program that has a process's number in this boot.
-func (k kernel) owner(id perform.Process) *program {
+func (k kernel) owner(id effects.Process) *program {
 	if id.Boot != "" && id.Boot != k.machine.bootID() {
 		return nil
 	}
 	return k.machine.byPID[id.PID]
 }
 
-func (k kernel) presence(id perform.Process) perform.Presence {
+func (k kernel) presence(id effects.Process) effects.Presence {
 	switch p := k.owner(id); {
 	case p == nil || !p.leads():
-		return perform.Gone
+		return effects.Gone
 	case p.leader.Start != id.Start:
-		return perform.Reused
+		return effects.Reused
 	}
-	return perform.Present
+	return effects.Present
 }
 
-func (k kernel) Probe(id perform.Process) (perform.Presence, error) {
+func (k kernel) Probe(id effects.Process) (effects.Presence, error) {
 	if err := k.fallible("probe"); err != nil {
-		return perform.Gone, err
+		return effects.Gone, err
 	}
 	return k.presence(id), nil
 }
 
-func (k kernel) Identify(pid int) (perform.Process, time.Time, bool, error) {
+func (k kernel) Identify(pid int) (effects.Process, time.Time, bool, error) {
 	err := k.fallible("identify")
 	if p := k.machine.byPID[pid]; err == nil && p != nil && p.leads() {
 		return p.leader, p.started, true, nil
 	}
-	return perform.Process{}, time.Time{}, false, err
+	return effects.Process{}, time.Time{}, false, err
 }
 
-func (k kernel) Remains(g perform.Group) (bool, error) {
+func (k kernel) Remains(g effects.Group) (bool, error) {
 	if err := k.fallible("list a group"); err != nil {
 		return false, err
 	}
@@ -122,12 +122,12 @@ func (k kernel) Remains(g perform.Group) (bool, error) {
 	return p != nil && p.occupied() || scoped != nil && (scoped.occupied() || scoped.daemon), nil
 }
 
-func (k kernel) Inherits(g perform.Group, env []string) bool {
+func (k kernel) Inherits(g effects.Group, env []string) bool {
 	p := k.owner(g.Leader)
 	return p != nil && p.Task != "" && slices.Contains(env, spec.EnvAgent+"="+string(p.Agent))
 }
 
-func (k kernel) Signal(g perform.Group, kill bool) error {
+func (k kernel) Signal(g effects.Group, kill bool) error {
 	m := k.machine
 	if err := k.fallible("signal"); err != nil {
 		return err
@@ -138,7 +138,7 @@ func (k kernel) Signal(g perform.Group, kill bool) error {
 		return nil
 	}
 	p := k.owner(g.Leader)
-	if p != nil && (!p.occupied() || k.presence(g.Leader) == perform.Reused) {
+	if p != nil && (!p.occupied() || k.presence(g.Leader) == effects.Reused) {
 		p = nil
 	}
 	if p != nil {
@@ -154,12 +154,12 @@ func (k kernel) Signal(g perform.Group, kill bool) error {
 	return nil
 }
 
-func (k kernel) Watch(id perform.Process, exited func()) error {
+func (k kernel) Watch(id effects.Process, exited func()) error {
 	if err := k.fallible("watch a process"); err != nil {
 		return err
 	}
 	tell := func() { k.after(k.machine.pause(), exited) }
-	if k.presence(id) == perform.Present {
+	if k.presence(id) == effects.Present {
 		p := k.owner(id)
 		p.watchers = append(p.watchers, tell)
 	} else {
@@ -169,14 +169,14 @@ func (k kernel) Watch(id perform.Process, exited func()) error {
 }
 
 // LogWriters sees only latest generations: a relaunch has set each earlier log aside.
-func (k kernel) LogWriters(string) ([]perform.LogWriter, error) {
+func (k kernel) LogWriters(string) ([]effects.LogWriter, error) {
 	if err := k.fallible("list the processes"); err != nil {
 		return nil, err
 	}
-	var writers []perform.LogWriter
+	var writers []effects.LogWriter
 	for _, p := range k.machine.programs {
 		if p.Kind == spec.Exec && p.occupied() && k.machine.latest[p.Task] == p {
-			w := perform.LogWriter{Log: string(p.Task) + ".log", Leader: p.leader, Started: p.started}
+			w := effects.LogWriter{Log: string(p.Task) + ".log", Leader: p.leader, Started: p.started}
 			w.Env = []string{spec.EnvCatalog + "=" + Catalog, spec.EnvAgent + "=" + string(p.Agent), spec.EnvExecTask + "=" + string(p.Task)}
 			if !p.leads() {
 				w.Leader.Start = 0

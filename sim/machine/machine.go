@@ -11,8 +11,8 @@ import (
 
 	"github.com/st2/st2/actors"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fsys"
-	"github.com/st2/st2/internal/place"
+	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages/bus"
 	"github.com/st2/st2/sim/disk"
 	"github.com/st2/st2/sim/fact"
@@ -47,7 +47,7 @@ type Machine struct {
 	Conduct func(spec.RuntimeID) Conduct
 	Disk    *disk.Disk
 
-	scope place.Scope
+	scope scope.Scope
 	// outside stands for every program but the supervisor, and meets no faults.
 	outside *disk.Process
 	// slept is the time spent suspended, which elapsed time leaves out.
@@ -64,7 +64,7 @@ type Machine struct {
 func New(c Config) *Machine {
 	m := &Machine{
 		Config: c, Conduct: func(spec.RuntimeID) Conduct { return Conduct{} },
-		scope: place.Scope{Catalog: Catalog, Host: c.Host, State: "/state"}, sessions: map[spec.RuntimeID]*session{},
+		scope: scope.Scope{Catalog: Catalog, Host: c.Host, State: "/state"}, sessions: map[spec.RuntimeID]*session{},
 	}
 	m.reboot()
 	m.Disk = disk.New(m.Wall)

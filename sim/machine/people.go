@@ -8,9 +8,9 @@ import (
 
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/faults"
-	"github.com/st2/st2/internal/fsys"
-	"github.com/st2/st2/internal/records"
+	"github.com/st2/st2/internal/daemon/store/faults"
+	"github.com/st2/st2/internal/daemon/store/records"
+	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 	"github.com/st2/st2/sim/fact"

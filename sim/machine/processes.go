@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/perform"
+	"github.com/st2/st2/internal/daemon/effects"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 	"github.com/st2/st2/sim/fact"
@@ -28,7 +28,7 @@ type processes struct {
 // program is a session leader with whatever it has started.
 type program struct {
 	fact.Program
-	leader  perform.Process
+	leader  effects.Process
 	started time.Time
 	unit    string
 	conduct Conduct
@@ -55,12 +55,12 @@ func (t *processes) reboot() {
 
 func (t *processes) bootID() string { return "boot-" + strconv.Itoa(t.boots) }
 
-func (t *processes) identity(pid int) perform.Process {
+func (t *processes) identity(pid int) effects.Process {
 	t.ticks++
-	return perform.Process{Boot: t.bootID(), PID: pid, Start: t.ticks}
+	return effects.Process{Boot: t.bootID(), PID: pid, Start: t.ticks}
 }
 
-func (t *processes) newProcess() perform.Process {
+func (t *processes) newProcess() effects.Process {
 	t.lastPID++
 	return t.identity(t.lastPID)
 }
@@ -159,7 +159,7 @@ func (m *Machine) signal(p *program, kill bool) {
 
 func (m *Machine) powerOff(p *program) {
 	if p.session.held() {
-		p.session.Status = perform.SessionVanished
+		p.session.Status = effects.SessionVanished
 	}
 	if p.Task == "" {
 		p.gated, p.straggler = false, false

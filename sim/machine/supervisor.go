@@ -7,9 +7,9 @@ import (
 	"github.com/st2/st2/actors"
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fsys"
-	"github.com/st2/st2/internal/perform"
-	"github.com/st2/st2/internal/records"
+	"github.com/st2/st2/internal/daemon/effects"
+	"github.com/st2/st2/internal/daemon/store/records"
+	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/sim/disk"
 	"github.com/st2/st2/sim/fact"
@@ -22,9 +22,9 @@ const PlantedPanic = "planted by the simulator"
 type supervisor struct {
 	machine   *Machine
 	command   fact.Command
-	self      perform.Process
+	self      effects.Process
 	fs        *disk.Process
-	performer *perform.Performer
+	performer *effects.Performer
 	watches   *watches
 	started   time.Duration
 	// dispatching means that the next mailbox's turn is on the timeline.
@@ -80,13 +80,13 @@ func (m *Machine) start(command fact.Command, plan actors.Plan) {
 		m.tend()
 		return
 	}
-	folder := &perform.Folder{FS: s.fs, Root: Catalog, Loader: catalog.NewLoader(s.fs, Catalog, m.Host)}
+	folder := &effects.Folder{FS: s.fs, Root: Catalog, Loader: catalog.NewLoader(s.fs, Catalog, m.Host)}
 	if command == fact.Up {
 		s.watches = watch(s, folder)
 	}
-	s.performer = perform.New(perform.Config{
+	s.performer = effects.New(effects.Config{
 		Scope: m.scope, Bus: m.busOn(s.fs), Records: records.Open(s.fs, m.scope), Declarations: folder,
-		Kernel: kernel{s}, Terminals: func(string) perform.Terminals { return terminals{s} }, Workspaces: workspaces{m},
+		Kernel: kernel{s}, Terminals: func(string) effects.Terminals { return terminals{s} }, Workspaces: workspaces{m},
 		Context: spec.Context{Catalog: Catalog, Self: "st2"}, Self: s.self, WatchLaunches: command == fact.Up,
 		Tell: func(to messages.ActorID, message messages.Message) { s.event(func() { m.System.Tell(to, message) }) },
 		Each: func(n int, do func(int)) {

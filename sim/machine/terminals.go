@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/perform"
-	"github.com/st2/st2/internal/records"
+	"github.com/st2/st2/internal/daemon/effects"
+	"github.com/st2/st2/internal/daemon/store/records"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/sim/fact"
 )
@@ -22,20 +22,20 @@ const (
 
 // session is a holder and its record.
 type session struct {
-	perform.Session
+	effects.Session
 	child    *program
 	watchers []func()
 }
 
 // held reports whether there is a session, and its holder still runs.
-func (s *session) held() bool { return s != nil && s.Status == perform.SessionRunning }
+func (s *session) held() bool { return s != nil && s.Status == effects.SessionRunning }
 
 // keepsStatus reports whether the child's exit status will stay on record.
 func (s *session) keepsStatus() bool {
 	return s.held() && !s.child.straggler && s.Tags["keep"] == "true"
 }
 
-func (s *session) close(status perform.SessionStatus) {
+func (s *session) close(status effects.SessionStatus) {
 	s.Status = status
 	for _, ended := range s.watchers {
 		ended()
@@ -46,8 +46,8 @@ func (s *session) close(status perform.SessionStatus) {
 func (m *Machine) hold(l spec.Launch, unit string, conduct Conduct, unattended bool) *session {
 	holder := m.newProcess()
 	p := m.fork(l, unit, conduct)
-	p.session = &session{child: p, Session: perform.Session{
-		ID: l.RuntimeID, Status: perform.SessionRunning, Holder: holder, Child: p.leader,
+	p.session = &session{child: p, Session: effects.Session{
+		ID: l.RuntimeID, Status: effects.SessionRunning, Holder: holder, Child: p.leader,
 		CreatedAt: m.Wall().Format(records.TimeLayout), DisplayName: l.DisplayName, Tags: map[string]string{},
 	}}
 	for _, tag := range l.SessionTags() {
@@ -60,7 +60,7 @@ func (m *Machine) hold(l spec.Launch, unit string, conduct Conduct, unattended b
 
 func (m *Machine) recordExit(s *session) {
 	s.Exit = s.child.exit
-	s.close(perform.SessionExited)
+	s.close(effects.SessionExited)
 	if s.Tags["keep"] != "true" && !s.Killed {
 		m.After(holderLinger, func() {
 			if m.sessions[s.ID] == s {
@@ -70,7 +70,7 @@ func (m *Machine) recordExit(s *session) {
 	}
 }
 
-func (m *Machine) heldBy(holder perform.Process) *session {
+func (m *Machine) heldBy(holder effects.Process) *session {
 	for _, p := range m.programs {
 		if p.session.held() && p.session.Holder == holder {
 			return p.session
@@ -85,7 +85,7 @@ func (m *Machine) vanish(s *session) {
 		return
 	}
 	m.Note(fact.Orphaned{Program: s.child.Program})
-	s.close(perform.SessionVanished)
+	s.close(effects.SessionVanished)
 	if c := s.child.conduct; m.Foreign || !c.IgnoresTerm && c.Hang == 0 {
 		m.end(s.child, messages.Exit{Known: true, Signal: int(syscall.SIGHUP)})
 	}
@@ -119,51 +119,51 @@ func (t terminals) Direct() bool                  { return !t.machine.Foreign }
 func (t terminals) Unit(id spec.RuntimeID) string { return t.machine.newUnit(id) }
 func (t terminals) Tail(id spec.RuntimeID) string { return t.machine.output(id) }
 
-func (t terminals) describe(s *session) perform.Session {
+func (t terminals) describe(s *session) effects.Session {
 	shown := s.Session
 	if t.machine.Foreign {
-		shown.Child, shown.Holder, shown.Killed = perform.Process{}, perform.Process{}, false
+		shown.Child, shown.Holder, shown.Killed = effects.Process{}, effects.Process{}, false
 		if s.held() {
 			shown.Holder.PID = s.Holder.PID
 		}
 	} else if s.child.conduct.Unnamed {
-		if shown.Child = (perform.Process{}); s.Status == perform.SessionVanished && s.child.occupied() {
+		if shown.Child = (effects.Process{}); s.Status == effects.SessionVanished && s.child.occupied() {
 			shown.Survivor = s.Child.PID
 		}
 	}
 	return shown
 }
 
-func (t terminals) List() ([]perform.Session, error) {
+func (t terminals) List() ([]effects.Session, error) {
 	if err := t.fallible("list the terminals"); err != nil {
 		return nil, err
 	}
-	var list []perform.Session
+	var list []effects.Session
 	for _, id := range slices.Sorted(maps.Keys(t.machine.sessions)) {
 		list = append(list, t.describe(t.machine.sessions[id]))
 	}
 	return list, nil
 }
 
-func (t terminals) Get(id spec.RuntimeID) (perform.Session, bool) {
+func (t terminals) Get(id spec.RuntimeID) (effects.Session, bool) {
 	if err := t.fallible("read a terminal's record"); err != nil {
-		return perform.Session{ID: id, Problem: err.Error()}, true
+		return effects.Session{ID: id, Problem: err.Error()}, true
 	}
 	if s := t.machine.sessions[id]; s != nil {
 		return t.describe(s), true
 	}
-	return perform.Session{}, false
+	return effects.Session{}, false
 }
 
-func (t terminals) Start(l spec.Launch, unit string) (perform.Session, error) {
+func (t terminals) Start(l spec.Launch, unit string) (effects.Session, error) {
 	m := t.machine
 	if err := t.fallible("start a holder"); err != nil {
-		return perform.Session{}, err
+		return effects.Session{}, err
 	}
 	conduct := m.Conduct(l.RuntimeID)
 	switch err := t.call("wait for a holder", 0); {
 	case conduct.Missing:
-		return perform.Session{}, m.cannotExecute(l.RuntimeID)
+		return effects.Session{}, m.cannotExecute(l.RuntimeID)
 	case err != nil:
 		// The holder carries on without its supervisor, and races the next one.
 		boot := m.boots
@@ -172,9 +172,9 @@ func (t terminals) Start(l spec.Launch, unit string) (perform.Session, error) {
 				m.holdIfFree(l, unit, conduct)
 			}
 		})
-		return perform.Session{}, err
+		return effects.Session{}, err
 	case m.sessions[l.RuntimeID] != nil:
-		return perform.Session{}, perform.ErrTaken
+		return effects.Session{}, effects.ErrTaken
 	}
 	s := m.hold(l, unit, conduct, false)
 	if m.Foreign {
@@ -184,7 +184,7 @@ func (t terminals) Start(l spec.Launch, unit string) (perform.Session, error) {
 }
 
 // find returns the session that was described, if it is still there.
-func (t terminals) find(described perform.Session) *session {
+func (t terminals) find(described effects.Session) *session {
 	s := t.machine.sessions[described.ID]
 	if s == nil || !t.machine.Foreign && s.Holder != described.Holder {
 		return nil
@@ -192,7 +192,7 @@ func (t terminals) find(described perform.Session) *session {
 	return s
 }
 
-func (t terminals) Stop(described perform.Session) error {
+func (t terminals) Stop(described effects.Session) error {
 	m := t.machine
 	if err := t.fallible("stop a terminal"); err != nil {
 		return err
@@ -217,13 +217,13 @@ func (t terminals) Stop(described perform.Session) error {
 	return nil
 }
 
-func (t terminals) Remove(described perform.Session) error {
+func (t terminals) Remove(described effects.Session) error {
 	if err := t.fallible("remove a terminal"); err != nil {
 		return err
 	}
 	switch s := t.find(described); {
 	case s.held():
-		return perform.ErrTaken
+		return effects.ErrTaken
 	case s != nil:
 		delete(t.machine.sessions, s.ID)
 	}
@@ -248,7 +248,7 @@ func (t terminals) Patch(id spec.RuntimeID, want spec.Presentation) error {
 	return err
 }
 
-func (t terminals) Watch(described perform.Session, exited func(messages.Exit)) {
+func (t terminals) Watch(described effects.Session, exited func(messages.Exit)) {
 	s := t.find(described)
 	tell := func() {
 		var exit messages.Exit

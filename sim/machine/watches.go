@@ -5,8 +5,8 @@ import (
 
 	"github.com/st2/st2/actors"
 	"github.com/st2/st2/catalog"
-	"github.com/st2/st2/internal/fsys"
-	"github.com/st2/st2/internal/perform"
+	"github.com/st2/st2/internal/daemon/effects"
+	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/sim/disk"
 	"github.com/st2/st2/sim/fact"
@@ -17,13 +17,13 @@ import (
 type watches struct {
 	fsys.FS
 	supervisor *supervisor
-	folder     *perform.Folder
+	folder     *effects.Folder
 	watched    map[string]bool
 
 	blindToDeclarations, blindToGeneration bool
 }
 
-func watch(s *supervisor, folder *perform.Folder) *watches {
+func watch(s *supervisor, folder *effects.Folder) *watches {
 	m := s.machine
 	w := &watches{
 		FS: s.fs, supervisor: s, folder: folder, watched: map[string]bool{},

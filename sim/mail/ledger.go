@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/st2/st2/internal/delivery"
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/mail/delivery"
+	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/messages/bus"
 	"github.com/st2/st2/sim/disk"
 )

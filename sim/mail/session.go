@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/st2/st2/internal/delivery"
+	"github.com/st2/st2/internal/mail/delivery"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 	"github.com/st2/st2/sim/disk"

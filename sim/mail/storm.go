@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )

@@ -3,9 +3,9 @@ package claude
 import (
 	"encoding/json"
 
-	"github.com/st2/st2/internal/delivery"
 	"github.com/st2/st2/internal/harness"
-	"github.com/st2/st2/internal/version"
+	"github.com/st2/st2/internal/mail/delivery"
+	"github.com/st2/st2/internal/sys/version"
 )
 
 // A channel is an MCP server that only sends one notification of Claude Code's

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/st2/st2/internal/harness"
-	"github.com/st2/st2/internal/hooks"
+	"github.com/st2/st2/internal/harness/hooks"
 	"github.com/st2/st2/messages/bus"
 )
 

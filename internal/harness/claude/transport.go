@@ -11,9 +11,9 @@ import (
 	"os"
 	"time"
 
-	"github.com/st2/st2/internal/delivery"
-	"github.com/st2/st2/internal/fsys"
 	"github.com/st2/st2/internal/harness"
+	"github.com/st2/st2/internal/mail/delivery"
+	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/messages"
 )
 

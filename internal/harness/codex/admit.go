@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/st2/st2/internal/proc"
+	"github.com/st2/st2/internal/sys/proc"
 )
 
 // admitted holds the facts of the schema that the driver was tested with.

@@ -6,10 +6,10 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/st2/st2/internal/fsys"
 	"github.com/st2/st2/internal/harness"
 	"github.com/st2/st2/internal/harness/claude"
-	"github.com/st2/st2/internal/hooks"
+	"github.com/st2/st2/internal/harness/hooks"
+	"github.com/st2/st2/internal/sys/fsys"
 )
 
 // heldFile has the digest of the thread and the context that it is known to hold.

@@ -13,7 +13,7 @@ import (
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 
-	"github.com/st2/st2/internal/version"
+	"github.com/st2/st2/internal/sys/version"
 )
 
 const (

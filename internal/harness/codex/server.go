@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/st2/st2/internal/fsys"
 	"github.com/st2/st2/internal/harness"
-	"github.com/st2/st2/internal/hooks"
-	"github.com/st2/st2/internal/shellword"
+	"github.com/st2/st2/internal/harness/hooks"
+	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/shellword"
 )
 
 const (

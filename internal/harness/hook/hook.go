@@ -8,7 +8,7 @@ import (
 	"io"
 
 	"github.com/st2/st2/internal/harness"
-	"github.com/st2/st2/internal/hooks"
+	"github.com/st2/st2/internal/harness/hooks"
 )
 
 const maxInputBytes = 64 << 20

@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/fleet/roster"
 	"github.com/st2/st2/internal/harness"
 	"github.com/st2/st2/internal/harness/claude"
-	"github.com/st2/st2/internal/hooks"
-	"github.com/st2/st2/internal/place"
-	"github.com/st2/st2/internal/roster"
+	"github.com/st2/st2/internal/harness/hooks"
+	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages/bus"
 )
 
@@ -26,8 +26,8 @@ type agent struct {
 }
 
 func find(root string, id spec.AgentID) (agent, error) {
-	root, err := place.Catalog(root)
-	a := agent{directory: roster.Open(place.NewScope(root, place.Host("")))}
+	root, err := scope.Catalog(root)
+	a := agent{directory: roster.Open(scope.NewScope(root, scope.Host("")))}
 	if err == nil {
 		a.Mailbox, err = a.directory.ByID(id)
 	}

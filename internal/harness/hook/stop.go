@@ -12,12 +12,12 @@ import (
 	"strings"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/faults"
-	"github.com/st2/st2/internal/fsys"
+	"github.com/st2/st2/internal/daemon/store/faults"
+	"github.com/st2/st2/internal/fleet/roster"
 	"github.com/st2/st2/internal/harness"
 	"github.com/st2/st2/internal/harness/claude"
-	"github.com/st2/st2/internal/mailroom"
-	"github.com/st2/st2/internal/roster"
+	"github.com/st2/st2/internal/mail/mailroom"
+	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )

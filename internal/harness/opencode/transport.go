@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/st2/st2/internal/delivery"
 	"github.com/st2/st2/internal/harness"
+	"github.com/st2/st2/internal/mail/delivery"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/st2/st2/internal/harness"
-	"github.com/st2/st2/internal/sleep"
+	"github.com/st2/st2/internal/sys/sleep"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )

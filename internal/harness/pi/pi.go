@@ -11,10 +11,10 @@ import (
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/delivery"
 	"github.com/st2/st2/internal/harness"
-	"github.com/st2/st2/internal/hooks"
-	"github.com/st2/st2/internal/sleep"
+	"github.com/st2/st2/internal/harness/hooks"
+	"github.com/st2/st2/internal/mail/delivery"
+	"github.com/st2/st2/internal/sys/sleep"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )

@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fsys"
-	"github.com/st2/st2/internal/hooks"
-	"github.com/st2/st2/internal/place"
-	"github.com/st2/st2/internal/shellword"
+	"github.com/st2/st2/internal/harness/hooks"
+	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/scope"
+	"github.com/st2/st2/internal/sys/shellword"
 )
 
 // Allowance returns the render operation, as one line of KDL, that lets a
@@ -45,7 +45,7 @@ type Step struct{ Command, Why string }
 // Pending lists what keeps a harness from starting unattended in workspace.
 func Pending(d spec.Driver, workspace string) []Step {
 	var steps []Step
-	if _, err := hooks.VerifyOwn(fsys.OS{}, place.Hooks()); err != nil {
+	if _, err := hooks.VerifyOwn(fsys.OS{}, scope.Hooks()); err != nil {
 		steps = append(steps, Step{"st2 hooks install", "no harness is launched without verified hooks"})
 	}
 	if step, pending := TrustStep(d, workspace); pending {

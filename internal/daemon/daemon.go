@@ -1,0 +1,136 @@
+// Package daemon runs the actors on this machine: it performs their effects
+// on real files and processes, and turns real events into their messages.
+package daemon
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"runtime"
+
+	"github.com/st2/st2/actors"
+	"github.com/st2/st2/catalog"
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/daemon/effects"
+	"github.com/st2/st2/internal/daemon/store/records"
+	"github.com/st2/st2/internal/daemon/terminal"
+	"github.com/st2/st2/internal/mail/delivery"
+	"github.com/st2/st2/internal/sys/fanout"
+	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/scope"
+	"github.com/st2/st2/messages"
+	"github.com/st2/st2/messages/bus"
+)
+
+// Options describe one supervisor run.
+type Options struct {
+	// Plan's catalog and host come from Scope.
+	actors.Plan
+	Scope scope.Scope
+	// Fixed, if set, stands in for the catalog's declarations.
+	Fixed *effects.Fixed
+	// BusRoot, PTYRoot and ExecDir replace the usual places, if set.
+	BusRoot, PTYRoot, ExecDir string
+	// DryRun answers every effect that would change something as if it had worked.
+	DryRun bool
+
+	// OnStart is called once the run has its locks.
+	OnStart func()
+	// OnReport gets each pass of a resident, and the whole of any other run.
+	OnReport func(messages.Report)
+	// OnReplace gets the answers to Plan.Replace.
+	OnReplace func(messages.AnswerReplace)
+}
+
+// Run drives the actors until they finish or ctx ends. Tasks outlive it.
+func Run(ctx context.Context, o Options) error {
+	o.Catalog, o.Host, o.Cores = o.Scope.Catalog, o.Scope.Host, runtime.NumCPU()
+	o.Audit = cmp.Or(o.Audit, actors.DefaultAudit)
+	if err := RequireCatalog(o.Catalog); err != nil {
+		return err
+	}
+	l := newLoop(ctx, o)
+	config, folder := o.config(l.tell)
+	// The kernel takes long to close watches, so the next supervisor does not wait for that.
+	defer func() { l.watches.close() }()
+	resident := &tenure{scope: o.Scope, serve: l.serve, declarations: config.Declarations, hangUp: func() {}}
+	if o.Mode == actors.Resident {
+		if config.Declarations = resident; folder != nil {
+			l.watches = watch(folder, l)
+		}
+	}
+	l.performer = effects.New(config)
+	if o.Mode == actors.Resident {
+		defer resident.end()
+		if err := resident.take(ctx); err != nil {
+			return err
+		}
+		unmapStartUp()
+	} else if !o.DryRun {
+		release, err := takeCharge(ctx, o.Scope, o.Mode)
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
+	if o.OnStart != nil {
+		o.OnStart()
+	}
+	l.run(o.Plan)
+	l.drain()
+	if !l.finished && o.Mode != actors.Resident {
+		return fmt.Errorf("the pass was interrupted: %w", context.Cause(ctx))
+	}
+	return nil
+}
+
+// Once is Run for a plan that finishes. It returns the run's one report.
+func Once(ctx context.Context, o Options) (report messages.Report, err error) {
+	o.OnReport = func(r messages.Report) { report = r }
+	err = Run(ctx, o)
+	return report, err
+}
+
+// Reader returns a performer for observing only. It takes no lock.
+func Reader(o Options) *effects.Performer {
+	o.DryRun, o.Mode = true, actors.Once
+	config, _ := o.config(func(messages.ActorID, messages.Message) {})
+	return effects.New(config)
+}
+
+// RequireCatalog fails, with the remedy, unless root is a folder.
+func RequireCatalog(root string) error {
+	if info, err := os.Stat(root); err != nil || !info.IsDir() {
+		return catalog.Missing(root)
+	}
+	return nil
+}
+
+func (o Options) config(tell func(messages.ActorID, messages.Message)) (effects.Config, *effects.Folder) {
+	launches := catalog.ProcessContext(o.Scope.Catalog, spec.DefaultSettings())
+	launches.BusRoot, launches.PTYRoot = o.BusRoot, o.PTYRoot
+	k := newKernel(o.Scope, func(warning string) { tell(messages.HostActor, messages.Diagnostics{Warnings: []string{warning}}) })
+	pty := terminal.Find()
+	c := effects.Config{
+		Scope: o.Scope, Bus: bus.Real(), Records: records.Open(newRecordFS(), o.Scope), Kernel: k,
+		Terminals:  func(root string) effects.Terminals { return pty.Sessions(root, k.scopes) },
+		Workspaces: newWorkspaces(o.Scope.Host, o.DryRun),
+		Context:    launches, Self: self(), Tell: tell, Each: fanout.Each, WatchLaunches: o.Mode == actors.Resident,
+		Poke: func(id spec.AgentID) { delivery.Poke(o.Scope, id) }, MaxWatches: maxWatches(), ReadOnly: o.DryRun,
+	}
+	if o.ExecDir != "" {
+		c.Records = c.Records.WithExecDir(o.ExecDir)
+	}
+	if o.Fixed != nil {
+		c.Declarations = *o.Fixed
+		return c, nil
+	}
+	folder := &effects.Folder{
+		FS: fsys.OS{}, Root: o.Scope.Catalog, Unlocked: o.DryRun,
+		Loader: catalog.NewLoader(fsys.OS{}, o.Scope.Catalog, o.Scope.Host),
+	}
+	folder.Loader.Parallel = true
+	c.Declarations = folder
+	return c, folder
+}

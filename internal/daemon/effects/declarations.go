@@ -1,0 +1,81 @@
+package effects
+
+import (
+	"context"
+	"slices"
+
+	"github.com/st2/st2/catalog"
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/messages"
+)
+
+// Declarations is where a pass gets its snapshot.
+type Declarations interface {
+	// Open returns a snapshot that no writer can outdate until it is unlocked.
+	Open(context.Context, messages.OpenPass) (messages.PassOpened, fsys.Unlock, error)
+}
+
+// Folder is the declarations of a catalog.
+type Folder struct {
+	FS     fsys.FS
+	Root   string
+	Loader *catalog.Loader
+	// Unlocked reads without the lock, as a diagnostic may. It still heeds the fences.
+	Unlocked bool
+
+	generation catalog.Generation
+	partial    bool
+}
+
+// Open implements Declarations.
+func (f *Folder) Open(ctx context.Context, e messages.OpenPass) (messages.PassOpened, fsys.Unlock, error) {
+	generation, unlock, err := f.lock(ctx)
+	if err != nil {
+		return messages.PassOpened{}, nil, err
+	}
+	paths := append(slices.Clip(e.Paths), slices.DeleteFunc(slices.Compact(slices.Clone(e.Verify)), f.Loader.Unchanged)...)
+	if e.Full || generation != f.generation {
+		paths = append(paths, f.Root)
+	}
+	snapshot, change, err := f.Loader.Refresh(paths)
+	if err == nil {
+		err = snapshot.SettingsErr
+	}
+	if err != nil {
+		unlock()
+		return messages.PassOpened{}, nil, err
+	}
+	f.generation = generation
+	opened := messages.PassOpened{Fleet: snapshot.Fleet, Settings: snapshot.Settings, Changed: change.Changed}
+	if e.Full || change.Issues {
+		issues := snapshot.Issues()
+		opened.Warnings, opened.Errors = issues.Lines()
+		f.partial = len(opened.Errors) > 0 || slices.ContainsFunc(issues, func(i catalog.Issue) bool { return i.Code == catalog.CatalogIncomplete })
+	}
+	opened.Partial = f.partial
+	return opened, unlock, nil
+}
+
+func (f *Folder) lock(ctx context.Context) (catalog.Generation, fsys.Unlock, error) {
+	if !f.Unlocked {
+		return catalog.LockShared(ctx, f.FS, f.Root)
+	}
+	if err := catalog.CheckFences(f.FS, f.Root); err != nil {
+		return 0, nil, err
+	}
+	generation, err := catalog.ReadGeneration(f.FS, f.Root)
+	return generation, func() {}, err
+}
+
+// Fixed is declarations that were read once, such as a single-file spec's.
+// It takes no lock and creates no control folder.
+type Fixed struct {
+	Fleet    *spec.Fleet
+	Settings spec.Settings
+}
+
+// Open implements Declarations.
+func (f Fixed) Open(context.Context, messages.OpenPass) (messages.PassOpened, fsys.Unlock, error) {
+	return messages.PassOpened{Fleet: f.Fleet, Settings: f.Settings}, func() {}, nil
+}

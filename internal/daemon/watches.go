@@ -1,0 +1,197 @@
+package daemon
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+
+	"github.com/st2/st2/actors"
+	"github.com/st2/st2/catalog"
+	"github.com/st2/st2/internal/daemon/effects"
+	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/messages"
+)
+
+const deletionPause = 250 * time.Millisecond
+
+// source is one wake source. Each has a kernel instance of its own, so that
+// either works without the other.
+type source struct {
+	name     string
+	classify func(path string, change messages.Change) messages.PathClass
+	tell     func(messages.ActorID, messages.Message)
+
+	// watcher is opened by the first add, since a user has only 128 instances.
+	opening sync.Once
+	watcher *fsnotify.Watcher
+}
+
+func (s *source) open() {
+	var err error
+	if s.watcher, err = fsnotify.NewWatcher(); err != nil {
+		s.degraded(err)
+		return
+	}
+	go s.forward()
+}
+
+func (s *source) close() {
+	s.opening.Do(func() {})
+	if s.watcher != nil {
+		_ = s.watcher.Close()
+	}
+}
+
+func (s *source) degraded(err error) {
+	reason := err.Error()
+	switch {
+	case errors.Is(err, syscall.ENOSPC):
+		reason = "the limit on watches is reached (raise fs.inotify.max_user_watches)"
+	case errors.Is(err, syscall.EMFILE):
+		reason = "the limit on watchers or open files is reached (raise fs.inotify.max_user_instances)"
+	}
+	s.tell(messages.HostActor, messages.WatchDegraded{Source: s.name, Reason: reason})
+}
+
+func (s *source) add(dir string) {
+	if s.opening.Do(s.open); s.watcher == nil {
+		return
+	}
+	err := s.watcher.Add(dir)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fsnotify.ErrClosed) {
+		s.degraded(err)
+	}
+}
+
+// drop removes the watches that are no longer wanted.
+func (s *source) drop(unwanted func(dir string) bool) {
+	if s.watcher == nil {
+		return
+	}
+	for _, dir := range s.watcher.WatchList() {
+		if unwanted(dir) {
+			_ = s.watcher.Remove(dir) // It may have gone with its folder.
+		}
+	}
+}
+
+func (s *source) forward() {
+	for {
+		select {
+		case e, open := <-s.watcher.Events:
+			if !open {
+				return
+			}
+			s.event(e)
+		case err, open := <-s.watcher.Errors:
+			if !open {
+				return
+			}
+			if errors.Is(err, fsnotify.ErrEventOverflow) {
+				s.tell(messages.HostActor, messages.EventsLost{})
+			}
+		}
+	}
+}
+
+func (s *source) event(e fsnotify.Event) {
+	event := messages.FileEvent{Path: e.Name}
+	switch {
+	case e.Has(fsnotify.Create):
+		event.Change = messages.Created
+	case e.Has(fsnotify.Write):
+		event.Change = messages.Written
+	case e.Has(fsnotify.Remove | fsnotify.Rename):
+		event.Change = messages.Removed
+	default:
+		return
+	}
+	event.Class = s.classify(e.Name, event.Change)
+	watcher, accepted := actors.WatcherOf(event)
+	if !accepted {
+		return
+	}
+	if e.Has(fsnotify.Rename) && !catalog.IsCandidate(filepath.Base(e.Name)) {
+		// The watches inside a moved folder would go on using its old name.
+		s.drop(func(dir string) bool { return dir == e.Name || catalog.Inside(e.Name, dir) })
+	}
+	s.tell(watcher, event)
+}
+
+// watches is a resident supervisor's wake sources.
+type watches struct {
+	folder                             *effects.Folder
+	stateDir                           string
+	declarations, generation, bindings source
+	mail                               source
+	inboxes                            inboxes
+}
+
+// watchingFS watches each folder just before it is listed, so that no file
+// can appear unseen between the two.
+type watchingFS struct {
+	fsys.FS
+	source *source
+}
+
+func (w watchingFS) ReadDir(dir string) ([]fsys.Entry, error) {
+	w.source.add(dir)
+	return w.FS.ReadDir(dir)
+}
+
+// watch gives folder a loader whose every folder is watched.
+func watch(folder *effects.Folder, l *loop) *watches {
+	w := &watches{
+		folder:       folder,
+		declarations: source{name: "the declarations", classify: folder.Classify, tell: l.tell},
+		mail:         source{name: "the inboxes", classify: classifyMail, tell: l.tell},
+		generation:   source{name: "the catalog's generation", tell: l.tell},
+		bindings:     source{name: "the files behind resource bindings", tell: l.tell},
+	}
+	folder.Loader = catalog.NewLoader(watchingFS{FS: folder.FS, source: &w.declarations}, folder.Root, l.options.Scope.Host)
+	folder.Loader.Parallel = true
+	w.stateDir = l.options.Scope.SupervisorDir()
+	lock := supervisorLock(l.options.Scope)
+	w.generation.classify = func(path string, change messages.Change) messages.PathClass {
+		if path == lock && change == messages.Removed {
+			// A full pass puts back the lock and the records, once the deletion is through.
+			time.AfterFunc(deletionPause, func() { l.tell(messages.HostActor, messages.Wake{Full: true}) })
+		}
+		if path == w.stateDir || filepath.Dir(path) == w.stateDir {
+			return messages.Irrelevant
+		}
+		return folder.Classify(path, change)
+	}
+	w.bindings.classify = func(path string, change messages.Change) messages.PathClass {
+		return l.performer.ClassifyBinding(path, change)
+	}
+	return w
+}
+
+// review runs in each full pass, under the lock that keeps commits out.
+func (w *watches) review() {
+	w.generation.add(filepath.Join(w.folder.Root, catalog.ControlDir))
+	w.generation.add(filepath.Join(w.folder.Root, catalog.SyncDir))
+	w.generation.add(w.stateDir)
+	walked := w.folder.Loader.Folders()
+	w.declarations.drop(func(dir string) bool {
+		_, found := slices.BinarySearch(walked, dir)
+		return !found
+	})
+}
+
+func (w *watches) close() {
+	if w == nil {
+		return
+	}
+	w.declarations.close()
+	w.generation.close()
+	w.bindings.close()
+	w.mail.close()
+}

@@ -1,0 +1,74 @@
+package inventory
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/st2/st2/catalog"
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/scope"
+)
+
+// Subject is the local agent, or the one task of it, that a person has named.
+type Subject struct {
+	Scope    scope.Scope
+	Snapshot *catalog.Snapshot
+	Agent    *spec.Agent
+	// Task is nil for the whole agent.
+	Task *spec.Task
+}
+
+// Find resolves an agent's ID, or without one a task selector or an address.
+func Find(scope scope.Scope, ref string, id spec.AgentID) (Subject, error) {
+	snapshot, err := catalog.Load(fsys.OS{}, scope.Catalog, scope.Host)
+	if err != nil {
+		return Subject{}, err
+	}
+	s := Subject{Scope: scope, Snapshot: snapshot}
+	if id != "" {
+		s.Agent, err = snapshot.Fleet.ByID(id)
+	} else if task, taskErr := snapshot.Fleet.SelectTask(ref, scope.Host); errors.Is(taskErr, spec.ErrNotFound) {
+		s.Agent, err = snapshot.Fleet.ByAddress(ref, scope.Host)
+	} else {
+		s.Agent, s.Task, err = task.Agent, task.Task, taskErr
+	}
+	switch {
+	case errors.Is(err, spec.ErrNotFound):
+		return s, errors.Join(fmt.Errorf("no agent or task '%s%s' found in %s; `st2 tasks` lists them", ref, id, scope.Catalog), snapshot.Issues().Err())
+	case err == nil && s.Agent.Host != scope.Host:
+		return s, fmt.Errorf("%s runs on host '%s', and this is '%s': ask there, or pass --host", s.Agent.BusIdentity(), s.Agent.Host, scope.Host)
+	}
+	return s, err
+}
+
+// Name is what to call one of the subject's tasks before a person.
+func (s Subject) Name(t Task) string { return s.Snapshot.Fleet.TaskName(s.Agent, t.Target.Task) }
+
+// Observe takes the inventory of the subject's agent.
+func (s Subject) Observe() (Inventory, error) { return Survey(s.Scope, s.Snapshot, s.Agent) }
+
+// One observes the task that is meant: the named one, else the agent's main or only one.
+func (s Subject) One() (Task, Inventory, error) {
+	inv, err := s.Observe()
+	if err != nil {
+		return Task{}, inv, err
+	}
+	meant := s.Task
+	if meant == nil {
+		meant = s.Agent.Task(spec.MainTask)
+	}
+	if i := slices.IndexFunc(inv.Tasks, func(t Task) bool { return t.Target.Task == meant || len(inv.Tasks) == 1 }); i >= 0 {
+		return inv.Tasks[i], inv, nil
+	}
+	if len(inv.Tasks) == 0 {
+		return Task{}, inv, fmt.Errorf("%s declares no task", s.Agent.BusIdentity())
+	}
+	var ids []string
+	for _, t := range inv.Tasks {
+		ids = append(ids, string(t.RuntimeID))
+	}
+	return Task{}, inv, fmt.Errorf("%s has several tasks; name one of %s", s.Agent.BusIdentity(), strings.Join(ids, ", "))
+}

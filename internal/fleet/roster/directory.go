@@ -1,0 +1,250 @@
+// Package roster joins the catalog and the bus: it finds an agent's mailbox,
+// and says how each agent is doing.
+package roster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/st2/st2/catalog"
+	"github.com/st2/st2/catalog/single"
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/scope"
+	"github.com/st2/st2/messages/bus"
+)
+
+// EnvRequester names the one flat box that is reached in a real catalog.
+const EnvRequester = "ST2_EVAL_REQUESTER"
+
+// Mailbox is a box and its owner.
+type Mailbox struct {
+	// Agent is nil for a flat box, whose name is then both ID and Address.
+	Agent   *spec.Agent
+	ID      spec.AgentID
+	Address string
+	Box     bus.Box
+}
+
+// Directory finds mailboxes. Only Select takes a lock. It reads the catalog at most
+// once: not at all for an agent that only looks for itself.
+type Directory struct {
+	Scope scope.Scope
+	Bus   bus.Bus
+	// Declaration is the file to try first for an ID, and Requester a flat box.
+	Declaration, Requester string
+
+	snapshot *catalog.Snapshot
+}
+
+// Open returns the directory of a scope, with the hints in the environment.
+func Open(scope scope.Scope) *Directory {
+	return &Directory{Scope: scope, Bus: bus.Real(), Declaration: os.Getenv(spec.EnvDeclaration), Requester: os.Getenv(EnvRequester)}
+}
+
+// OpenRoot opens the named root, else the one that the environment selects.
+// That is $CATALOG, unless it declares nothing and $ST_ROOT moves its boxes.
+func OpenRoot(named string, host spec.Host) (*Directory, error) {
+	moved := os.Getenv(spec.EnvBusRoot)
+	root, err := scope.Catalog(cmp.Or(named, os.Getenv(spec.EnvCatalog), moved))
+	if err != nil {
+		return nil, err
+	}
+	d := Open(scope.NewScope(root, host))
+	if named != "" || moved == "" {
+		return d, nil
+	}
+	if moved, err = scope.Catalog(moved); err != nil {
+		return nil, err
+	}
+	// An $ST_ROOT above the catalog was inherited from an outer one.
+	if strings.HasPrefix(root+"/", moved+"/") {
+		return d, nil
+	}
+	if flat, err := d.Flat(); !flat {
+		return d, err
+	}
+	return Open(scope.NewScope(moved, host)), nil
+}
+
+// Snapshot reads the catalog, the first time that it is called.
+func (d *Directory) Snapshot() (*catalog.Snapshot, error) {
+	var err error
+	if d.snapshot == nil {
+		d.snapshot, err = catalog.Load(d.Bus.FS, d.Scope.Catalog, d.Scope.Host)
+	}
+	return d.snapshot, err
+}
+
+// Flat reports a root that is no catalog, in which any name is a mailbox.
+func (d *Directory) Flat() (bool, error) {
+	if marked, err := fsys.Exists(d.Bus.FS, filepath.Join(d.Scope.Catalog, ".st2")); marked || err != nil {
+		return false, err
+	}
+	snapshot, err := d.Snapshot()
+	if errors.Is(err, fs.ErrNotExist) {
+		return true, nil
+	}
+	return err == nil && (snapshot.Empty() || d.hostsSpec()), err
+}
+
+// hostsSpec reports a folder whose one file is a spec that has been brought up
+// here. Its agents would otherwise be taken for a catalog's.
+func (d *Directory) hostsSpec() bool {
+	file, _ := single.Detect(d.Bus.FS, d.Scope.Catalog)
+	if file == nil || len(file.Agents) == 0 {
+		return false
+	}
+	first, err := d.FlatBox(string(file.Agents[0].ID))
+	if err != nil {
+		return false
+	}
+	made, _ := fsys.Exists(d.Bus.FS, first.Box.Folder(bus.Inbox))
+	return made
+}
+
+// Of returns a declared agent's mailbox.
+func (d *Directory) Of(a *spec.Agent) Mailbox {
+	return Mailbox{Agent: a, ID: a.ID, Address: string(a.Host) + "." + string(a.Address), Box: d.Bus.Agent(a.Source.Dir)}
+}
+
+// FlatBox returns the flat box of that name, whatever the root holds.
+func (d *Directory) FlatBox(name string) (Mailbox, error) {
+	box, err := d.Bus.Flat(d.Scope.Catalog, name)
+	return Mailbox{ID: spec.AgentID(name), Address: name, Box: box}, err
+}
+
+// ByAddress finds a mailbox by a bare or host-qualified address.
+func (d *Directory) ByAddress(ref string) (Mailbox, error) {
+	return d.find(ref, func(f *spec.Fleet) (*spec.Agent, error) { return f.ByAddress(ref, d.Scope.Host) })
+}
+
+// ByID finds a mailbox by exact ID.
+func (d *Directory) ByID(id spec.AgentID) (Mailbox, error) {
+	if d.snapshot == nil && strings.HasPrefix(d.Declaration, d.Scope.Catalog+"/") {
+		if a, err := catalog.LoadOwn(d.Bus.FS, d.Scope.Catalog, d.Declaration, id); err == nil {
+			return d.Of(a), nil
+		}
+	}
+	return d.find(string(id), func(f *spec.Fleet) (*spec.Agent, error) { return f.ByID(id) })
+}
+
+func (d *Directory) find(ref string, pick func(*spec.Fleet) (*spec.Agent, error)) (Mailbox, error) {
+	switch flat, err := d.Flat(); {
+	case err != nil:
+		return Mailbox{}, err
+	case flat:
+		return d.FlatBox(ref)
+	}
+	snapshot, err := d.Snapshot()
+	if err != nil {
+		return Mailbox{}, err
+	}
+	a, err := pick(snapshot.Fleet)
+	if err == nil {
+		return d.Of(a), nil
+	}
+	if !errors.Is(err, spec.ErrNotFound) {
+		return Mailbox{}, err
+	}
+	if requester, ok := d.requester(); ok && ref == d.Requester {
+		return requester, nil
+	}
+	if broken := snapshot.BrokenFiles(); len(broken) > 0 {
+		return Mailbox{}, fmt.Errorf("%w in catalog %s\n%s cannot be read: run st2 validate", err, d.Scope.Catalog, broken[0].Rel)
+	}
+	return Mailbox{}, fmt.Errorf("%w in catalog %s", err, d.Scope.Catalog)
+}
+
+func (d *Directory) requester() (Mailbox, bool) {
+	m, err := d.FlatBox(d.Requester)
+	if err != nil {
+		return m, false
+	}
+	exists, _ := fsys.Exists(d.Bus.FS, m.Box.Folder(bus.Inbox))
+	return m, exists
+}
+
+// All returns every mailbox that mail can be sent to or has been.
+func (d *Directory) All() ([]Mailbox, error) {
+	flat, err := d.Flat()
+	if err != nil {
+		return nil, err
+	}
+	var all []Mailbox
+	if flat {
+		entries, err := d.Bus.FS.ReadDir(d.Scope.Catalog)
+		for _, e := range entries {
+			if m, err := d.FlatBox(e.Name); err == nil && e.Type.IsDir() {
+				all = append(all, m)
+			}
+		}
+		return all, fsys.IgnoreMissing(err)
+	}
+	snapshot, err := d.Snapshot()
+	if err != nil {
+		return nil, err
+	}
+	for _, a := range snapshot.Fleet.Agents() {
+		all = append(all, d.Of(a))
+	}
+	if requester, ok := d.requester(); ok {
+		all = append(all, requester)
+	}
+	return all, nil
+}
+
+// Declared refuses a flat box, which has no state but its mail.
+func (d *Directory) Declared(m Mailbox) error {
+	if m.Agent == nil {
+		return fmt.Errorf("%w in catalog %s", &spec.SelectError{Ref: m.Address}, d.Scope.Catalog)
+	}
+	return nil
+}
+
+// awaitWhole takes a reader's lock, and fails while a writer's work is half done.
+// A root that no writer has marked is left unmarked, or it would stop being flat.
+func (d *Directory) awaitWhole(ctx context.Context) (fsys.Unlock, error) {
+	if marked, err := fsys.Exists(d.Bus.FS, filepath.Join(d.Scope.Catalog, catalog.ControlDir)); !marked {
+		return func() {}, err
+	}
+	_, unlock, err := catalog.LockShared(ctx, d.Bus.FS, d.Scope.Catalog)
+	return unlock, err
+}
+
+// Select returns every agent, or the one with the given bus identity or ID. A
+// selection needs the whole catalog, since a broken file might hide a twin.
+func (d *Directory) Select(ctx context.Context, identity string, id spec.AgentID) ([]*spec.Agent, error) {
+	unlock, err := d.awaitWhole(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	d.snapshot = nil // Whatever was read before was read without the lock.
+	snapshot, err := d.Snapshot()
+	if err != nil {
+		return nil, err
+	}
+	if identity == "" && id == "" {
+		return snapshot.Fleet.Agents(), nil
+	}
+	if broken := snapshot.BrokenFiles(); len(broken) > 0 {
+		return nil, fmt.Errorf("cannot select one agent while %s cannot be read: run st2 validate", broken[0].Rel)
+	}
+	var matches []*spec.Agent
+	for _, a := range snapshot.Fleet.Agents() {
+		if a.ID == id || a.BusIdentity() == identity {
+			matches = append(matches, a)
+		}
+	}
+	if len(matches) != 1 {
+		return nil, fmt.Errorf("%w in catalog %s", &spec.SelectError{Ref: identity + string(id), Matches: matches}, d.Scope.Catalog)
+	}
+	return matches, nil
+}

@@ -1,0 +1,74 @@
+package roster
+
+import (
+	"sync"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/messages/bus"
+)
+
+// Follower keeps track of one agent's box for a process that outlives edits to
+// the catalog. It is safe for concurrent use.
+type Follower struct {
+	mu        sync.Mutex
+	directory Directory
+	id        spec.AgentID
+	mailbox   Mailbox
+	found     bool
+	// seen describes the declaration as it was before it was last read.
+	seen fsys.Info
+}
+
+// FollowID follows an agent that has yet to be found.
+func (d *Directory) FollowID(id spec.AgentID) *Follower {
+	f := &Follower{directory: *d, id: id}
+	f.directory.snapshot = nil
+	return f
+}
+
+// Follow follows a mailbox. A flat box never moves.
+func (d *Directory) Follow(m Mailbox) *Follower {
+	f := d.FollowID(m.ID)
+	f.remember(m)
+	return f
+}
+
+func (f *Follower) remember(m Mailbox) {
+	f.mailbox, f.found = m, true
+	if m.Agent != nil {
+		f.directory.Declaration = m.Agent.Source.Path
+	}
+}
+
+// Box returns the box, for one stat while the declaration has not changed.
+func (f *Follower) Box() (bus.Box, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.found && f.mailbox.Agent == nil {
+		return f.mailbox.Box, nil
+	}
+	info, statErr := f.directory.Bus.FS.Stat(f.directory.Declaration)
+	if f.found && statErr == nil && info == f.seen {
+		return f.mailbox.Box, nil
+	}
+	// A copy, so that the fleet is read afresh and is not kept in memory.
+	d := f.directory
+	m, err := d.ByID(f.id)
+	if err == nil && f.found {
+		err = d.Declared(m) // An emptied catalog does not make the agent a flat box.
+	}
+	if err == nil && f.found {
+		err = d.bringAlong(f.mailbox.Box, m.Box)
+	}
+	switch {
+	case err == nil:
+		f.remember(m)
+	case f.found && d.snapshot != nil && d.snapshot.Broken(d.Declaration):
+		// A declaration that is half saved or mistyped stops no mail.
+	default:
+		return bus.Box{}, err
+	}
+	f.seen = info
+	return f.mailbox.Box, nil
+}

@@ -1,0 +1,35 @@
+package delivery
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/daemon/store/faults"
+	"github.com/st2/st2/internal/sys/scope"
+	"github.com/st2/st2/messages"
+)
+
+// alarm raises overdue mail as a delivery fault.
+type alarm struct {
+	scope scope.Scope
+	agent spec.AgentID
+}
+
+func (a alarm) key() messages.FaultKey {
+	return messages.FaultKey{Agent: a.agent, Class: messages.DeliveryFault, Kind: "mail-held"}
+}
+
+func (a alarm) Raise(e messages.ReportOverdue) error {
+	cause := fmt.Sprintf("No mail has reached the agent for %v, and %d message(s) wait. The reason: %s.",
+		e.For.Round(time.Second), e.Waiting, e.Reason)
+	if e.Reason == messages.HoldDraft {
+		cause += " A person has left a line half typed in its terminal, and only they should submit or erase it."
+	}
+	return faults.Report(a.scope, messages.Fault{
+		FaultKey: a.key(), Summary: fmt.Sprintf("mail-held: %s (%.80s)", a.agent, e.Reason), Cause: cause,
+		Recovery: []string{"st2", "--catalog", a.scope.Catalog, "message", "ls", "--id", string(a.agent)},
+	})
+}
+
+func (a alarm) Clear() error { return faults.Resolve(a.scope, a.key()) }

@@ -1,0 +1,158 @@
+package delivery
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/st2/st2/actors/courier"
+	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/messages"
+	"github.com/st2/st2/messages/bus"
+)
+
+// loop is the shell around the actor: one goroutine, one timer and one ticker.
+type loop struct {
+	*Courier
+	actor *courier.Courier
+	start time.Time
+	timer *time.Timer
+	// calls is the transport call under way, if any.
+	calls sync.WaitGroup
+	watch FolderWatch
+	// lastTick shows a jump of the wall clock, as after a laptop's sleep.
+	lastTick    time.Time
+	ready       bool
+	lastHold    messages.HoldReason
+	lastFailure string
+}
+
+func newLoop(c *Courier) *loop {
+	now := time.Now()
+	return &loop{Courier: c, actor: courier.New(c.config.Policy), start: now, lastTick: now, timer: time.NewTimer(time.Hour)}
+}
+
+func (l *loop) run(ctx context.Context) {
+	ticker := time.NewTicker(l.config.Policy.Recheck)
+	defer ticker.Stop()
+	defer l.timer.Stop()
+	l.tell(messages.CourierWoken{})
+	for {
+		select {
+		case <-ctx.Done():
+			l.finish(ctx)
+			return
+		case <-l.wake:
+			for _, m := range l.take() {
+				l.step(ctx, m)
+			}
+		case <-l.timer.C:
+			l.tell(messages.CourierWoken{}) // Behind any receipt that is waiting.
+		case <-ticker.C:
+			l.tick()
+		}
+	}
+}
+
+// finish writes the receipts that are already known, and withdraws the hold.
+func (l *loop) finish(ctx context.Context) {
+	l.calls.Wait()
+	for _, m := range l.take() {
+		for _, effect := range l.actor.Step(l.now(), m) {
+			if _, ok := effect.(messages.WriteReceipt); ok {
+				l.post.Perform(ctx, effect)
+			}
+		}
+	}
+	if l.lastHold != "" {
+		l.post.Perform(ctx, messages.PublishHold{})
+	}
+}
+
+func (l *loop) now() messages.Instant { return messages.Instant(time.Since(l.start)) }
+
+func (l *loop) tick() {
+	now := time.Now()
+	if drift := now.Round(0).Sub(l.lastTick.Round(0)) - now.Sub(l.lastTick); drift.Abs() > time.Minute {
+		l.tell(messages.WallClockJumped{})
+	}
+	l.lastTick = now
+	if l.watch.MayHaveChanged() {
+		l.tell(messages.InboxPoked{})
+	}
+	if l.config.Tick != nil {
+		l.config.Tick()
+	}
+}
+
+func (l *loop) step(ctx context.Context, m messages.Message) {
+	l.note(m)
+	var outcomes []messages.Message
+	for _, effect := range l.actor.Step(l.now(), m) {
+		switch e := effect.(type) {
+		case messages.WakeCourier:
+			l.timer.Reset(e.At.Sub(l.now()))
+			continue
+		case messages.CheckNotice, messages.SendNotice:
+			l.calls.Go(func() { l.tell(l.post.Perform(ctx, e)) })
+			continue
+		case messages.ListInbox:
+			if box, err := l.Box(); err == nil {
+				l.watch.Folder = box.Folder(bus.Inbox)
+			}
+		case messages.PublishHold:
+			if e.Reason != "" && e.Reason != l.lastHold && string(e.Reason) != l.lastFailure {
+				l.config.Log("holding mail: " + string(e.Reason))
+			}
+			l.lastHold = e.Reason
+		}
+		if outcome := l.post.Perform(ctx, effect); outcome != nil {
+			outcomes = append(outcomes, outcome)
+		}
+	}
+	// These go first, so that the actor never sees an outdated listing.
+	for _, outcome := range outcomes {
+		l.step(ctx, outcome)
+	}
+}
+
+// note logs a failure unless it repeats the last, and announces the start.
+func (l *loop) note(m messages.Message) {
+	var failure string
+	switch m := m.(type) {
+	case messages.InboxListed:
+		if failure = m.Failure; failure == "" && !l.ready && l.config.Ready != nil {
+			l.ready = true
+			l.config.Ready(len(m.Waiting) + len(m.Delivered))
+		}
+	case messages.NoticeChecked:
+		failure = m.Failure
+	case messages.NoticeSent:
+		if failure = m.Failure; failure == "" {
+			l.lastFailure = ""
+		}
+	case messages.MailWriteFailed:
+		failure = m.Failure
+	}
+	if failure != "" && failure != l.lastFailure {
+		l.lastFailure = failure
+		l.config.Log(failure)
+	}
+}
+
+// FolderWatch notices a file that came with no poke, for one stat a look.
+type FolderWatch struct {
+	Folder string
+	last   fsys.Info
+	// again asks for one more listing: a file can arrive after a listing and
+	// yet within the same tick of the folder's timestamp.
+	again bool
+}
+
+// MayHaveChanged reports whether the folder is worth listing.
+func (w *FolderWatch) MayHaveChanged() bool {
+	info, _ := fsys.OS{}.Stat(w.Folder) // A missing folder is one more state.
+	changed, again := info != w.last, w.again
+	w.last, w.again = info, changed
+	return changed || again
+}

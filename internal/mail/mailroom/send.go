@@ -1,0 +1,173 @@
+// Package mailroom routes mail between the mailboxes of one root: sending,
+// replying, following a thread and waiting. It needs no supervisor.
+package mailroom
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/st2/st2/catalog/archive"
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/daemon/store/records"
+	"github.com/st2/st2/internal/fleet/roster"
+	"github.com/st2/st2/internal/mail/delivery"
+	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/proc"
+	"github.com/st2/st2/messages/bus"
+)
+
+// Room is one root's mail.
+type Room struct{ *roster.Directory }
+
+// Posted is a message that is durably in its recipient's inbox.
+type Posted struct {
+	Name bus.Name
+	// Warnings say why it may not be read soon.
+	Warnings []string
+}
+
+// Send sends m from one mailbox to another. A sender that is not declared is
+// only a name, in from.Address.
+func (r Room) Send(from, to roster.Mailbox, m bus.Message) (Posted, error) {
+	if to.Agent != nil && to.Agent.Desired.State == spec.Retired {
+		return Posted{}, fmt.Errorf("cannot send to %s: the agent is retired", to.Address)
+	}
+	var warnings []string
+	if exists, _ := fsys.Exists(r.Bus.FS, r.Scope.Catalog); !exists {
+		warnings = append(warnings, "there was no catalog at "+r.Scope.Catalog+", so the message is in a new flat mailbox")
+	}
+	posted, err := r.post(from, bus.Recipient{ID: string(to.ID), Address: to.Address, Box: &to.Box}, m)
+	if err != nil {
+		return posted, err
+	}
+	poked := delivery.Poke(r.Scope, to.ID)
+	if why := r.obstacle(to, poked); why != "" {
+		warnings = append(warnings, to.Address+" "+why+"; the message waits in its inbox")
+	}
+	if other := r.housemate(to); other != nil {
+		warnings = append(warnings, to.Address+" shares its inbox with "+other.BusIdentity()+": declare each in a folder of its own")
+	}
+	posted.Warnings = append(posted.Warnings, warnings...)
+	return posted, nil
+}
+
+func (r Room) post(from roster.Mailbox, to bus.Recipient, m bus.Message) (Posted, error) {
+	if strings.TrimSpace(m.Body) == "" {
+		return Posted{}, errors.New("message body must not be empty")
+	}
+	m.From = from.Address
+	var history *bus.Box
+	if from.Agent != nil {
+		m.FromID, history = from.ID, &from.Box
+	}
+	name, err := r.Bus.Send(m, to, history)
+	if errors.Is(err, bus.ErrNotInHistory) {
+		return Posted{name, []string{err.Error()}}, nil
+	}
+	return Posted{Name: name}, err
+}
+
+// housemate returns an agent that may take the mail for its own.
+func (r Room) housemate(to roster.Mailbox) *spec.Agent {
+	if to.Agent == nil {
+		return nil
+	}
+	s, err := r.Snapshot()
+	if err != nil {
+		return nil
+	}
+	return s.Fleet.Housemate(to.Agent)
+}
+
+// obstacle says why a declared agent will not be told of its mail now.
+func (r Room) obstacle(to roster.Mailbox, hasCourier bool) string {
+	a := to.Agent
+	switch {
+	case a == nil:
+		return ""
+	case a.Desired.State == spec.Suspended:
+		return "is suspended"
+	case r.parked(a):
+		return "is parked"
+	case !hasCourier && !a.HasTransport():
+		return "has no transport (ding or a harness block) to tell it of mail"
+	}
+	switch presence, _ := to.Box.Presence(); {
+	case presence == bus.Offline:
+		return "is offline"
+	case presence == bus.Unknown && !hasCourier:
+		return "may be offline: its presence is stale"
+	}
+	return ""
+}
+
+// parked reports that a live supervisor on this host has given up on the agent.
+func (r Room) parked(a *spec.Agent) bool {
+	task := a.Task(spec.MainTask)
+	if task == nil {
+		return false
+	}
+	scope := r.Scope
+	scope.Host = a.Host
+	park, found, err := records.Open(r.Bus.FS, scope).Park(task.RuntimeID)
+	if !found || err != nil {
+		return false
+	}
+	supervisor, err := proc.ID{PID: park.SupervisorPID, Start: park.SupervisorStart}.Probe()
+	return err == nil && supervisor == proc.Present
+}
+
+// Reply answers a message that the sender has received. An empty subject
+// follows the original's.
+func (r Room) Reply(from roster.Mailbox, name bus.Name, m bus.Message) (Posted, error) {
+	original, err := from.Box.Read(bus.Inbox, name, bus.HeaderOnly)
+	if errors.Is(err, bus.ErrNoMessage) {
+		original, err = from.Box.Read(bus.Archive, name, bus.HeaderOnly)
+	}
+	if errors.Is(err, bus.ErrNoMessage) {
+		return Posted{}, fmt.Errorf("cannot reply: no message '%s' in the inbox or archive of %s", name, from.Address)
+	}
+	if err != nil {
+		return Posted{}, err
+	}
+	m.InReplyTo = name
+	if m.Subject == "" {
+		m.Subject = bus.OneLine(original.ReplySubject())
+	}
+	if original.FromOperator && from.Agent != nil {
+		return r.post(from, bus.Recipient{ID: bus.Operator, Address: bus.Operator}, m)
+	}
+	to, err := r.senderOf(original, from.ID)
+	if err != nil {
+		return Posted{}, fmt.Errorf("cannot reply to %s: %w", name, err)
+	}
+	return r.Send(from, to, m)
+}
+
+// senderOf goes by ID, never by address: an address may have changed hands.
+func (r Room) senderOf(m bus.Message, owner spec.AgentID) (roster.Mailbox, error) {
+	switch {
+	case m.FromID != "":
+		return r.ByID(m.FromID)
+	case m.From == "":
+		return roster.Mailbox{}, errors.New("it names no sender")
+	}
+	migration, err := archive.ReadMigration(r.Bus.FS, r.Scope.Catalog)
+	if err != nil {
+		return roster.Mailbox{}, err
+	}
+	id, certain := migration.Attribute(m.From, int64(m.Name.Sent()), owner)
+	if !certain {
+		return roster.Mailbox{}, fmt.Errorf("two agents have been called %s: send to the right one with --in-reply-to", m.From)
+	}
+	return r.ByID(id)
+}
+
+// Ask sends a person's question. Its first line is also its subject.
+func (r Room) Ask(to roster.Mailbox, text string) (Posted, error) {
+	const subjectRunes = 80
+	first, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	m := bus.Message{FromOperator: true, Subject: fmt.Sprintf("%.*s", subjectRunes, bus.OneLine(first)), Body: text}
+	return r.Send(roster.Mailbox{Address: bus.Operator}, to, m)
+}

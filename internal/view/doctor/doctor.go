@@ -1,0 +1,130 @@
+// Package doctor examines a host's fleet, changing nothing, and says what is
+// wrong and what would fix it.
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/st2/st2/catalog"
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/fleet/inventory"
+	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/scope"
+)
+
+// lockPatience keeps a writer that hangs from hanging the examination too.
+const lockPatience = 30 * time.Second
+
+// Grade is the result of a check. Only a Problem counts against the host.
+type Grade int
+
+// The grades.
+const (
+	Passed Grade = iota
+	Advisory
+	Problem
+)
+
+// Finding is one line of the report. A passing one has no Detail.
+type Finding struct {
+	Grade         Grade
+	Label, Detail string
+}
+
+// findings collects the lines of one part of the report.
+type findings []Finding
+
+func (f *findings) pass(label string) { *f = append(*f, Finding{Passed, label, ""}) }
+
+func (f *findings) advise(label, format string, args ...any) {
+	*f = append(*f, Finding{Advisory, label, fmt.Sprintf(format, args...)})
+}
+
+func (f *findings) fail(label, format string, args ...any) {
+	*f = append(*f, Finding{Problem, label, fmt.Sprintf(format, args...)})
+}
+
+// check passes unless there is a detail.
+func (f *findings) check(label, detail string) {
+	if detail == "" {
+		f.pass(label)
+	} else {
+		f.fail(label, "%s", detail)
+	}
+}
+
+// exam is an examination in progress, with all that a check may need.
+type exam struct {
+	findings
+	scope     scope.Scope
+	snapshot  *catalog.Snapshot
+	context   spec.Context
+	inventory inventory.Inventory
+	// running lists the local agents whose desired state is running.
+	running []*spec.Agent
+}
+
+// checks lists, in the report's order, what runs once the catalog and the tasks have been read.
+func checks() []func(*exam) {
+	return []func(*exam){
+		(*exam).otherHosts,
+		(*exam).agents,
+		(*exam).transports,
+		(*exam).harnessSetup,
+		(*exam).sharedWorkspaces,
+		(*exam).drift,
+		(*exam).oldVersions,
+		(*exam).undeclared,
+		(*exam).escalation,
+		(*exam).sync,
+		(*exam).diskSpace,
+	}
+}
+
+// Examine runs every check. With needSupervisor, having no resident one is a problem.
+func Examine(scope scope.Scope, needSupervisor bool) []Finding {
+	e := &exam{scope: scope}
+	e.tool()
+	e.supervisor(needSupervisor)
+	if !e.readCatalog() || !e.readTasks() {
+		return e.findings
+	}
+	for _, check := range checks() {
+		check(e)
+	}
+	return e.findings
+}
+
+func (e *exam) readCatalog() bool {
+	ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
+	defer cancel()
+	var err error
+	if e.snapshot, err = catalog.LoadLocked(ctx, fsys.OS{}, e.scope.Catalog, e.scope.Host); err != nil {
+		e.fail("catalog readable", "%v", err)
+		return false
+	}
+	for _, issue := range e.snapshot.Issues() {
+		if issue.Severity == catalog.Error {
+			e.fail("catalog file "+issue.Path, "%s", issue.Message)
+		} else {
+			e.advise("catalog file "+issue.Path, "%s", issue.Message)
+		}
+	}
+	e.context = catalog.ProcessContext(e.scope.Catalog, e.snapshot.Settings)
+	for _, a := range e.snapshot.Fleet.OnHost(e.scope.Host) {
+		if a.Desired.State == spec.Running {
+			e.running = append(e.running, a)
+		}
+	}
+	return e.snapshot.SettingsErr == nil
+}
+
+func (e *exam) readTasks() bool {
+	var err error
+	if e.inventory, err = inventory.Survey(e.scope, e.snapshot); err != nil {
+		e.fail("task runtime readable", "%v", err)
+	}
+	return err == nil
+}

@@ -1,0 +1,76 @@
+package doctor
+
+import (
+	"errors"
+	"os/exec"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/st2/st2/internal/daemon"
+	"github.com/st2/st2/internal/daemon/control"
+	"github.com/st2/st2/internal/daemon/terminal"
+)
+
+const (
+	// A supervisor has stalled once it has missed this many audits, and stallSlack more.
+	missedAudits = 3
+	stallSlack   = 10 * time.Second
+	lowDiskBytes = 512 << 20
+)
+
+func (e *exam) tool() {
+	const label = "`pty` on PATH"
+	if _, err := exec.LookPath("pty"); err == nil {
+		e.pass(label)
+	} else if companion, err := exec.LookPath(terminal.Find().Path); err == nil {
+		e.advise(label, "st2 uses %s; add its folder to PATH so that you and the agents can too", companion)
+	} else {
+		e.fail(label, "not found")
+	}
+}
+
+func (e *exam) supervisor(needed bool) {
+	const label = "supervisor (st2 up) running"
+	switch lock := daemon.ReadHostLock(e.scope); {
+	case lock.Live:
+		e.pass(label)
+		e.passes(lock.PID)
+	case lock.Exists:
+		e.fail("supervision host-lock healthy", "stale host-lock from a dead supervisor")
+		e.advise("nothing restarts a task that dies", "`st2 up` replaces the lock and adopts what still runs")
+	case needed:
+		e.fail(label, "required but no live host-lock; start `st2 up`, or run `st2 service install`")
+	default:
+		e.pass("supervision mode manual/--once (no live host-lock)")
+	}
+}
+
+func (e *exam) passes(pid int) {
+	const label = "supervisor completes passes"
+	switch status, err := control.Ask(e.scope, control.Request{Op: control.Status}, control.Prompt); {
+	case errors.Is(err, control.ErrNoSupervisor): // It is starting, or keeps its state elsewhere.
+	case err != nil:
+		e.fail(label, "PID %d holds the lock but does not answer; kill it and start `st2 up` again, which stops no agent", pid)
+	case status.Blocked != "":
+		e.fail(label, "its last pass was skipped: %s", status.Blocked)
+	case status.SinceAudit > missedAudits*status.Audit+stallSlack:
+		e.fail(label, "PID %d has completed no audit for %s; restart `st2 up`, which stops no agent", pid, status.SinceAudit.Round(time.Second))
+	default:
+		e.pass(label)
+	}
+}
+
+func (e *exam) diskSpace() {
+	seen := map[unix.Fsid]bool{}
+	for _, dir := range []string{e.scope.Catalog, e.scope.State, e.inventory.PTYRoot} {
+		var disk unix.Statfs_t
+		if unix.Statfs(dir, &disk) != nil || seen[disk.Fsid] || disk.Blocks == 0 {
+			continue
+		}
+		seen[disk.Fsid] = true
+		if free := disk.Bavail * uint64(disk.Bsize); free < lowDiskBytes {
+			e.advise("disk space low", "%d MiB are left for %s; free some, since a full disk stops mail and launches", free>>20, dir)
+		}
+	}
+}

@@ -1,0 +1,189 @@
+// Package top is the live view of a fleet. It only reads: each action runs the
+// st2 command of that name.
+package top
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"charm.land/bubbles/v2/textinput"
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/sys/scope"
+)
+
+const (
+	// Each beat reads the rows on the screen. The whole fleet is read when its
+	// signs change, and otherwise rarely enough to cost next to nothing.
+	beatEvery = 2 * time.Second
+	// A reading is repeated after no less than busyRest times its cost, and at
+	// the latest after idleRest times that, or idleEvery.
+	busyRest, idleRest = 10, 400
+	idleEvery          = 10 * time.Second
+	// The renderer wakes at this rate even when nothing changes.
+	framesPerSecond = 15
+)
+
+// Run shows the scope's fleet until the person quits.
+func Run(scope scope.Scope) error {
+	input := textinput.New()
+	input.SetVirtualCursor(false)
+	_, err := tea.NewProgram(&model{scope: scope, input: input, reading: true}, tea.WithFPS(framesPerSecond)).Run()
+	return err
+}
+
+type beat struct{}
+
+// model is the state of the view.
+type model struct {
+	scope         scope.Scope
+	width, height int
+
+	fleet  fleet
+	glance glance
+	// reading and glancing mean that one is under way; again, that the glance is out of date already.
+	reading, glancing, again bool
+
+	// rows holds the agents that match the search.
+	rows        []*agent
+	search      string
+	cursor, top int
+
+	// question is what the last line is asking, if anything.
+	question *question
+	input    textinput.Model
+	notice   string
+}
+
+func (m *model) Init() tea.Cmd { return tea.Batch(m.read(), nextBeat()) }
+
+func nextBeat() tea.Cmd { return tea.Tick(beatEvery, func(time.Time) tea.Msg { return beat{} }) }
+
+func (m *model) read() tea.Cmd {
+	m.reading = true
+	scope, root := m.scope, m.fleet.ptyRoot
+	return func() tea.Msg { return readFleet(scope, root) }
+}
+
+func (m *model) look() tea.Cmd {
+	if m.again = m.glancing; m.glancing {
+		return nil
+	}
+	m.glancing = true
+	scope, root, visible, selected := m.scope, m.fleet.ptyRoot, slices.Clone(m.visible()), m.selected()
+	return func() tea.Msg { return readGlance(scope, root, visible, selected) }
+}
+
+func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	switch msg := msg.(type) {
+	case tea.WindowSizeMsg:
+		m.width, m.height = msg.Width, msg.Height
+		return m, m.move(0)
+	case beat:
+		return m, tea.Batch(m.look(), nextBeat())
+	case fleet:
+		m.fleet, m.reading = msg, false
+		return m, m.filter()
+	case glance:
+		return m, m.glanced(msg)
+	case acted:
+		m.notice = string(msg)
+		return m, m.read()
+	case tea.KeyPressMsg:
+		if m.question == nil {
+			return m, m.key(msg.String())
+		}
+	}
+	if m.question != nil {
+		return m, m.answer(msg)
+	}
+	return m, nil
+}
+
+func (m *model) glanced(g glance) tea.Cmd {
+	m.glance, m.glancing = g, false
+	var cmds []tea.Cmd
+	if m.again {
+		cmds = append(cmds, m.look())
+	}
+	f := m.fleet
+	age := time.Since(f.taken)
+	if !m.reading && (g.signs != f.signs && age > busyRest*f.cost || age > max(idleEvery, idleRest*f.cost)) {
+		cmds = append(cmds, m.read())
+	}
+	return tea.Batch(cmds...)
+}
+
+func (m *model) key(key string) tea.Cmd {
+	m.notice = ""
+	switch key {
+	case "q", "ctrl+c":
+		return tea.Quit
+	case "down", "j":
+		return m.move(1)
+	case "up", "k":
+		return m.move(-1)
+	case "pgdown", "space":
+		return m.move(m.listHeight())
+	case "pgup":
+		return m.move(-m.listHeight())
+	case "end", "G":
+		return m.move(len(m.rows))
+	case "home", "g":
+		return m.move(-len(m.rows))
+	case "n", "tab":
+		return m.nextTroubled()
+	case "/":
+		return m.ask(&question{prompt: "search: ", typed: func(text string) tea.Cmd { m.search = text; return m.filter() }}, m.search)
+	case "esc":
+		m.search = ""
+		return m.filter()
+	}
+	if a := m.selected(); a != nil {
+		return m.act(key, a)
+	}
+	return nil
+}
+
+func (m *model) selected() *agent {
+	if m.cursor < len(m.rows) {
+		return m.rows[m.cursor]
+	}
+	return nil
+}
+
+func (m *model) visible() []*agent { return m.rows[m.top:min(m.top+m.listHeight(), len(m.rows))] }
+
+func (m *model) move(by int) tea.Cmd {
+	m.cursor = max(min(m.cursor+by, len(m.rows)-1), 0)
+	m.top = max(min(m.top, m.cursor, len(m.rows)-m.listHeight()), m.cursor-m.listHeight()+1, 0)
+	return m.look()
+}
+
+func (m *model) nextTroubled() tea.Cmd {
+	for step := 1; step <= len(m.rows); step++ {
+		if i := (m.cursor + step) % len(m.rows); m.rows[i].troubled() {
+			return m.move(i - m.cursor)
+		}
+	}
+	m.notice = "nothing needs attention"
+	return nil
+}
+
+// filter applies the search, and keeps the selection on its agent.
+func (m *model) filter() tea.Cmd {
+	var selected spec.AgentID
+	if a := m.selected(); a != nil {
+		selected = a.ID
+	}
+	wanted := strings.ToLower(m.search)
+	m.rows = slices.DeleteFunc(slices.Clone(m.fleet.agents), func(a *agent) bool {
+		state, _ := a.state()
+		text := strings.Join([]string{string(a.Host), string(a.Address), string(a.ID), a.Name, a.Role, state, a.flags()}, " ")
+		return !strings.Contains(strings.ToLower(text), wanted)
+	})
+	m.cursor = max(slices.IndexFunc(m.rows, func(a *agent) bool { return a.ID == selected }), 0)
+	return m.move(0)
+}

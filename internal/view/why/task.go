@@ -1,0 +1,111 @@
+package why
+
+import (
+	"strings"
+	"time"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/daemon/control"
+	"github.com/st2/st2/internal/daemon/stuck"
+	"github.com/st2/st2/internal/fleet/inventory"
+	"github.com/st2/st2/messages"
+)
+
+func (a *account) task(t inventory.Task) {
+	switch state := t.Runtime.State; {
+	case state == inventory.Running:
+		a.running(t)
+	case state == inventory.Indeterminate:
+		a.say("%s may or may not be running: %s.", a.Name(t), *t.Runtime.Error)
+	case state == inventory.Absent:
+		a.say("%s is not running.", a.Name(t))
+	case t.Seen.StopAsked:
+		a.say("%s is not running: it was stopped on request.", a.Name(t))
+	case state == inventory.Vanished:
+		a.say("%s is not running: its terminal's holder died.", a.Name(t))
+	default:
+		if t.Seen.Exit.Known {
+			a.say("%s is not running: it %s.", a.Name(t), t.Seen.Exit)
+		} else {
+			a.say("%s is not running: it has ended.", a.Name(t))
+		}
+		a.suggest("read its last output", "logs", a.Name(t))
+	}
+	standing, known := a.standings[t.RuntimeID]
+	if !known {
+		return
+	}
+	a.verdict(t, standing)
+	if a.resident && t.DesiredState == inventory.Running && t.Lifecycle != spec.AdoptOnly {
+		a.budget(standing)
+	}
+	for _, e := range standing.History {
+		a.say("    %s ago: %s", e.Ago.Round(time.Second), e.What)
+	}
+}
+
+func (a *account) running(t inventory.Task) {
+	id := a.Name(t)
+	started, _ := time.Parse(time.RFC3339, *t.Runtime.CreatedAt)
+	a.say("%s has been running for %s, as PID %d.", id, age(started), *t.Runtime.PID)
+	if t.Stuck != nil {
+		a.say("  It is stuck: %s for %s. st2 stops nothing for that.", t.Stuck, age(t.Stuck.Since))
+		switch {
+		case t.Stuck.Reason == stuck.RateLimited:
+			a.suggest("have it try again", "nudge", string(a.Agent.Address))
+		case t.Kind == spec.PTY:
+			a.suggest("look at its terminal", "attach", string(a.Agent.Address))
+		}
+		if t.Stuck.Reason == stuck.Silent {
+			a.suggest("restart it", "replace", "--task", id)
+		}
+	}
+	switch t.Launch.State {
+	case inventory.Drifted:
+		a.say("  Its declaration has changed since its launch (%s), which restarts nothing.", strings.Join(t.Launch.Fields, ", "))
+		a.suggest("apply the change", "replace", "--when-idle", "--task", id)
+	case inventory.UnknownDrift:
+		a.say("  Whether it runs what is declared is unknown, as for any launch that st2 did not make.")
+	}
+}
+
+func (a *account) verdict(t inventory.Task, s control.Standing) {
+	id := a.Name(t)
+	switch s.Verdict {
+	case messages.Adopted, messages.Started, messages.Restarted:
+		if !a.resident && s.Verdict != messages.Adopted {
+			a.say("  Nothing stands in the way of a launch.")
+			a.suggest("launch it and keep it running", "up")
+		}
+	case messages.Stopping, messages.Stopped, messages.Collected:
+		if a.resident {
+			a.say("  It is wanted stopped, because %s.", s.Reason)
+		} else {
+			a.say("  The next pass will clear it away, because %s.", s.Reason)
+			a.suggest("make that pass", "up", "--once")
+		}
+	case messages.Refused:
+		a.say("  It is not launched: %s.", s.Reason)
+		a.suggest("see the fix", "doctor", "--quiet")
+	case messages.Unknown:
+		a.say("  st2 neither launches nor signals it until that is clear.")
+	default:
+		a.say("  %s.", sentence(s.Reason))
+	}
+	switch s.Verdict {
+	case messages.Parked:
+		a.suggest("try again", "unpark", id)
+	case messages.LaunchFailed:
+		a.say("  It is declared in %s, and is tried again as soon as that changes, or else by the next audit.", a.Agent.Source.Path)
+	}
+}
+
+func (a *account) budget(s control.Standing) {
+	policy := a.Agent.Restart
+	if policy.Mode == spec.Fail {
+		a.say("  It has %d of %d launches left; staying up for %s restores them, and without any it is parked.",
+			s.LaunchesLeft, max(policy.Attempts, 1), policy.Interval)
+		return
+	}
+	a.say("  It has %d of the %d launches left that any %s allows.", s.LaunchesLeft, max(policy.Attempts, 1), policy.Interval)
+}
