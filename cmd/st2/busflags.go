@@ -12,7 +12,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fleet/roster"
+	"github.com/st2/st2/internal/mail/directory"
 	"github.com/st2/st2/internal/mail/mailroom"
 	"github.com/st2/st2/messages/bus"
 )
@@ -30,11 +30,11 @@ type desk struct {
 	as string
 }
 
-func openRoot(g *globals, other string, host spec.Host) (*roster.Directory, error) {
+func openRoot(g *globals, other string, host spec.Host) (*directory.Directory, error) {
 	if _, err := g.catalog(other); err != nil {
 		return nil, err
 	}
-	return roster.OpenRoot(g.Catalog+other, host)
+	return directory.OpenRoot(g.Catalog+other, host)
 }
 
 func (f *busFlags) open(g *globals) (desk, error) {
@@ -45,33 +45,33 @@ func (f *busFlags) open(g *globals) (desk, error) {
 // actorName is the actor as it was given.
 func (d desk) actorName() string { return cmp.Or(d.as, os.Getenv(spec.EnvAgent)) }
 
-func (d desk) actor() (roster.Mailbox, error) {
+func (d desk) actor() (directory.Mailbox, error) {
 	switch {
 	case d.as != "":
 		return d.ByAddress(d.as)
 	case d.actorName() != "":
 		return d.ByID(spec.AgentID(d.actorName()))
 	}
-	return roster.Mailbox{}, errors.New("no acting identity: pass --as or set $ST_AGENT")
+	return directory.Mailbox{}, errors.New("no acting identity: pass --as or set $ST_AGENT")
 }
 
 // sender is the actor, who need not be declared.
-func (d desk) sender() (roster.Mailbox, error) {
+func (d desk) sender() (directory.Mailbox, error) {
 	m, err := d.actor()
 	switch {
 	case d.actorName() == "":
 		return m, fmt.Errorf("%w; to write as the operator, use `st2 ask AGENT TEXT`", err)
 	case errors.Is(err, spec.ErrNotFound):
-		return roster.Mailbox{Address: d.actorName()}, nil
+		return directory.Mailbox{Address: d.actorName()}, nil
 	}
 	return m, err
 }
 
 // mailbox is the one that is named, else the actor's.
-func (d desk) mailbox(address string, id spec.AgentID) (roster.Mailbox, error) {
+func (d desk) mailbox(address string, id spec.AgentID) (directory.Mailbox, error) {
 	switch {
 	case address != "" && id != "":
-		return roster.Mailbox{}, usageError("the agent is named twice: give its address or its ID")
+		return directory.Mailbox{}, usageError("the agent is named twice: give its address or its ID")
 	case address != "":
 		return d.ByAddress(address)
 	case id != "":
@@ -91,17 +91,17 @@ type subjectArg struct {
 	idFlag
 }
 
-func (s subjectArg) mailbox(g *globals, f *busFlags) (desk, roster.Mailbox, error) {
+func (s subjectArg) mailbox(g *globals, f *busFlags) (desk, directory.Mailbox, error) {
 	d, err := f.open(g)
 	if err != nil {
-		return d, roster.Mailbox{}, err
+		return d, directory.Mailbox{}, err
 	}
 	m, err := d.mailbox(s.Agent, s.ID)
 	return d, m, err
 }
 
 // declared is mailbox, for state that a flat box does not have.
-func (s subjectArg) declared(g *globals, f *busFlags) (desk, roster.Mailbox, error) {
+func (s subjectArg) declared(g *globals, f *busFlags) (desk, directory.Mailbox, error) {
 	d, m, err := s.mailbox(g, f)
 	if err == nil {
 		err = d.Declared(m)

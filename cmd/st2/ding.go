@@ -9,8 +9,8 @@ import (
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/terminal"
-	"github.com/st2/st2/internal/fleet/roster"
 	"github.com/st2/st2/internal/mail/ding"
+	"github.com/st2/st2/internal/mail/directory"
 	"github.com/st2/st2/ptyd/store"
 )
 
@@ -48,12 +48,12 @@ func (c *dingCmd) Run(g *globals) error {
 	})
 }
 
-func (c *dingCmd) mailbox(d *roster.Directory) (roster.Mailbox, error) {
+func (c *dingCmd) mailbox(d *directory.Directory) (directory.Mailbox, error) {
 	own := os.Getenv(spec.EnvAgent)
 	if c.Identity == "" || c.Identity == own { // A declared companion need not read the fleet.
 		id := cmp.Or(c.AgentID, spec.AgentID(own))
 		if id == "" {
-			return roster.Mailbox{}, errors.New("no acting identity: pass --identity or set $ST_AGENT")
+			return directory.Mailbox{}, errors.New("no acting identity: pass --identity or set $ST_AGENT")
 		}
 		if m, err := d.ByID(id); err == nil || c.Identity == "" {
 			return m, err
@@ -62,7 +62,7 @@ func (c *dingCmd) mailbox(d *roster.Directory) (roster.Mailbox, error) {
 	return d.ByAddress(c.Identity)
 }
 
-func (c *dingCmd) session(m roster.Mailbox) store.ID {
+func (c *dingCmd) session(m directory.Mailbox) store.ID {
 	own := string(m.ID)
 	if c.Identity != "" && c.Identity != own {
 		own = c.Identity

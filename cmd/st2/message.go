@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fleet/roster"
+	"github.com/st2/st2/internal/mail/directory"
 	"github.com/st2/st2/internal/mail/mailroom"
 	"github.com/st2/st2/messages/bus"
 )
@@ -158,7 +158,7 @@ func (c *messageStatusCmd) Run(g *globals, parent *messageCmd) error {
 	if err != nil {
 		return err
 	}
-	boxes := make([]roster.Mailbox, 1)
+	boxes := make([]directory.Mailbox, 1)
 	if subject == (subjectArg{}) {
 		boxes, err = d.All()
 	} else {

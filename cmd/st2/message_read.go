@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/st2/st2/internal/fleet/roster"
+	"github.com/st2/st2/internal/mail/directory"
 	"github.com/st2/st2/internal/mail/mailroom"
 	"github.com/st2/st2/messages/bus"
 )
@@ -60,7 +61,7 @@ func (f listingFlags) printBody(out io.Writer, m bus.Message) {
 	}
 }
 
-func (f listingFlags) print(list []bus.Message, owner roster.Mailbox, place bus.Place) error {
+func (f listingFlags) print(list []bus.Message, owner directory.Mailbox, place bus.Place) error {
 	if f.JSON {
 		rows := make([]messageJSON, len(list))
 		for i, m := range list {
@@ -105,7 +106,7 @@ func (c *messageLsCmd) Run(g *globals, parent *messageCmd) error {
 	if err != nil {
 		return err
 	}
-	var owner roster.Mailbox
+	var owner directory.Mailbox
 	if name := cmp.Or(c.Agent, string(c.ID), d.actorName()); c.Orphan && name != "" {
 		owner, err = d.FlatBox(name)
 	} else {

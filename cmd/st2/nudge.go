@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/st2/st2/internal/fleet/roster"
 	"github.com/st2/st2/internal/harness"
 	"github.com/st2/st2/internal/mail/delivery"
+	"github.com/st2/st2/internal/mail/directory"
 )
 
 type nudgeCmd struct {
@@ -52,16 +52,16 @@ func (c *nudgeCmd) Run(g *globals) error {
 	return errors.Join(failures...)
 }
 
-func (c *nudgeCmd) targets(d desk) ([]roster.Mailbox, error) {
+func (c *nudgeCmd) targets(d desk) ([]directory.Mailbox, error) {
 	if !c.Failed {
 		m, err := d.mailbox(c.Agent, c.ID)
-		return []roster.Mailbox{m}, err
+		return []directory.Mailbox{m}, err
 	}
 	snapshot, err := d.Snapshot()
 	if err != nil {
 		return nil, err
 	}
-	var targets []roster.Mailbox
+	var targets []directory.Mailbox
 	for _, a := range harness.Failed(d.Bus, snapshot.Fleet, d.Scope.Host) {
 		targets = append(targets, d.Of(a))
 	}

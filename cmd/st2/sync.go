@@ -13,7 +13,7 @@ import (
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/store/hosts"
-	"github.com/st2/st2/internal/fleet/roster"
+	"github.com/st2/st2/internal/mail/directory"
 	"github.com/st2/st2/internal/setup/syncthing"
 	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/internal/sys/scope"
@@ -187,7 +187,7 @@ func (c *syncTakeOverCmd) Run(g *globals) error {
 	if err != nil {
 		return err
 	}
-	directory := roster.Open(scope)
+	directory := directory.Open(scope)
 	m, err := directory.ByID(spec.AgentID(c.Agent))
 	if err != nil || m.Agent == nil {
 		m, err = directory.ByAddress(c.Agent)

@@ -11,7 +11,7 @@ import (
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon"
-	"github.com/st2/st2/internal/fleet/roster"
+	"github.com/st2/st2/internal/mail/directory"
 	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/messages/bus"
 )
@@ -50,7 +50,7 @@ func (r *run) assembleCanonical(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return os.Setenv(roster.EnvRequester, r.spec.Message.From)
+	return os.Setenv(directory.EnvRequester, r.spec.Message.From)
 }
 
 func (r *run) objections(member party) []string {
@@ -63,7 +63,7 @@ func (r *run) objections(member party) []string {
 		problems = append(problems, fmt.Sprintf("the requester '%s' is one of the agents", r.spec.Message.From))
 	}
 	for _, task := range a.Tasks {
-		for _, name := range []string{spec.EnvCatalog, spec.EnvBusRoot, spec.EnvPTYRoot, roster.EnvRequester} {
+		for _, name := range []string{spec.EnvCatalog, spec.EnvBusRoot, spec.EnvPTYRoot, directory.EnvRequester} {
 			if _, declared := task.Env.Get(name); declared {
 				problems = append(problems, fmt.Sprintf("task '%s' declares %s, which the eval sets", task.RuntimeID, name))
 			}

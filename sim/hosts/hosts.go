@@ -11,7 +11,7 @@ import (
 	"github.com/st2/st2/actors"
 	"github.com/st2/st2/catalog/spec"
 	shared "github.com/st2/st2/internal/daemon/store/hosts"
-	"github.com/st2/st2/internal/fleet/roster"
+	"github.com/st2/st2/internal/mail/directory"
 	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages/bus"
 	"github.com/st2/st2/sim/disk"
@@ -40,7 +40,9 @@ type host struct {
 }
 
 // directory finds agents as a command on this host would.
-func (h *host) directory() *roster.Directory { return &roster.Directory{Scope: h.scope, Bus: h.bus} }
+func (h *host) directory() *directory.Directory {
+	return &directory.Directory{Scope: h.scope, Bus: h.bus}
+}
 
 type world struct {
 	line   *timeline.Timeline

@@ -3,6 +3,7 @@ package roster
 import (
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/store/hosts"
+	"github.com/st2/st2/internal/mail/directory"
 	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages/bus"
 )
@@ -32,20 +33,7 @@ func WithHosts(b bus.Bus, scope scope.Scope, rows ...Row) []Row {
 	return rows
 }
 
-// Describe is one agent's basic row, with its host's sign of life.
-func (d *Directory) Describe(a *spec.Agent) Row {
+// Of is one agent's basic row, with its host's sign of life.
+func Of(d *directory.Directory, a *spec.Agent) Row {
 	return WithHosts(d.Bus, d.Scope, Describe(d.Bus, a, Basic))[0]
-}
-
-// bringAlong completes a folder that was moved on another host. That host may
-// not have had the latest receipts, without which mail would be announced again.
-func (d *Directory) bringAlong(from, to bus.Box) error {
-	if from.Dir() == to.Dir() || !hosts.Open(d.Bus.FS, d.Scope.Catalog).Synced() {
-		return nil
-	}
-	snapshot, err := d.Snapshot()
-	if err == nil && !snapshot.Fleet.DeclaresIn(from.Dir()) {
-		_, err = to.Gather(from, 0)
-	}
-	return err
 }

@@ -1,3 +1,4 @@
+// Package roster says how each agent is doing on the bus.
 package roster
 
 import (

@@ -11,23 +11,23 @@ import (
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fleet/roster"
 	"github.com/st2/st2/internal/harness"
 	"github.com/st2/st2/internal/harness/claude"
 	"github.com/st2/st2/internal/harness/hooks"
+	"github.com/st2/st2/internal/mail/directory"
 	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages/bus"
 )
 
 // agent is the one that a hook runs for.
 type agent struct {
-	roster.Mailbox
-	directory *roster.Directory
+	directory.Mailbox
+	directory *directory.Directory
 }
 
 func find(root string, id spec.AgentID) (agent, error) {
 	root, err := scope.Catalog(root)
-	a := agent{directory: roster.Open(scope.NewScope(root, scope.Host("")))}
+	a := agent{directory: directory.Open(scope.NewScope(root, scope.Host("")))}
 	if err == nil {
 		a.Mailbox, err = a.directory.ByID(id)
 	}

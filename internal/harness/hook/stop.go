@@ -13,9 +13,9 @@ import (
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/store/faults"
-	"github.com/st2/st2/internal/fleet/roster"
 	"github.com/st2/st2/internal/harness"
 	"github.com/st2/st2/internal/harness/claude"
+	"github.com/st2/st2/internal/mail/directory"
 	"github.com/st2/st2/internal/mail/mailroom"
 	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/messages"
@@ -102,10 +102,10 @@ func (a agent) stopKey() messages.FaultKey {
 func (a agent) endStop() { _ = faults.Resolve(a.directory.Scope, a.stopKey()) }
 
 // supervisor resolves $ST_SUPERVISOR, which is the reference as it was declared.
-func (a agent) supervisor() (roster.Mailbox, error) {
+func (a agent) supervisor() (directory.Mailbox, error) {
 	ref := os.Getenv(spec.EnvSupervisor)
 	if ref == "" {
-		return roster.Mailbox{}, errors.New("the agent has no supervisor")
+		return directory.Mailbox{}, errors.New("the agent has no supervisor")
 	}
 	if a.Agent != nil && a.Agent.Supervisor == ref {
 		if snapshot, err := a.directory.Snapshot(); err == nil {

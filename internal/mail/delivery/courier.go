@@ -11,7 +11,7 @@ import (
 
 	"github.com/st2/st2/actors/courier"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fleet/roster"
+	"github.com/st2/st2/internal/mail/directory"
 	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
@@ -55,7 +55,7 @@ func New(config Config) *Courier {
 	config.Policy.Recheck = cmp.Or(config.Policy.Recheck, time.Second)
 	config.Policy.Renew = cmp.Or(config.Policy.Renew, bus.RenewEvery)
 	if config.Locate == nil {
-		config.Locate = roster.Open(config.Scope).FollowID(config.Agent).Box
+		config.Locate = directory.Open(config.Scope).FollowID(config.Agent).Box
 	}
 	if config.Log == nil {
 		config.Log = func(string) {}

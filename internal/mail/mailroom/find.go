@@ -7,12 +7,12 @@ import (
 	"slices"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fleet/roster"
+	"github.com/st2/st2/internal/mail/directory"
 	"github.com/st2/st2/messages/bus"
 )
 
 // Trace finds a message's recipient among boxes, and how far it has got.
-func (r Room) Trace(name bus.Name, boxes []roster.Mailbox) (to string, p bus.Progress, err error) {
+func (r Room) Trace(name bus.Name, boxes []directory.Mailbox) (to string, p bus.Progress, err error) {
 	for _, m := range boxes {
 		if p, err := m.Box.Progress(name); err != nil || p.State != bus.Missing {
 			return m.Address, p, err

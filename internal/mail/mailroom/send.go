@@ -10,15 +10,15 @@ import (
 	"github.com/st2/st2/catalog/archive"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/store/records"
-	"github.com/st2/st2/internal/fleet/roster"
 	"github.com/st2/st2/internal/mail/delivery"
+	"github.com/st2/st2/internal/mail/directory"
 	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/messages/bus"
 )
 
 // Room is one root's mail.
-type Room struct{ *roster.Directory }
+type Room struct{ *directory.Directory }
 
 // Posted is a message that is durably in its recipient's inbox.
 type Posted struct {
@@ -29,7 +29,7 @@ type Posted struct {
 
 // Send sends m from one mailbox to another. A sender that is not declared is
 // only a name, in from.Address.
-func (r Room) Send(from, to roster.Mailbox, m bus.Message) (Posted, error) {
+func (r Room) Send(from, to directory.Mailbox, m bus.Message) (Posted, error) {
 	if to.Agent != nil && to.Agent.Desired.State == spec.Retired {
 		return Posted{}, fmt.Errorf("cannot send to %s: the agent is retired", to.Address)
 	}
@@ -52,7 +52,7 @@ func (r Room) Send(from, to roster.Mailbox, m bus.Message) (Posted, error) {
 	return posted, nil
 }
 
-func (r Room) post(from roster.Mailbox, to bus.Recipient, m bus.Message) (Posted, error) {
+func (r Room) post(from directory.Mailbox, to bus.Recipient, m bus.Message) (Posted, error) {
 	if strings.TrimSpace(m.Body) == "" {
 		return Posted{}, errors.New("message body must not be empty")
 	}
@@ -69,7 +69,7 @@ func (r Room) post(from roster.Mailbox, to bus.Recipient, m bus.Message) (Posted
 }
 
 // housemate returns an agent that may take the mail for its own.
-func (r Room) housemate(to roster.Mailbox) *spec.Agent {
+func (r Room) housemate(to directory.Mailbox) *spec.Agent {
 	if to.Agent == nil {
 		return nil
 	}
@@ -81,7 +81,7 @@ func (r Room) housemate(to roster.Mailbox) *spec.Agent {
 }
 
 // obstacle says why a declared agent will not be told of its mail now.
-func (r Room) obstacle(to roster.Mailbox, hasCourier bool) string {
+func (r Room) obstacle(to directory.Mailbox, hasCourier bool) string {
 	a := to.Agent
 	switch {
 	case a == nil:
@@ -120,7 +120,7 @@ func (r Room) parked(a *spec.Agent) bool {
 
 // Reply answers a message that the sender has received. An empty subject
 // follows the original's.
-func (r Room) Reply(from roster.Mailbox, name bus.Name, m bus.Message) (Posted, error) {
+func (r Room) Reply(from directory.Mailbox, name bus.Name, m bus.Message) (Posted, error) {
 	original, err := from.Box.Read(bus.Inbox, name, bus.HeaderOnly)
 	if errors.Is(err, bus.ErrNoMessage) {
 		original, err = from.Box.Read(bus.Archive, name, bus.HeaderOnly)
@@ -146,28 +146,28 @@ func (r Room) Reply(from roster.Mailbox, name bus.Name, m bus.Message) (Posted, 
 }
 
 // senderOf goes by ID, never by address: an address may have changed hands.
-func (r Room) senderOf(m bus.Message, owner spec.AgentID) (roster.Mailbox, error) {
+func (r Room) senderOf(m bus.Message, owner spec.AgentID) (directory.Mailbox, error) {
 	switch {
 	case m.FromID != "":
 		return r.ByID(m.FromID)
 	case m.From == "":
-		return roster.Mailbox{}, errors.New("it names no sender")
+		return directory.Mailbox{}, errors.New("it names no sender")
 	}
 	migration, err := archive.ReadMigration(r.Bus.FS, r.Scope.Catalog)
 	if err != nil {
-		return roster.Mailbox{}, err
+		return directory.Mailbox{}, err
 	}
 	id, certain := migration.Attribute(m.From, int64(m.Name.Sent()), owner)
 	if !certain {
-		return roster.Mailbox{}, fmt.Errorf("two agents have been called %s: send to the right one with --in-reply-to", m.From)
+		return directory.Mailbox{}, fmt.Errorf("two agents have been called %s: send to the right one with --in-reply-to", m.From)
 	}
 	return r.ByID(id)
 }
 
 // Ask sends a person's question. Its first line is also its subject.
-func (r Room) Ask(to roster.Mailbox, text string) (Posted, error) {
+func (r Room) Ask(to directory.Mailbox, text string) (Posted, error) {
 	const subjectRunes = 80
 	first, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
 	m := bus.Message{FromOperator: true, Subject: fmt.Sprintf("%.*s", subjectRunes, bus.OneLine(first)), Body: text}
-	return r.Send(roster.Mailbox{Address: bus.Operator}, to, m)
+	return r.Send(directory.Mailbox{Address: bus.Operator}, to, m)
 }

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/st2/st2/internal/fleet/roster"
 	"github.com/st2/st2/internal/mail/delivery"
+	"github.com/st2/st2/internal/mail/directory"
 	"github.com/st2/st2/messages/bus"
 )
 
@@ -14,7 +14,7 @@ import (
 const lookEvery = 100 * time.Millisecond
 
 // await calls look each time that folder may have changed, until it is done.
-func (r Room) await(ctx context.Context, m roster.Mailbox, folder func(bus.Box) string, look func(bus.Box) (done bool, err error)) error {
+func (r Room) await(ctx context.Context, m directory.Mailbox, folder func(bus.Box) string, look func(bus.Box) (done bool, err error)) error {
 	follower := r.Follow(m)
 	ticker := time.NewTicker(lookEvery)
 	defer ticker.Stop()
@@ -38,7 +38,7 @@ func (r Room) await(ctx context.Context, m roster.Mailbox, folder func(bus.Box) 
 }
 
 // AwaitMail returns the unread mail, as soon as there is any.
-func (r Room) AwaitMail(ctx context.Context, m roster.Mailbox, part bus.Part) ([]bus.Message, error) {
+func (r Room) AwaitMail(ctx context.Context, m directory.Mailbox, part bus.Part) ([]bus.Message, error) {
 	var unread []bus.Message
 	err := r.await(ctx, m, func(b bus.Box) string { return b.Folder(bus.Inbox) }, func(b bus.Box) (done bool, err error) {
 		unread, err = b.List(bus.Inbox, part)
@@ -48,7 +48,7 @@ func (r Room) AwaitMail(ctx context.Context, m roster.Mailbox, part bus.Part) ([
 }
 
 // AwaitAnswer returns the first reply to a question that Ask sent.
-func (r Room) AwaitAnswer(ctx context.Context, asked roster.Mailbox, question bus.Name) (bus.Message, error) {
+func (r Room) AwaitAnswer(ctx context.Context, asked directory.Mailbox, question bus.Name) (bus.Message, error) {
 	folder, names := bus.Box.SentFolder, bus.Box.SentNames
 	read := func(b bus.Box, name bus.Name, part bus.Part) (bus.Message, error) {
 		sent, err := b.ReadSent(name, part)

@@ -1,11 +1,9 @@
-package roster
+package directory
 
 import (
-	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -119,30 +117,5 @@ func TestFollowerKeepsUpWithEdits(t *testing.T) {
 	r.must(os.RemoveAll(r.path("agents")))
 	if box, err := f.Box(); !errors.Is(err, spec.ErrNotFound) {
 		t.Errorf("removed: got %q, %v", box.Dir(), err)
-	}
-}
-
-func TestRows(t *testing.T) {
-	r := newRoot(t, map[string]string{devFile: dev, "agents/box-2/ops/agent.kdl": `agent { command "true"; }`})
-	d := r.open()
-	m, err := d.ByID("dev-id")
-	r.must(err)
-	r.must(m.Box.SetPresence(bus.Busy))
-	r.must(m.Box.SetObserved(bus.Observed{Harness: "codex", State: bus.HarnessLoggedOut}))
-	_, err = d.Bus.Send(bus.Message{From: "ops", Body: "Ready."}, bus.Recipient{Box: &m.Box}, nil)
-	r.must(err)
-	agents, err := d.Select(t.Context(), "", "")
-	r.must(err)
-	rows := Rows(d.Bus, agents, WithMail)
-	// By path the order is the other way round.
-	for i, want := range [][]string{
-		{`"identity":"box-2.ops","status":"offline"`, `"resources":[],"lastActivity":null,"inbox":0`, `{"status":"absent"`},
-		{`"identity":"box.dev","status":"busy"`, `"inbox":1`, `{"status":"failure","driver":"codex","stage":null,"reason":"logged-out"`},
-	} {
-		got, err := json.Marshal(rows[i])
-		r.must(err)
-		if slices.ContainsFunc(want, func(part string) bool { return !strings.Contains(string(got), part) }) {
-			t.Errorf("row %d is %s, want it to hold %q", i, got, want)
-		}
 	}
 }

@@ -1,6 +1,5 @@
-// Package roster joins the catalog and the bus: it finds an agent's mailbox,
-// and says how each agent is doing.
-package roster
+// Package directory joins the catalog and the bus: it finds an agent's mailbox.
+package directory
 
 import (
 	"cmp"

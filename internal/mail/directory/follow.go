@@ -1,9 +1,10 @@
-package roster
+package directory
 
 import (
 	"sync"
 
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/daemon/store/hosts"
 	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/messages/bus"
 )
@@ -71,4 +72,17 @@ func (f *Follower) Box() (bus.Box, error) {
 	}
 	f.seen = info
 	return f.mailbox.Box, nil
+}
+
+// bringAlong completes a folder that was moved on another host. That host may
+// not have had the latest receipts, without which mail would be announced again.
+func (d *Directory) bringAlong(from, to bus.Box) error {
+	if from.Dir() == to.Dir() || !hosts.Open(d.Bus.FS, d.Scope.Catalog).Synced() {
+		return nil
+	}
+	snapshot, err := d.Snapshot()
+	if err == nil && !snapshot.Fleet.DeclaresIn(from.Dir()) {
+		_, err = to.Gather(from, 0)
+	}
+	return err
 }
