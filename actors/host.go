@@ -71,7 +71,7 @@ type host struct {
 	settings  spec.Settings
 	tree      tree
 	starts    starts
-	journal   journal
+	report    passReport
 	handovers handovers
 	// stopping and replacing hold the tasks whose ends a caller waits for.
 	stopping  map[spec.RuntimeID]struct{}
@@ -86,7 +86,7 @@ type host struct {
 func newHost(plan *Plan, ledger *Ledger) *host {
 	return &host{
 		plan: plan, ledger: ledger, next: newRequest(), tree: newTree(plan.Host), starts: newStarts(),
-		journal:  journal{plan: plan},
+		report:   passReport{plan: plan},
 		stopping: map[spec.RuntimeID]struct{}{}, replacing: map[spec.RuntimeID]messages.Replace{},
 	}
 }
@@ -106,12 +106,12 @@ func (h *host) Step(now messages.Instant, m messages.Message) effects {
 	case messages.Panicked:
 		return h.panicked(now, m)
 	case messages.WatchDegraded:
-		h.journal.degraded(m)
+		h.report.degraded(m)
 	case messages.Diagnostics:
-		h.journal.report.Add(m)
+		h.report.lines.Add(m)
 	case messages.Tended:
 		h.tending = false
-		h.journal.tended(m)
+		h.report.tended(m)
 	case messages.Booted:
 		h.starts.booted(m.Agents)
 		return h.callQueued(now)
@@ -127,10 +127,10 @@ func (h *host) Step(now messages.Instant, m messages.Message) effects {
 
 func (h *host) begin() effects {
 	h.next.add(messages.Wake{Full: true})
-	out := effects{messages.Place{Actor: messages.DeskActor, Under: messages.HostActor}}
+	out := effects{messages.Spawn{Actor: messages.FaultRouterActor, Under: messages.HostActor}}
 	if h.plan.resident() {
 		for _, c := range Contracts {
-			out = append(out, messages.Place{Actor: c.Actor(), Under: messages.HostActor})
+			out = append(out, messages.Spawn{Actor: c.Actor(), Under: messages.HostActor})
 		}
 	}
 	return out
@@ -151,7 +151,7 @@ func (h *host) drained(now messages.Instant, m messages.Drained) effects {
 	case filing:
 		if m.Idle {
 			h.stage = finished
-			return append(h.journal.announce(), messages.Finish{})
+			return append(h.report.announce(), messages.Finish{})
 		}
 	}
 	return nil
@@ -162,7 +162,7 @@ func (h *host) whileIdle(m messages.Drained) effects {
 	case h.next.asked:
 		return h.openPass()
 	case h.plan.resident():
-		return h.journal.announce()
+		return h.report.announce()
 	case !m.Idle || len(h.stopping) > 0 || len(h.starts.queue) > 0:
 		return nil
 	}
@@ -173,10 +173,10 @@ func (h *host) whileIdle(m messages.Drained) effects {
 func (h *host) brief(review bool) messages.Effect {
 	b := messages.Briefing{
 		Fleet: h.fleet, EscalateAfter: h.settings.EscalateAfter, OnEscalation: h.settings.OnEscalation,
-		Review: review, Raise: h.journal.raise, End: h.journal.end, Whole: h.journal.whole, Strays: h.journal.strays,
+		Review: review, Raise: h.report.raise, End: h.report.end, Whole: h.report.whole, Strays: h.report.strays,
 	}
-	h.journal.raise, h.journal.end, h.journal.whole, h.journal.strays = nil, nil, false, nil
-	return tell(messages.DeskActor, b)
+	h.report.raise, h.report.end, h.report.whole, h.report.strays = nil, nil, false, nil
+	return tell(messages.FaultRouterActor, b)
 }
 
 func (h *host) due(m messages.Due) effects {
@@ -189,7 +189,7 @@ func (h *host) due(m messages.Due) effects {
 
 // panicked reports the panic. A full pass then gives the reset actor all that it needs.
 func (h *host) panicked(now messages.Instant, m messages.Panicked) effects {
-	h.journal.panicked(m)
+	h.report.panicked(m)
 	if m.Actor.Role == messages.TaskRole {
 		delete(h.stopping, spec.RuntimeID(m.Actor.Name))
 	}
@@ -217,7 +217,7 @@ func (h *host) askReplace(r messages.Replace) effects {
 }
 
 func (h *host) hear(o messages.Outcome) effects {
-	h.journal.hear(o)
+	h.report.hear(o)
 	if h.stage == draining {
 		return nil // Its task was dismissed when the host panicked, so nothing more will come of it.
 	}

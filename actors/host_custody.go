@@ -89,7 +89,7 @@ func (h *host) settleCustody(now messages.Instant, m messages.Observed) effects 
 	for i, seen := range m.Handovers {
 		switch r := c.open[c.asked[i].Agent.ID]; {
 		case seen.Err != "":
-			h.journal.fail(seen.Err)
+			h.report.fail(seen.Err)
 			delete(entries, r.Key)
 		case r.Step == custody.Release && len(seen.Remaining) == 0:
 			r.Entry.Sent = seen.Has
@@ -108,14 +108,14 @@ func (h *host) settleCustody(now messages.Instant, m messages.Observed) effects 
 func (h *host) custodyRecorded(now messages.Instant, m messages.CustodyRecorded) effects {
 	c := &h.handovers
 	if m.Err != "" {
-		h.journal.fail(m.Err)
+		h.report.fail(m.Err)
 		return h.observed(now, h.pass.evidence)
 	}
 	c.judge = c.judge.With(h.pass.entries)
 	for _, id := range sortedKeys(c.open) {
 		a, r := declared(h.fleet, id), c.open[id]
 		if _, recorded := h.pass.entries[r.Key]; recorded && r.Step == custody.Release {
-			h.journal.report.Released = append(h.journal.report.Released, a.Identity)
+			h.report.lines.Released = append(h.report.lines.Released, a.Identity)
 		}
 		delete(c.open, id)
 		c.review(a)
@@ -135,7 +135,7 @@ func (h *host) hold(a *spec.Agent) string {
 	c.held[a.ID] = struct{}{}
 	why := cmp.Or(c.judge.Hold(a), "this host has yet to record that it runs here")
 	if a.Desired.State == spec.Running && h.plan.Mode != Teardown {
-		h.journal.warn(fmt.Sprintf("agent '%s' is held: %s", a.BusIdentity(), why))
+		h.report.warn(fmt.Sprintf("agent '%s' is held: %s", a.BusIdentity(), why))
 	}
 	return why
 }
@@ -171,7 +171,7 @@ func (h *host) departures(m messages.Observed) []messages.Order {
 	for i, seen := range m.Handovers {
 		for _, task := range seen.Remaining {
 			if task.Life == messages.Unproven {
-				h.journal.fail(fmt.Sprintf("cannot release agent '%s' to its new host: %s", c.asked[i].Leaving, task.Reason))
+				h.report.fail(fmt.Sprintf("cannot release agent '%s' to its new host: %s", c.asked[i].Leaving, task.Reason))
 			} else {
 				stop(task, c.asked[i].Agent)
 			}

@@ -56,7 +56,7 @@ func (h *host) stepPass(now messages.Instant, m messages.Message) effects {
 		}
 	case messages.Prepared:
 		if h.stage == preparing {
-			h.journal.report.Add(m.Diagnostics)
+			h.report.lines.Add(m.Diagnostics)
 			h.pass.refusals = m.Refusals
 			return h.observe()
 		}
@@ -69,13 +69,13 @@ func (h *host) stepPass(now messages.Instant, m messages.Message) effects {
 			return h.custodyRecorded(now, m)
 		}
 	case messages.Projected:
-		h.journal.report.Add(m.Diagnostics)
+		h.report.lines.Add(m.Diagnostics)
 	}
 	return nil
 }
 
 func (h *host) opened(now messages.Instant, m messages.PassOpened) effects {
-	h.journal.report.Add(m.Diagnostics)
+	h.report.lines.Add(m.Diagnostics)
 	switch {
 	case m.Blocked != "":
 		return h.skipPass(now, m.Blocked)
@@ -94,10 +94,10 @@ func (h *host) opened(now messages.Instant, m messages.PassOpened) effects {
 	changed := m.Changed
 	if h.pass.full {
 		changed = h.tree.everyone(h.fleet)
-		h.journal.survey(h.fleet)
+		h.report.survey(h.fleet)
 	}
 	growth := h.tree.update(h.fleet, changed, h.pass.full)
-	h.journal.report.Errors = append(h.journal.report.Errors, growth.clashes...)
+	h.report.lines.Errors = append(h.report.lines.Errors, growth.clashes...)
 	for _, id := range growth.dismissed {
 		delete(h.stopping, id)
 	}
@@ -129,12 +129,12 @@ func (h *host) putOffUnread(agents []*spec.Agent, changed []spec.AgentID) []*spe
 func (h *host) unpark(now messages.Instant, id spec.RuntimeID) {
 	a := h.ledger.accounts[id]
 	if a == nil || !a.parked {
-		h.journal.notParked(id)
+		h.report.notParked(id)
 		return
 	}
 	a.budget = budget{}
 	a.note(now, "was unparked")
-	h.journal.unparked(id)
+	h.report.unparked(id)
 	if !h.pass.full {
 		h.next.add(messages.Wake{Tasks: []spec.RuntimeID{id}}) // This pass has not checked its file.
 	}
@@ -245,10 +245,10 @@ func (h *host) observed(now messages.Instant, m messages.Observed) effects {
 		out = append(out, h.reconcile(a, nil))
 	}
 	if h.plan.Mode == Teardown && (h.plan.Undeclared || p.partial) {
-		h.journal.report.Add(messages.Diagnostics{Errors: m.Doubts})
+		h.report.lines.Add(messages.Diagnostics{Errors: m.Doubts})
 	}
 	// Only an audit counts: an editor's save can take a file away for a moment.
-	h.journal.whole, h.journal.strays = p.full && p.strays && !p.partial && len(m.Doubts) == 0, m.Strays
+	h.report.whole, h.report.strays = p.full && p.strays && !p.partial && len(m.Doubts) == 0, m.Strays
 	if p.strays {
 		out = append(out, h.orderStrays(m.Strays, h.departures(m))...)
 	}
@@ -278,9 +278,9 @@ func (h *host) orderStrays(strays []messages.Observation, departures []messages.
 		case h.plan.Undeclared || (seen.StopAsked && h.plan.resident() && !h.pass.partial):
 			out = append(out, h.tree.placeStray(id), tell(messages.TaskActor(id), order))
 		case h.pass.partial && h.plan.Mode == Teardown:
-			h.journal.fail(fmt.Sprintf("task '%s' still runs, and its declaration may be one that cannot be read", id))
+			h.report.fail(fmt.Sprintf("task '%s' still runs, and its declaration may be one that cannot be read", id))
 		case h.pass.full:
-			h.journal.warn(fmt.Sprintf("task '%s' still runs but is not declared; `st2 down --undeclared` stops it", id))
+			h.report.warn(fmt.Sprintf("task '%s' still runs but is not declared; `st2 down --undeclared` stops it", id))
 		}
 	}
 	return out
@@ -324,7 +324,7 @@ func (h *host) closePass(now messages.Instant) effects {
 	}
 	if h.pass.full {
 		if !h.lastPanic.set || h.lastPanic.lasted(now, panicMemory) {
-			h.journal.end = append(h.journal.end, messages.Ending{Kinds: []messages.FaultKind{panicKind}})
+			h.report.end = append(h.report.end, messages.Ending{Kinds: []messages.FaultKind{panicKind}})
 		}
 		h.ledger.prune(now, h.tree.tasks)
 		out = append(out, h.audit.setFor(now, now.Add(h.plan.Audit))...)
@@ -334,7 +334,7 @@ func (h *host) closePass(now messages.Instant) effects {
 		}
 	}
 	out = append(out, h.tendCustody(now)...)
-	out = append(append(out, h.brief(h.pass.full)), h.journal.announce()...)
+	out = append(append(out, h.brief(h.pass.full)), h.report.announce()...)
 	h.pass = pass{}
 	return out
 }
@@ -342,7 +342,7 @@ func (h *host) closePass(now messages.Instant) effects {
 // skipPass gives up a pass that cannot be made safely, and tries a full one later.
 func (h *host) skipPass(now messages.Instant, why string) effects {
 	h.stage = idle
-	h.journal.skipped(why)
+	h.report.skipped(why)
 	h.starts.forget(func(messages.Target) bool { return true })
 	out := append(h.refuseReplacing(why), messages.ClosePass{})
 	for _, id := range sortedKeys(h.replacing) {

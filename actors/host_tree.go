@@ -168,10 +168,10 @@ func (t *tree) place(fleet *spec.Fleet, a *spec.Agent, done map[spec.AgentID]boo
 			under = messages.AgentActor(parent.ID)
 		}
 		t.agents[a.ID] = n
-		// The desk may have stood in for this agent's inbox.
+		// The fault router may have stood in for this agent's inbox.
 		inbox := messages.InboxActor(a.ID)
-		g.effects = append(g.effects, messages.Place{Actor: self, Under: under},
-			messages.Dismiss{Actor: inbox}, messages.Place{Actor: inbox, Under: self})
+		g.effects = append(g.effects, messages.Spawn{Actor: self, Under: under},
+			messages.Dismiss{Actor: inbox}, messages.Spawn{Actor: inbox, Under: self})
 	}
 	n.spec = a
 	g.agents = append(g.agents, a)
@@ -201,7 +201,7 @@ func (t *tree) placeTask(fleet *spec.Fleet, target messages.Target, g *growth) {
 	}
 	t.tasks[target.ID] = target
 	if !placed {
-		g.effects = append(g.effects, messages.Place{Actor: messages.TaskActor(target.ID), Under: messages.AgentActor(target.Agent.ID)})
+		g.effects = append(g.effects, messages.Spawn{Actor: messages.TaskActor(target.ID), Under: messages.AgentActor(target.Agent.ID)})
 	}
 }
 
@@ -225,7 +225,7 @@ func (t *tree) targets(a *spec.Agent, chosen []spec.RuntimeID) []messages.Target
 
 func (t *tree) placeStray(id spec.RuntimeID) messages.Effect {
 	t.tasks[id], t.strays[id] = messages.Target{ID: id}, struct{}{}
-	return messages.Place{Actor: messages.TaskActor(id), Under: messages.HostActor}
+	return messages.Spawn{Actor: messages.TaskActor(id), Under: messages.HostActor}
 }
 
 // forgetStrays dismisses the undeclared tasks that are not being stopped.

@@ -20,10 +20,10 @@ type inbox struct {
 	latest *messages.Assignment
 	unable string
 
-	// charges holds every episode that this inbox answers for, oldest first.
-	charges []*charge
-	known   map[messages.EpisodeID]*charge
-	// releasing means that the coalescer has let the unfiled charges go.
+	// assignments holds every episode that this inbox answers for, oldest first.
+	assignments []*assignment
+	known       map[messages.EpisodeID]*assignment
+	// releasing means that the coalescer has let the unfiled assignments go.
 	releasing bool
 	// busy means that an effect is in flight; again, that a review is owed after it.
 	busy, again bool
@@ -31,8 +31,8 @@ type inbox struct {
 	patience    alarm
 }
 
-// charge is an episode in an inbox's care.
-type charge struct {
+// assignment is an episode in an inbox's care.
+type assignment struct {
 	episode messages.Episode
 	passed  []spec.AgentID
 	// filed is when the supervisor was told.
@@ -83,11 +83,11 @@ func (b *inbox) assign(now messages.Instant, m messages.Assignment) effects {
 		}
 		return nil
 	}
-	c := &charge{episode: m.Episode, passed: m.Passed}
+	c := &assignment{episode: m.Episode, passed: m.Passed}
 	if b.known == nil {
-		b.known = map[messages.EpisodeID]*charge{}
+		b.known = map[messages.EpisodeID]*assignment{}
 	}
-	b.charges, b.known[m.Episode.ID] = append(b.charges, c), c
+	b.assignments, b.known[m.Episode.ID] = append(b.assignments, c), c
 	if hop, ok := m.Episode.LastHop(); ok && hop.To == b.id && hop.Filed {
 		c.filed = at(now.Add(-m.Episode.Waited))
 		return b.review()
@@ -112,7 +112,7 @@ func (b *inbox) whyUnable() string {
 
 // review looks before it files or passes anything, so that an answered fault stops climbing.
 func (b *inbox) review() effects {
-	if b.again = b.busy; b.busy || len(b.charges) == 0 {
+	if b.again = b.busy; b.busy || len(b.assignments) == 0 {
 		return nil
 	}
 	b.busy = true
@@ -121,7 +121,7 @@ func (b *inbox) review() effects {
 
 func (b *inbox) episodes(filed bool) []messages.Episode {
 	var list []messages.Episode
-	for _, c := range b.charges {
+	for _, c := range b.assignments {
 		if c.filed.set == filed {
 			list = append(list, c.episode)
 		}
@@ -136,7 +136,7 @@ func (b *inbox) inspected(now messages.Instant, m messages.InboxInspected) effec
 	var out effects
 	if b.id != messages.Operator {
 		unable := m.Unable != "" || b.whyUnable() != ""
-		for _, c := range b.charges {
+		for _, c := range b.assignments {
 			if b.known[c.episode.ID] == c && (unable || c.filed.lasted(now, b.latest.Patience)) {
 				out = append(out, b.passUp(c))
 			}
@@ -160,7 +160,7 @@ func (b *inbox) filed(now messages.Instant, m messages.EpisodesFiled) effects {
 	}
 	for _, e := range m.Failed {
 		// An inbox that cannot be written is a supervisor that cannot act.
-		// The operator has nobody above, so the desk's next review tries again.
+		// The operator has nobody above, so the fault router's next review tries again.
 		if c := b.known[e.ID]; c != nil && b.id != messages.Operator {
 			c.episode = e
 			out = append(out, b.passUp(c))
@@ -177,23 +177,23 @@ func (b *inbox) filed(now messages.Instant, m messages.EpisodesFiled) effects {
 	return append(out, b.rest(now)...)
 }
 
-func (b *inbox) passUp(c *charge) messages.Effect {
+func (b *inbox) passUp(c *assignment) messages.Effect {
 	delete(b.known, c.episode.ID)
-	return tell(messages.DeskActor, messages.Unanswered{Episode: c.episode, Passed: append(slices.Clip(c.passed), b.id)})
+	return tell(messages.FaultRouterActor, messages.Unanswered{Episode: c.episode, Passed: append(slices.Clip(c.passed), b.id)})
 }
 
 func (b *inbox) prune() {
-	b.charges = slices.DeleteFunc(b.charges, func(c *charge) bool { return b.known[c.episode.ID] != c })
+	b.assignments = slices.DeleteFunc(b.assignments, func(c *assignment) bool { return b.known[c.episode.ID] != c })
 }
 
-// rest waits for the oldest filed charge to run out of patience.
+// rest waits for the oldest filed assignment to run out of patience.
 func (b *inbox) rest(now messages.Instant) effects {
 	b.busy = false
 	if b.again {
 		return b.review()
 	}
 	var oldest moment
-	for _, c := range b.charges {
+	for _, c := range b.assignments {
 		if c.filed.set && (!oldest.set || c.filed.at < oldest.at) {
 			oldest = c.filed
 		}

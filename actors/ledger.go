@@ -51,8 +51,8 @@ func (l *Ledger) prune(now messages.Instant, placed map[spec.RuntimeID]messages.
 // account is what outlives a task's actor.
 type account struct {
 	budget
-	// live is the generation last seen alive; mourned, the last whose exit was counted.
-	live, mourned messages.Generation
+	// live is the generation last seen alive; exitCounted, the last whose exit was counted.
+	live, exitCounted messages.Generation
 	// replaced is the last generation that was stopped to make way for a new one.
 	replaced messages.Generation
 	// starting means that a launch has been asked for, and its answer not heard.

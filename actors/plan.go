@@ -57,8 +57,8 @@ func (p *Plan) newActor(id messages.ActorID, ledger *Ledger) Actor {
 	switch id.Role {
 	case messages.HostRole:
 		return newHost(p, ledger)
-	case messages.DeskRole:
-		return &desk{plan: p}
+	case messages.FaultRouterRole:
+		return &faultRouter{plan: p}
 	case messages.WatcherRole:
 		return newWatcher(id.Name)
 	case messages.AgentRole:

@@ -4,7 +4,7 @@
 //
 //	host                     runs one pass at a time
 //	├── watcher/<contract>   turns file events into requests for a pass
-//	├── desk                 routes faults; holds the operator's inbox
+//	├── faults               routes faults; holds the operator's inbox
 //	└── agent/<ID>           orders its tasks
 //	    ├── task/<ID>        one process
 //	    ├── inbox/<ID>       files faults and passes them up
@@ -195,7 +195,7 @@ func (s *System) perform(from *shell, e messages.Effect) {
 	switch e := e.(type) {
 	case messages.Tell:
 		s.Tell(e.To, e.Message)
-	case messages.Place:
+	case messages.Spawn:
 		if parent := s.directory[e.Under]; parent != nil && s.directory[e.Actor] == nil {
 			s.place(e.Actor, parent)
 		}

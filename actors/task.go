@@ -103,7 +103,7 @@ func (t *task) obey(now messages.Instant, order messages.Order) effects {
 		t.adopt(now)
 	default:
 		t.doubtSince = moment{}
-		t.mourn(now)
+		t.countExit(now)
 	}
 	return t.decide(now)
 }

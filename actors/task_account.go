@@ -24,7 +24,7 @@ func (t *task) countUnheardLaunch(now messages.Instant) {
 	if !a.starting || seen.Life == messages.Unproven || t.order.Agent == nil {
 		return
 	}
-	if a.starting = false; seen.Generation.Exists() && seen.Generation != a.mourned {
+	if a.starting = false; seen.Generation.Exists() && seen.Generation != a.exitCounted {
 		a.spend(now, t.order.Agent.Restart)
 	}
 }
@@ -45,8 +45,8 @@ func (t *task) sight(now messages.Instant) {
 	}
 }
 
-// mourn accounts for an exit, once for each generation.
-func (t *task) mourn(now messages.Instant) {
+// countExit accounts for an exit, once for each generation.
+func (t *task) countExit(now messages.Instant) {
 	a, seen := t.account, t.order.Seen
 	gen := seen.Generation
 	if !gen.Exists() {
@@ -54,10 +54,10 @@ func (t *task) mourn(now messages.Instant) {
 	}
 	a.live = messages.Generation{}
 	a.loseSight()
-	if !gen.Exists() || gen == a.mourned {
+	if !gen.Exists() || gen == a.exitCounted {
 		return
 	}
-	a.mourned = gen
+	a.exitCounted = gen
 	if seen.StopAsked {
 		a.note(now, "was stopped on request")
 		return
@@ -134,7 +134,7 @@ func (t *task) raised(now messages.Instant, m messages.EpisodeOpened) effects {
 		return nil
 	}
 	t.account.owed = nil
-	return append(effects{tell(messages.DeskActor, m)}, t.decide(now)...)
+	return append(effects{tell(messages.FaultRouterActor, m)}, t.decide(now)...)
 }
 
 // awaitRecovery asks for the pass that will end a crash's episode, so that a

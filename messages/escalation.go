@@ -48,7 +48,7 @@ type (
 
 // Their answers.
 type (
-	// EpisodeOpened is passed on to the desk. With Repeat, the episode was there
+	// EpisodeOpened is passed on to the fault router. With Repeat, the episode was there
 	// already; with Err, nothing could be stored.
 	EpisodeOpened struct {
 		Episode Episode
@@ -81,7 +81,7 @@ type (
 
 // What the actors say to each other about faults.
 type (
-	// Briefing gives the desk the catalog at the end of a pass. With Review it
+	// Briefing gives the fault router the catalog at the end of a pass. With Review it
 	// also rereads the store, which other processes write too.
 	Briefing struct {
 		Fleet         *spec.Fleet
@@ -114,7 +114,7 @@ type (
 	Fitness struct{ Unable string }
 	// Settle tells an inbox that its retired agent's tasks have all stopped.
 	Settle struct{ Agent *spec.Agent }
-	// FaultsChanged tells the desk that another process wrote to the store.
+	// FaultsChanged tells the fault router that another process wrote to the store.
 	FaultsChanged struct{}
 )
 

@@ -11,12 +11,12 @@ type Role string
 
 // The roles in the supervisor's tree.
 const (
-	HostRole    Role = "host"
-	DeskRole    Role = "desk"
-	WatcherRole Role = "watcher"
-	AgentRole   Role = "agent"
-	TaskRole    Role = "task"
-	InboxRole   Role = "inbox"
+	HostRole        Role = "host"
+	FaultRouterRole Role = "faults"
+	WatcherRole     Role = "watcher"
+	AgentRole       Role = "agent"
+	TaskRole        Role = "task"
+	InboxRole       Role = "inbox"
 )
 
 // ActorID names an actor by what it stands for, wherever it hangs in the tree.
@@ -34,8 +34,8 @@ func (id ActorID) String() string {
 
 // The actors of which there is one.
 var (
-	HostActor = ActorID{Role: HostRole}
-	DeskActor = ActorID{Role: DeskRole}
+	HostActor        = ActorID{Role: HostRole}
+	FaultRouterActor = ActorID{Role: FaultRouterRole}
 )
 
 // AgentActor names an agent's actor.
@@ -76,8 +76,8 @@ type (
 		To      ActorID
 		Message Message
 	}
-	// Place spawns an actor under another, unless it exists.
-	Place struct{ Actor, Under ActorID }
+	// Spawn spawns an actor under another, unless it exists.
+	Spawn struct{ Actor, Under ActorID }
 	// Dismiss stops an actor and everything under it. No task is signalled.
 	Dismiss struct{ Actor ActorID }
 )
@@ -108,7 +108,7 @@ type (
 )
 
 func (Tell) effect()    {}
-func (Place) effect()   {}
+func (Spawn) effect()   {}
 func (Dismiss) effect() {}
 func (Remind) effect()  {}
 

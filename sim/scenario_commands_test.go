@@ -20,8 +20,8 @@ func (s *scenario) do(verb string, args []string) {
 	switch verb {
 	case "st2":
 		s.st2(args)
-	case "weather":
-		s.weather(s.options(args))
+	case "faults":
+		s.faults(s.options(args))
 	case "wait":
 		s.wait(s.parse(args[0]))
 	case "step-clock":
@@ -31,13 +31,13 @@ func (s *scenario) do(verb string, args []string) {
 	case "kill-st2":
 		s.host.Kill()
 	case "die-after":
-		s.host.Weather.DieAfter = args[0]
+		s.host.Faults.DieAfter = args[0]
 	case "die-writing":
-		s.host.Weather.DieWriting = args[0]
+		s.host.Faults.DieWriting = args[0]
 	case "dawdle":
-		s.host.Weather.Dawdle, s.host.Weather.DawdleFor = args[0], s.options(args[1:]).duration("for", machine.SlowestStep)
+		s.host.Faults.Dawdle, s.host.Faults.DawdleFor = args[0], s.options(args[1:]).duration("for", machine.SlowestStep)
 	case "panic":
-		s.host.Weather.PanicIn, s.host.Weather.PanicOn = args[0], args[1]
+		s.host.Faults.PanicIn, s.host.Faults.PanicOn = args[0], args[1]
 	case "overflow":
 		s.host.Overflow()
 	case "cut-power":
@@ -164,9 +164,9 @@ func (s *scenario) revised(id spec.AgentID, o options) *fact.Agent {
 	return a
 }
 
-func (s *scenario) weather(o options) {
+func (s *scenario) faults(o options) {
 	always := func(name string) float64 { return map[bool]float64{true: 1}[o.has(name)] }
-	s.host.Weather = machine.Weather{
+	s.host.Faults = machine.Faults{
 		DiskFull: o.has("disk-full"), LostEvent: always("lost-events"), KernelError: always("kernel-errors"), PagerError: always("pager-errors"),
 		BlindToDeclarations: o.has("blind-to-declarations"), BlindToGeneration: o.has("blind-to-generation"), FewDescriptors: o.has("few-descriptors"),
 		Unrenderable: word[spec.AgentID](o, "unrenderable", ""), Unreadable: word(o, "unreadable", ""),

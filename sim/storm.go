@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// disturbances is how many things happen in a storm, on top of its weather.
+	// disturbances is how many things happen in a storm, on top of its standing faults.
 	disturbances = 14
 	// longestSpell bounds whatever a disturbance begins, such as a hang or a full disk.
 	longestSpell = 20 * time.Second
@@ -66,12 +66,12 @@ func simulate(system *actors.System, seed uint64, fleet *Fleet, trace io.Writer)
 
 func (s *storm) begin() {
 	rate := func(most float64) float64 { return most * timeline.Pick(s.line, 0, 0, 0.2, 1) }
-	s.host.Weather = machine.Weather{
+	s.host.Faults = machine.Faults{
 		Rough: s.line.Chance(0.9), Death: rate(0.01), DeathInside: rate(0.002), Interleave: rate(0.003), Panic: rate(0.01),
 		LostEvent: rate(0.4), LateEvent: rate(0.4), RepeatedEvent: rate(0.4), PagerError: rate(0.5),
 		BlindToDeclarations: s.line.Chance(0.1), BlindToGeneration: s.line.Chance(0.1), FewDescriptors: s.line.Chance(0.1),
 	}
-	s.note(fact.Remark(fmt.Sprintf("foreign pty %t, scopes %t, weather %+v", s.host.Foreign, s.host.Scopes, s.host.Weather)))
+	s.note(fact.Remark(fmt.Sprintf("foreign pty %t, scopes %t, faults %+v", s.host.Foreign, s.host.Scopes, s.host.Faults)))
 	for _, a := range s.fleet.Agents {
 		s.note(fact.Remark(fmt.Sprintf("%+v", *a)))
 		s.host.Save(a)
@@ -94,7 +94,7 @@ func (s *storm) begin() {
 func (s *storm) calm() {
 	s.raging = false
 	s.wait(longestSpell + time.Second)
-	s.host.Weather = machine.Weather{Rough: s.host.Weather.Rough}
+	s.host.Faults = machine.Faults{Rough: s.host.Faults.Rough}
 	s.note(fact.Remark("the faults stop"))
 	s.wait(longestSpell + s.host.Audit)
 	for _, id := range s.host.Parked() {
@@ -226,7 +226,7 @@ func (s *storm) rateLimit() {
 
 // fillDisk sometimes takes the supervisor too, so that the next one starts without room.
 func (s *storm) fillDisk() {
-	forAWhile(s, "the disk is full", &s.host.Weather.DiskFull, true)
+	forAWhile(s, "the disk is full", &s.host.Faults.DiskFull, true)
 	if s.line.Chance(0.3) {
 		s.host.Kill()
 		s.host.Start(fact.Up)
@@ -234,13 +234,13 @@ func (s *storm) fillDisk() {
 }
 
 func (s *storm) hideEvidence() {
-	w := &s.host.Weather
+	w := &s.host.Faults
 	forAWhile(s, "system calls fail", timeline.Pick(s.line, &w.DiskError, &w.KernelError), timeline.Pick(s.line, 0.03, 0.3, 1))
 }
 
 func (s *storm) breakWorkspace() {
 	a := s.anyAgent()
-	forAWhile(s, "the workspace of "+string(a.ID)+" is broken", &s.host.Weather.Unrenderable, a.ID)
+	forAWhile(s, "the workspace of "+string(a.ID)+" is broken", &s.host.Faults.Unrenderable, a.ID)
 }
 
 func (s *storm) stepClock() {

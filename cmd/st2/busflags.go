@@ -24,8 +24,8 @@ type busFlags struct {
 	hostFlag
 }
 
-// desk is a root's mail, seen by the acting agent.
-type desk struct {
+// mailSession is a root's mail, seen by the acting agent.
+type mailSession struct {
 	mailroom.Room
 	as string
 }
@@ -37,15 +37,15 @@ func openRoot(g *globals, other string, host spec.Host) (*directory.Directory, e
 	return directory.OpenRoot(g.Catalog+other, host)
 }
 
-func (f *busFlags) open(g *globals) (desk, error) {
+func (f *busFlags) open(g *globals) (mailSession, error) {
 	d, err := openRoot(g, f.Root, f.host())
-	return desk{mailroom.Room{Directory: d}, f.As}, err
+	return mailSession{mailroom.Room{Directory: d}, f.As}, err
 }
 
 // actorName is the actor as it was given.
-func (d desk) actorName() string { return cmp.Or(d.as, os.Getenv(spec.EnvAgent)) }
+func (d mailSession) actorName() string { return cmp.Or(d.as, os.Getenv(spec.EnvAgent)) }
 
-func (d desk) actor() (directory.Mailbox, error) {
+func (d mailSession) actor() (directory.Mailbox, error) {
 	switch {
 	case d.as != "":
 		return d.ByAddress(d.as)
@@ -56,7 +56,7 @@ func (d desk) actor() (directory.Mailbox, error) {
 }
 
 // sender is the actor, who need not be declared.
-func (d desk) sender() (directory.Mailbox, error) {
+func (d mailSession) sender() (directory.Mailbox, error) {
 	m, err := d.actor()
 	switch {
 	case d.actorName() == "":
@@ -68,7 +68,7 @@ func (d desk) sender() (directory.Mailbox, error) {
 }
 
 // mailbox is the one that is named, else the actor's.
-func (d desk) mailbox(address string, id spec.AgentID) (directory.Mailbox, error) {
+func (d mailSession) mailbox(address string, id spec.AgentID) (directory.Mailbox, error) {
 	switch {
 	case address != "" && id != "":
 		return directory.Mailbox{}, usageError("the agent is named twice: give its address or its ID")
@@ -91,7 +91,7 @@ type subjectArg struct {
 	idFlag
 }
 
-func (s subjectArg) mailbox(g *globals, f *busFlags) (desk, directory.Mailbox, error) {
+func (s subjectArg) mailbox(g *globals, f *busFlags) (mailSession, directory.Mailbox, error) {
 	d, err := f.open(g)
 	if err != nil {
 		return d, directory.Mailbox{}, err
@@ -101,7 +101,7 @@ func (s subjectArg) mailbox(g *globals, f *busFlags) (desk, directory.Mailbox, e
 }
 
 // declared is mailbox, for state that a flat box does not have.
-func (s subjectArg) declared(g *globals, f *busFlags) (desk, directory.Mailbox, error) {
+func (s subjectArg) declared(g *globals, f *busFlags) (mailSession, directory.Mailbox, error) {
 	d, m, err := s.mailbox(g, f)
 	if err == nil {
 		err = d.Declared(m)

@@ -52,7 +52,7 @@ func (c *nudgeCmd) Run(g *globals) error {
 	return errors.Join(failures...)
 }
 
-func (c *nudgeCmd) targets(d desk) ([]directory.Mailbox, error) {
+func (c *nudgeCmd) targets(d mailSession) ([]directory.Mailbox, error) {
 	if !c.Failed {
 		m, err := d.mailbox(c.Agent, c.ID)
 		return []directory.Mailbox{m}, err

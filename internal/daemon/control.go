@@ -44,7 +44,7 @@ func (l *loop) serve(r control.Request) control.Reply {
 	case control.Wake, control.Audit:
 		l.tell(messages.HostActor, messages.Wake{Full: r.Op == control.Audit})
 	case control.Faults:
-		l.tell(messages.DeskActor, messages.FaultsChanged{})
+		l.tell(messages.FaultRouterActor, messages.FaultsChanged{})
 	case control.Replace:
 		return l.replace(r)
 	case control.Status:

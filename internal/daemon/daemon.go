@@ -54,7 +54,7 @@ func Run(ctx context.Context, o Options) error {
 	config, folder := o.config(l.tell)
 	// The kernel takes long to close watches, so the next supervisor does not wait for that.
 	defer func() { l.watches.close() }()
-	resident := &tenure{scope: o.Scope, serve: l.serve, declarations: config.Declarations, hangUp: func() {}}
+	resident := &residency{scope: o.Scope, serve: l.serve, declarations: config.Declarations, hangUp: func() {}}
 	if o.Mode == actors.Resident {
 		if config.Declarations = resident; folder != nil {
 			l.watches = watch(folder, l)
@@ -68,7 +68,7 @@ func Run(ctx context.Context, o Options) error {
 		}
 		unmapStartUp()
 	} else if !o.DryRun {
-		release, err := takeCharge(ctx, o.Scope, o.Mode)
+		release, err := takeOver(ctx, o.Scope, o.Mode)
 		if err != nil {
 			return err
 		}

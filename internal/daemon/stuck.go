@@ -18,7 +18,7 @@ const stuckKind messages.FaultKind = "stuck"
 // repeats none.
 func (l *loop) noticeStuck(running []messages.Target, d *messages.Diagnostics) {
 	store := faults.Open(l.performer.Bus, l.options.Scope)
-	lasting, _ := store.Lasting() // The desk reports an unreadable one.
+	lasting, _ := store.Lasting() // The fault router reports an unreadable one.
 	over, explained := map[messages.FaultKey]bool{}, map[spec.AgentID]bool{}
 	for _, e := range lasting {
 		if !e.Ended && e.Kind == stuckKind {
@@ -44,7 +44,7 @@ func (l *loop) noticeStuck(running []messages.Target, d *messages.Diagnostics) {
 		errs = append(errs, store.End(key))
 	}
 	if len(errs) > 0 {
-		l.tell(messages.DeskActor, messages.FaultsChanged{})
+		l.tell(messages.FaultRouterActor, messages.FaultsChanged{})
 	}
 	if err := errors.Join(errs...); err != nil {
 		d.Warnings = append(d.Warnings, "cannot report the stuck agents: "+err.Error())

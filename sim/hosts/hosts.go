@@ -87,7 +87,7 @@ func (w *world) run() error {
 	w.raging = true
 	for _, h := range w.hosts {
 		rate := func(most float64) float64 { return most * timeline.Pick(w.line, 0, 0, 1.0) }
-		h.Weather = machine.Weather{
+		h.Faults = machine.Faults{
 			Rough: true, Death: rate(0.01), DeathInside: rate(0.001), Panic: rate(0.005), DiskError: rate(0.003), LostEvent: rate(0.3), LateEvent: rate(0.3),
 		}
 	}
@@ -100,7 +100,7 @@ func (w *world) run() error {
 	}
 	w.raging = false
 	for _, h := range w.hosts {
-		h.Weather = machine.Weather{}
+		h.Faults = machine.Faults{}
 	}
 	w.log("the faults stop")
 	w.wait(longestSpell + 4*scanEvery)

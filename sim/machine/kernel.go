@@ -37,7 +37,7 @@ func (s *supervisor) call(name string, failure float64) error {
 	return nil
 }
 
-func (s *supervisor) fallible(name string) error { return s.call(name, s.machine.Weather.KernelError) }
+func (s *supervisor) fallible(name string) error { return s.call(name, s.machine.Faults.KernelError) }
 
 func (k kernel) Spawn(l spec.Launch, log string, exited func(messages.Exit)) (effects.Gate, error) {
 	m := k.machine
@@ -189,7 +189,7 @@ func (k kernel) LogWriters(string) ([]effects.LogWriter, error) {
 
 // Shell is the operator's pager.
 func (k kernel) Shell(_ string, stdin []byte) error {
-	if err := k.call("on-escalation", k.machine.Weather.PagerError); err != nil {
+	if err := k.call("on-escalation", k.machine.Faults.PagerError); err != nil {
 		return err
 	}
 	var page fact.Paged

@@ -42,7 +42,7 @@ type Config struct {
 // Machine is one host. It is used from one goroutine.
 type Machine struct {
 	Config
-	Weather Weather
+	Faults Faults
 	// Conduct says how a task's next launch behaves.
 	Conduct func(spec.RuntimeID) Conduct
 	Disk    *disk.Disk
@@ -136,7 +136,7 @@ func (m *Machine) busOn(p *disk.Process) bus.Bus {
 }
 
 func (m *Machine) beforeDiskStep(step disk.Step) error {
-	s, w := m.supervisor, &m.Weather
+	s, w := m.supervisor, &m.Faults
 	if s == nil || step.Process != s.fs {
 		return nil
 	}
@@ -169,10 +169,10 @@ func (m *Machine) beforeDiskStep(step disk.Step) error {
 // interrupt comes between any two system calls of an effect. It lets the rest
 // of the machine move, and reports whether the supervisor dies there.
 func (m *Machine) interrupt() (dies bool) {
-	if m.Line.Chance(m.Weather.Interleave) {
+	if m.Line.Chance(m.Faults.Interleave) {
 		if running := m.Running(); len(running) > 0 {
 			m.Crash(timeline.Pick(m.Line, running...), crashed)
 		}
 	}
-	return m.Line.Chance(m.Weather.DeathInside)
+	return m.Line.Chance(m.Faults.DeathInside)
 }

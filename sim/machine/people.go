@@ -136,7 +136,7 @@ func (m *Machine) RateLimit(id spec.AgentID, over bool) {
 	_, _, err := m.faults().Raise(messages.Fault{FaultKey: key, Summary: fmt.Sprintf("rate-limited: %s", id)})
 	must(err)
 	if s := m.supervisor; m.Command() == fact.Up {
-		s.event(func() { m.System.Tell(messages.DeskActor, messages.FaultsChanged{}) })
+		s.event(func() { m.System.Tell(messages.FaultRouterActor, messages.FaultsChanged{}) })
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 	"github.com/st2/st2/sim/fact"
 )
 
-// PlantedPanic is the reason of every panic that the weather causes.
+// PlantedPanic is the reason of every panic that Faults causes.
 const PlantedPanic = "planted by the simulator"
 
 // supervisor is one st2 process: the actors' world, as a real machine's loop is.
@@ -96,7 +96,7 @@ func (m *Machine) start(command fact.Command, plan actors.Plan) {
 		},
 		Poke: func(spec.AgentID) {},
 	})
-	if m.Weather.FewDescriptors {
+	if m.Faults.FewDescriptors {
 		s.performer.MaxWatches = 2
 	}
 	m.System.Before = s.before
@@ -151,7 +151,7 @@ func (m *Machine) tend() {
 
 func (s *supervisor) dispatch() {
 	m, next := s.machine, 0
-	if m.Weather.Rough {
+	if m.Faults.Rough {
 		next = m.Line.IntN(m.System.Ready())
 	}
 	s.dispatching = false
@@ -172,7 +172,7 @@ func (s *supervisor) tell(to messages.ActorID, message messages.Message) {
 }
 
 func (s *supervisor) before(to messages.ActorID, message messages.Message) {
-	m, w := s.machine, &s.machine.Weather
+	m, w := s.machine, &s.machine.Faults
 	if s.fs.Dead() {
 		return
 	}
@@ -196,7 +196,7 @@ func (s *supervisor) Perform(job actors.Job) {
 	switch e := job.Effect.(type) {
 	case messages.Remind:
 		late := time.Duration(0)
-		if m.Weather.Rough {
+		if m.Faults.Rough {
 			late = m.pause()
 		}
 		s.after(e.After+late, func() { m.System.Tell(job.From, e.Message) })
@@ -213,8 +213,8 @@ func (s *supervisor) Perform(job actors.Job) {
 		s.after(m.pause(), func() {
 			answer := s.do(job)
 			pause := m.pause()
-			if trips(&m.Weather.Dawdle, e) {
-				pause = m.Weather.DawdleFor
+			if trips(&m.Faults.Dawdle, e) {
+				pause = m.Faults.DawdleFor
 			}
 			s.after(pause, func() {
 				m.Note(fact.Answered(stepOf(job)))
@@ -229,7 +229,7 @@ func (s *supervisor) Perform(job actors.Job) {
 func stepOf(job actors.Job) fact.Asked { return fact.Asked{From: job.From, Effect: job.Effect} }
 
 func (s *supervisor) do(job actors.Job) messages.Message {
-	m, w := s.machine, &s.machine.Weather
+	m, w := s.machine, &s.machine.Faults
 	if m.Line.Chance(w.Death) {
 		s.fs.Kill()
 		return nil
@@ -261,12 +261,12 @@ func (s *supervisor) announce(r messages.Report) {
 	}
 }
 
-// workspaces renders nothing, and refuses the agents that the weather names.
+// workspaces renders nothing, and refuses the agents that Faults names.
 type workspaces struct{ machine *Machine }
 
 func (w workspaces) Prepare(_ *spec.Fleet, agents []*spec.Agent, _ spec.Context) messages.Prepared {
 	for _, a := range agents {
-		if a.ID == w.machine.Weather.Unrenderable {
+		if a.ID == w.machine.Faults.Unrenderable {
 			return messages.Prepared{Refusals: map[spec.AgentID]messages.Refusal{
 				a.ID: {Class: messages.LifecycleFault, Reason: "its workspace cannot be rendered"},
 			}}

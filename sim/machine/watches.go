@@ -27,7 +27,7 @@ func watch(s *supervisor, folder *effects.Folder) *watches {
 	m := s.machine
 	w := &watches{
 		FS: s.fs, supervisor: s, folder: folder, watched: map[string]bool{},
-		blindToDeclarations: m.Weather.BlindToDeclarations, blindToGeneration: m.Weather.BlindToGeneration,
+		blindToDeclarations: m.Faults.BlindToDeclarations, blindToGeneration: m.Faults.BlindToGeneration,
 	}
 	folder.Loader = catalog.NewLoader(w, Catalog, m.Host)
 	return w

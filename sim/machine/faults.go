@@ -8,7 +8,7 @@ import (
 	"github.com/st2/st2/sim/fact"
 )
 
-// The most by which rough weather delays things. Checkers allow for them.
+// The most by which Faults.Rough delays things. Checkers allow for them.
 const (
 	SlowestStep  = 50 * time.Millisecond
 	SlowestEvent = 2 * time.Second
@@ -16,9 +16,9 @@ const (
 	steadyStep = 100 * time.Microsecond
 )
 
-// Weather is the faults that a machine meets at present. It can change at any
+// Faults is the faults that a machine meets at present. It can change at any
 // time, and the zero value has none. The numbers are probabilities.
-type Weather struct {
+type Faults struct {
 	// Rough makes each step take a random time, and mailboxes run in random order.
 	Rough bool
 	// Death strikes the supervisor before or after an effect, and DeathInside
@@ -74,7 +74,7 @@ var crashed = messages.Exit{Known: true, Code: 1}
 // pause is the time that one step takes.
 func (m *Machine) pause() time.Duration {
 	switch {
-	case !m.Weather.Rough:
+	case !m.Faults.Rough:
 		return steadyStep
 	case m.Line.Chance(0.3):
 		return 0 // Then it can overtake a mailbox that is ready.
@@ -85,13 +85,13 @@ func (m *Machine) pause() time.Duration {
 // event delivers something that may be lost, late or repeated.
 func (s *supervisor) event(deliver func()) {
 	m := s.machine
-	if m.Line.Chance(m.Weather.LostEvent) {
+	if m.Line.Chance(m.Faults.LostEvent) {
 		return
 	}
-	if m.Line.Chance(m.Weather.RepeatedEvent) {
+	if m.Line.Chance(m.Faults.RepeatedEvent) {
 		s.after(m.Line.UpTo(SlowestEvent), deliver)
 	}
-	if m.Line.Chance(m.Weather.LateEvent) {
+	if m.Line.Chance(m.Faults.LateEvent) {
 		s.after(m.Line.UpTo(SlowestEvent), deliver)
 	} else {
 		s.after(0, deliver)

@@ -81,8 +81,8 @@ func alreadySupervising(s scope.Scope, pid int) error {
 	return fmt.Errorf("another st2 is already supervising %s on host '%s' (PID %d)", s.Catalog, s.Host, pid)
 }
 
-// takeCharge takes the kernel lock whose holder alone may launch or signal.
-func takeCharge(ctx context.Context, s scope.Scope, mode actors.Mode) (release func(), err error) {
+// takeOver takes the kernel lock whose holder alone may launch or signal.
+func takeOver(ctx context.Context, s scope.Scope, mode actors.Mode) (release func(), err error) {
 	if err := os.MkdirAll(s.SupervisorDir(), 0o700); err != nil {
 		return nil, fmt.Errorf("cannot create the supervisor's state folder: %w", err)
 	}

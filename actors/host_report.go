@@ -1,0 +1,149 @@
+package actors
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/messages"
+)
+
+// passReport gathers what the host will tell the operator and the fault router.
+type passReport struct {
+	plan  *Plan
+	lines messages.Report
+	raise []messages.Fault
+	end   []messages.Ending
+	// whole and strays are for the next Briefing.
+	whole  bool
+	strays []messages.Observation
+	// said and saidBefore hold the lines that stood in this audit period and
+	// the one before. A line that keeps standing is printed once.
+	said, saidBefore map[string]struct{}
+	// blind holds the wake sources that have said that they are degraded.
+	blind []string
+}
+
+// The conditions that a running task disproves, and those that a recovered one does.
+var (
+	endedByRunning  = []messages.FaultKind{launchFailedKind, refusedKind, unprovenKind, stopFailedKind}
+	endedByRecovery = append([]messages.FaultKind{crashKind, crashLoopKind}, endedByRunning...)
+)
+
+func (p *passReport) hear(o messages.Outcome) {
+	p.lines.Outcomes = append(p.lines.Outcomes, o)
+	if o.Err != "" {
+		p.lines.Errors = append(p.lines.Errors, o.Err)
+	}
+	if o.Agent == nil || p.plan.Mode == Teardown {
+		return
+	}
+	switch o.Verdict {
+	case messages.Adopted, messages.Started, messages.Restarted:
+		kinds := endedByRunning
+		if o.Recovered {
+			kinds = endedByRecovery
+		}
+		p.end = append(p.end, messages.Ending{Task: o.ID, Kinds: kinds})
+	case messages.Down, messages.Stopped, messages.Collected:
+		if o.Agent.Desired.State != spec.Running {
+			p.end = append(p.end, messages.Ending{Task: o.ID})
+		}
+	case messages.Refused:
+		fault := p.plan.fault(o.Target, o.Refusal.Class, refusedKind, "is not launched", o.Reason)
+		if o.Refusal.Recovery != nil {
+			fault.Recovery = o.Refusal.Recovery
+		}
+		p.raise = append(p.raise, fault)
+	case messages.Parked:
+		if !o.GaveUp {
+			// The park may have outlasted its fault, which a suspension or a deleted file ends.
+			fault := p.plan.fault(o.Target, messages.TaskFault, crashLoopKind, "parked", "It is still parked.")
+			fault.Recovery = p.plan.UnparkCommand(o.ID)
+			p.raise = append(p.raise, fault)
+		}
+	case messages.StopFailed:
+		p.raise = append(p.raise, p.plan.fault(o.Target, messages.LifecycleFault, stopFailedKind, "cannot be stopped", o.Err))
+	}
+}
+
+// survey notes the agents that a full pass leaves alone.
+func (p *passReport) survey(fleet *spec.Fleet) {
+	if len(p.plan.Only) > 0 {
+		return
+	}
+	p.lines.Full, p.lines.OtherHost, p.lines.Unrunnable = true, nil, nil
+	for _, a := range fleet.Agents() {
+		switch {
+		case a.Host != p.plan.Host:
+			p.lines.OtherHost = append(p.lines.OtherHost, a.Identity)
+		case declared(fleet, a.ID) == nil:
+			p.lines.Errors = append(p.lines.Errors,
+				fmt.Sprintf("agent ID '%s' is declared twice, so it is left alone; `st2 validate` names the files", a.ID))
+		case !a.Runnable() && a.Desired.State == spec.Running && p.plan.Mode != Teardown:
+			p.lines.Unrunnable = append(p.lines.Unrunnable, a.Identity)
+		}
+	}
+}
+
+func (p *passReport) warn(line string) { p.lines.Warnings = append(p.lines.Warnings, line) }
+
+func (p *passReport) fail(line string) { p.lines.Errors = append(p.lines.Errors, line) }
+
+func (p *passReport) skipped(why string) {
+	p.lines.Skipped, p.lines.Full = why, false
+	p.lines.Errors = append(p.lines.Errors, why)
+}
+
+func (p *passReport) unparked(id spec.RuntimeID) {
+	p.lines.Unparked = append(p.lines.Unparked, id)
+	p.end = append(p.end, messages.Ending{Task: id, Kinds: []messages.FaultKind{crashLoopKind}})
+}
+
+func (p *passReport) notParked(id spec.RuntimeID) {
+	p.warn(fmt.Sprintf("unpark '%s': not parked; nothing to recover", id))
+}
+
+func (p *passReport) degraded(m messages.WatchDegraded) {
+	if !slices.Contains(p.blind, m.Source) {
+		p.blind = append(p.blind, m.Source)
+		p.warn(fmt.Sprintf("cannot watch %s: %s; changes there wait for the audit, every %s", m.Source, m.Reason, p.plan.Audit))
+	}
+}
+
+func (p *passReport) tended(m messages.Tended) {
+	p.lines.Archived = append(p.lines.Archived, m.Archived...)
+	p.lines.Add(m.Diagnostics)
+}
+
+func (p *passReport) panicked(m messages.Panicked) {
+	cause := fmt.Sprintf("actor %s panicked: %s", m.Actor, m.Reason)
+	p.lines.Errors = append(p.lines.Errors, cause)
+	p.raise = append(p.raise, messages.Fault{
+		FaultKey: messages.FaultKey{Class: messages.LifecycleFault, Kind: panicKind},
+		Summary:  "panic: the supervisor on " + string(p.plan.Host) + " hit a bug",
+		Cause:    cause + ". It was reset, and no task was disturbed.",
+		Recovery: p.plan.command("doctor"),
+	})
+}
+
+// announce hands over the report, less the lines that have been said.
+func (p *passReport) announce() effects {
+	r := p.lines
+	p.lines = messages.Report{}
+	if r.Full || p.said == nil {
+		p.saidBefore, p.said = p.said, map[string]struct{}{}
+	}
+	r.Warnings, r.Errors = slices.DeleteFunc(r.Warnings, p.repeats), slices.DeleteFunc(r.Errors, p.repeats)
+	if p.plan.resident() && !r.Full && r.Skipped == "" && len(r.Outcomes)+len(r.Warnings)+len(r.Errors)+len(r.Archived)+len(r.Released) == 0 {
+		return nil
+	}
+	return effects{messages.Announce{Report: r}}
+}
+
+func (p *passReport) repeats(line string) bool {
+	_, now := p.said[line]
+	_, before := p.saidBefore[line]
+	p.said[line] = struct{}{}
+	return now || before
+}

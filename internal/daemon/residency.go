@@ -1,0 +1,83 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"sync"
+
+	"github.com/st2/st2/actors"
+	"github.com/st2/st2/internal/daemon/control"
+	"github.com/st2/st2/internal/daemon/effects"
+	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/scope"
+	"github.com/st2/st2/messages"
+)
+
+// residency is a resident's locks and control socket. They are files, and a lock
+// that somebody has deleted keeps nobody out, so no pass opens without them.
+type residency struct {
+	scope        scope.Scope
+	serve        func(control.Request) control.Reply
+	declarations effects.Declarations
+
+	mu sync.Mutex
+	// locked is the file on which the kernel lock is held.
+	locked   os.FileInfo
+	releases []func()
+	hangUp   func()
+}
+
+func (r *residency) take(ctx context.Context) error {
+	release, err := takeOver(ctx, r.scope, actors.Resident)
+	if err != nil {
+		return err
+	}
+	r.releases = append(r.releases, release)
+	if r.locked, err = os.Stat(supervisorLock(r.scope)); err != nil {
+		return err
+	}
+	r.hangUp()
+	r.hangUp = func() {}
+	hangUp, err := control.Serve(r.scope, r.serve)
+	if hangUp != nil {
+		r.hangUp = hangUp
+	}
+	return err
+}
+
+// Open implements perform.Declarations.
+func (r *residency) Open(ctx context.Context, e messages.OpenPass) (messages.PassOpened, fsys.Unlock, error) {
+	if err := r.renew(ctx, e.Full); err != nil {
+		return messages.PassOpened{}, nil, fmt.Errorf("cannot replace the supervisor's deleted lock: %w", err)
+	}
+	return r.declarations.Open(ctx, e)
+}
+
+func (r *residency) renew(ctx context.Context, full bool) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.releases == nil {
+		return context.Canceled
+	}
+	if now, err := os.Stat(supervisorLock(r.scope)); err == nil && os.SameFile(now, r.locked) {
+		if full && !ReadHostLock(r.scope).Exists {
+			_ = resident(r.scope).Publish() // The kernel lock serves until this works.
+		}
+		return nil
+	}
+	if err := RequireCatalog(r.scope.Catalog); err != nil {
+		return err
+	}
+	return r.take(ctx)
+}
+
+func (r *residency) end() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.hangUp()
+	for _, release := range r.releases {
+		release()
+	}
+	r.releases = nil
+}
