@@ -11,14 +11,17 @@ import (
 
 type contextCmd struct {
 	busFlags
-	Write  contextWriteCmd  `cmd:"" help:"Replace the working state with standard input."`
+	Write  contextWriteCmd  `cmd:"" help:"Replace the working state."`
 	Append contextAppendCmd `cmd:"" help:"Log a decision and its reason."`
 	Read   contextReadCmd   `cmd:"" help:"Print the working state or the decisions."`
 }
 
 func (contextCmd) Help() string { return "Example: st2 context read --full" }
 
-type contextWriteCmd struct{ subjectArg }
+type contextWriteCmd struct {
+	subjectArg
+	Message prose `short:"m" help:"The working state. Default: standard input." placeholder:"TEXT"`
+}
 
 func (contextWriteCmd) Help() string {
 	return "The version before it is kept, for `context read --previous`.\n\nExample: st2 context write < notes.md"
@@ -29,7 +32,10 @@ func (c *contextWriteCmd) Run(g *globals, parent *contextCmd) error {
 	if err != nil {
 		return err
 	}
-	text, err := readStdinBody()
+	text := []byte(c.Message.text)
+	if !c.Message.given {
+		text, err = readStdinBody()
+	}
 	if err == nil {
 		err = m.Box.WriteContext(text)
 	}
