@@ -58,7 +58,9 @@ var fastGate = sync.OnceValues(func() (gateStarter, bool) {
 		s := newScript(l, socket, files)
 		// The child closes every descriptor but its own, so syscall.ForkLock is not needed.
 		pid := cloneAndRun(&s.calls[0], &s.result)
-		if pid < 0 {
+		if errno := syscall.Errno(-pid); errno == unix.EINVAL || errno == unix.ENOSYS || errno == unix.EPERM {
+			return startPortableGate(l, socket) // Emulators and sandboxes refuse a bare CLONE_VM.
+		} else if pid < 0 {
 			return 0, nil, syscall.Errno(-pid)
 		}
 		return int(pid), func() syscall.Errno { return syscall.Errno(-s.result) }, nil
