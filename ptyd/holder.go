@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/ptyd/draft"
 	"github.com/st2/st2/ptyd/screen"
 	"github.com/st2/st2/ptyd/store"
@@ -39,6 +40,8 @@ type holder struct {
 
 	term   terminal
 	screen *screen.Screen
+	// secrets are kept out of the record.
+	secrets proc.Secrets
 	// buffer takes every read. What is left in it must be copied.
 	buffer []byte
 

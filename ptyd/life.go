@@ -149,7 +149,7 @@ func (h *holder) recordExit() {
 		total += n
 	}
 	h.term.close()
-	h.ending.ExitedAt, h.ending.LastLines = store.Timestamp(h.now), h.screen.LastLines(savedLines)
+	h.ending.ExitedAt, h.ending.LastLines = store.Timestamp(h.now), h.secrets.MaskLines(h.screen.LastLines(savedLines))
 	h.edit(store.EditPatience, func(edit *store.Editor, _ store.Record) {
 		if store.Amend(edit, h.ending) == nil {
 			_ = edit.Log(append(h.events.take(), store.Event{

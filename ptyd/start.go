@@ -81,7 +81,7 @@ func closeInherited() {
 // so that no program ever runs unrecorded or twice.
 func start(r store.Request) (*holder, error) {
 	closeInherited()
-	h := &holder{root: r.Root, id: r.ID, buffer: make([]byte, bufferBytes)}
+	h := &holder{root: r.Root, id: r.ID, secrets: proc.SecretsIn(store.Unpack(r.Env)), buffer: make([]byte, bufferBytes)}
 	var err error
 	if h.signals, err = catchSignals(); err != nil {
 		return nil, err

@@ -121,9 +121,13 @@ func (k kernel) Shell(command string, stdin []byte) error {
 	return faults.RunPager(k.scope, command, stdin)
 }
 
-func (kernel) Tail(log string) string                     { return proc.LogTail(log) }
-func (kernel) CapLog(log string) error                    { return proc.CapLog(log) }
-func (kernel) Mask(text string, envFiles []string) string { return proc.Mask(text, envFiles) }
+func (kernel) Tail(log string) string  { return proc.LogTail(log) }
+func (kernel) CapLog(log string) error { return proc.CapLog(log) }
+
+func (kernel) Secrets(envFiles []string) (proc.Secrets, error) {
+	entries, err := proc.ReadEnvFiles(envFiles)
+	return proc.SecretsIn(entries), err
+}
 
 // self is this process.
 func self() effects.Process {

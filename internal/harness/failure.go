@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/st2/st2/internal/daemon/store/faults"
+	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )
@@ -112,6 +113,7 @@ func (s *Session) resolve(conditions ...condition) {
 // that it rejects, and its words go into the shared catalog.
 func Masked(text string) string {
 	const shortestSecret = 8
+	text = proc.SecretsIn(os.Environ()).Mask(text)
 	for _, pair := range os.Environ() {
 		name, value, _ := strings.Cut(pair, "=")
 		inName := func(word string) bool { return strings.Contains(strings.ToUpper(name), word) }

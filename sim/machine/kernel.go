@@ -13,6 +13,7 @@ import (
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/effects"
+	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/sim/disk"
 	"github.com/st2/st2/sim/fact"
@@ -213,5 +214,5 @@ func (m *Machine) output(id spec.RuntimeID) string {
 	return ""
 }
 
-func (kernel) CapLog(string) error                 { return nil }
-func (kernel) Mask(text string, _ []string) string { return text }
+func (kernel) CapLog(string) error                    { return nil }
+func (kernel) Secrets([]string) (proc.Secrets, error) { return nil, nil }

@@ -33,9 +33,9 @@ func orNotLaunched(ok messages.Message, err error) messages.Message {
 	return ok
 }
 
-func origin(l spec.Launch, unit string) records.Origin {
+func (p *Performer) origin(l spec.Launch, unit string) records.Origin {
 	fingerprint := l.Fingerprint()
-	return records.Origin{Agent: l.Agent, Launch: &fingerprint, Unit: unit}
+	return records.Origin{Agent: l.Agent, Launch: &fingerprint, Unit: unit, Secrets: p.digest(l)}
 }
 
 func (p *Performer) spawnGate(t messages.Target) error {
@@ -64,7 +64,7 @@ func (p *Performer) spawnGate(t messages.Target) error {
 	group := gate.Group()
 	record := records.Exec{
 		PID: group.Leader.PID, Start: group.Leader.Start, Boot: group.Leader.Boot, Catalog: p.Scope.Catalog,
-		CreatedAt: p.Bus.Now().UTC().Format(records.TimeLayout), Origin: origin(launch, group.Unit),
+		CreatedAt: p.Bus.Now().UTC().Format(records.TimeLayout), Origin: p.origin(launch, group.Unit),
 	}
 	gen = record.Generation(t.ID)
 	// Until it runs, it is as if its record had been cleared: no exit to account for.
@@ -133,7 +133,7 @@ func (p *Performer) startTerminal(t messages.Target) (messages.Message, error) {
 		return nil, err
 	}
 	unit := v.terminals.Unit(t.ID)
-	if err := p.Records.NoteTerminal(t.ID, records.Terminal{Root: v.context.PTYRoot, Origin: origin(launch, unit)}); err != nil {
+	if err := p.Records.NoteTerminal(t.ID, records.Terminal{Root: v.context.PTYRoot, Origin: p.origin(launch, unit)}); err != nil {
 		return nil, fmt.Errorf("cannot record the launch: %w", err)
 	}
 	if t.Task.Harness != nil {

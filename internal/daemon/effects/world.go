@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/messages"
 )
 
@@ -57,8 +58,8 @@ type Kernel interface {
 	CapLog(log string) error
 	// LogWriters finds the processes whose output is a log in dir, oldest first.
 	LogWriters(dir string) ([]LogWriter, error)
-	// Mask hides the values in these env files.
-	Mask(text string, envFiles []string) string
+	// Secrets reads the values in these env files.
+	Secrets(envFiles []string) (proc.Secrets, error)
 }
 
 // LogWriter is a process whose standard output or error is a task's log.

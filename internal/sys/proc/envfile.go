@@ -1,22 +1,15 @@
 package proc
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/st2/st2/internal/sys/environ"
 	"github.com/st2/st2/internal/sys/fsys"
 )
 
-const (
-	maxEnvFileBytes = 1 << 20
-	// shortestSecret spares values such as 1 and on, which would shred any text.
-	shortestSecret = 4
-	masked         = "***"
-)
+const maxEnvFileBytes = 1 << 20
 
 // TaskEnv is a task's whole environment: base without unset, then the env
 // files' variables, then set.
@@ -28,8 +21,8 @@ func TaskEnv(base, unset, envFiles, set []string) ([]string, error) {
 	return environ.Overlay(base, unset, append(secrets, set...)), nil
 }
 
-// ReadEnvFiles returns the files' variables as KEY=VALUE, in the order written.
-// Nothing in a value is expanded, and no error repeats one.
+// ReadEnvFiles returns the files' variables as KEY=VALUE, in the order written,
+// and one that names them. Nothing in a value is expanded, and no error repeats one.
 func ReadEnvFiles(paths []string) ([]string, error) {
 	var entries []string
 	for _, path := range paths {
@@ -46,7 +39,7 @@ func ReadEnvFiles(paths []string) ([]string, error) {
 		}
 		entries = append(entries, more...)
 	}
-	return entries, nil
+	return markSecret(entries), nil
 }
 
 func parseEnv(text string) (entries []string, line int, err error) {
@@ -115,54 +108,4 @@ func cutQuoted(text string) (value, rest string, err error) {
 		out.WriteByte(c)
 	}
 	return "", "", errors.New("the quote is never closed")
-}
-
-// Mask hides the values of these env files in text. If a file cannot be read,
-// its values are unknown, so all of the text is withheld.
-func Mask(text string, envFiles []string) string {
-	if text == "" || len(envFiles) == 0 {
-		return text
-	}
-	entries, err := ReadEnvFiles(envFiles)
-	if err != nil {
-		return "[output withheld: " + err.Error() + "]"
-	}
-	var secrets []string
-	for _, entry := range entries {
-		_, value, _ := strings.Cut(entry, "=")
-		// By line, since a tail may hold only part of a value.
-		for line := range strings.Lines(value) {
-			if line = strings.TrimSpace(line); len(line) >= shortestSecret {
-				secrets = append(secrets, line)
-			}
-		}
-	}
-	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	for _, secret := range secrets {
-		text = maskWrapped(text, secret)
-	}
-	return text
-}
-
-// maskWrapped also finds a secret that a terminal has broken across rows.
-func maskWrapped(text, secret string) string {
-	var out strings.Builder
-	for start := 0; start < len(text); {
-		end, matched := start, 0
-		for ; end < len(text) && matched < len(secret); end++ {
-			if text[end] == secret[matched] {
-				matched++
-			} else if matched == 0 || text[end] != '\n' {
-				break
-			}
-		}
-		if matched == len(secret) {
-			out.WriteString(masked)
-			start = end
-		} else {
-			out.WriteByte(text[start])
-			start++
-		}
-	}
-	return out.String()
 }

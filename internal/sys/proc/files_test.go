@@ -37,17 +37,6 @@ func FuzzEnvFile(f *testing.F) {
 	})
 }
 
-func TestMask(t *testing.T) {
-	files := []string{filepath.Join(t.TempDir(), "env")}
-	if got := Mask("abcd", files); strings.Contains(got, "abcd") {
-		t.Errorf("unknown values were shown: %q", got)
-	}
-	_ = os.WriteFile(files[0], []byte("A=abcd\nB=abcdefgh\nC=1"), 0o600)
-	if got := Mask("1 abcd abcde\nfgh.", files); got != "1 *** ***." {
-		t.Errorf("got %q", got)
-	}
-}
-
 func TestCapLogUnderItsWriter(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "log")
 	log := must(OpenLog(path))

@@ -47,6 +47,8 @@ type Origin struct {
 	Launch *spec.Fingerprint `json:"launch,omitempty"`
 	// Unit is the systemd scope, if there is one.
 	Unit string `json:"unit,omitempty"`
+	// Secrets knows the values that env files gave the launch.
+	Secrets *Digest `json:"secrets,omitempty"`
 }
 
 // Generation names the recorded launch of a task.
