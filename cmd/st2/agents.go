@@ -9,8 +9,7 @@ import (
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fleet/inventory"
-	"github.com/st2/st2/internal/fleet/roster"
+	"github.com/st2/st2/internal/fleet"
 	"github.com/st2/st2/messages/bus"
 )
 
@@ -43,9 +42,9 @@ func (c *agentsCmd) Run(g *globals) error {
 	if err != nil {
 		return err
 	}
-	rows := roster.WithHosts(d.Bus, d.Scope, roster.Rows(d.Bus, agents, roster.Detail(c.Enrich))...)
-	rows = slices.DeleteFunc(rows, func(r roster.Row) bool { return c.Status != "" && r.Status != c.Status })
-	inventory.MarkStuck(d.Scope, rows)
+	rows := fleet.WithHosts(d.Bus, d.Scope, fleet.Rows(d.Bus, agents, fleet.Detail(c.Enrich))...)
+	rows = slices.DeleteFunc(rows, func(r fleet.Row) bool { return c.Status != "" && r.Status != c.Status })
+	fleet.MarkStuck(d.Scope, rows)
 	if c.JSON {
 		return printJSONList(rows)
 	}
@@ -56,7 +55,7 @@ func (c *agentsCmd) Run(g *globals) error {
 	})
 }
 
-func rosterCells(row roster.Row) []string {
+func rosterCells(row fleet.Row) []string {
 	observed := "-"
 	if row.ObservedState != nil {
 		observed = bus.OneLine(string(row.ObservedState.State))

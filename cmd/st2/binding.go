@@ -9,7 +9,7 @@ import (
 
 	"github.com/st2/st2/catalog/author"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fleet/roster"
+	"github.com/st2/st2/internal/fleet"
 )
 
 // bindingOwner selects the declaration whose bindings are edited.
@@ -78,7 +78,7 @@ func (b bindFlags) bind(g *globals, parent *resourceCmd, name string) error {
 		URI            string  `json:"uri"`
 		Reason         string  `json:"reason"`
 		InactiveReason *string `json:"inactive_reason"`
-	}{r, name, b.URI, b.Reason, roster.OrNull(b.InactiveReason)})
+	}{r, name, b.URI, b.Reason, fleet.OrNull(b.InactiveReason)})
 }
 
 func (o bindingOwner) unbind(g *globals, parent *resourceCmd, name string) error {

@@ -10,7 +10,7 @@ import (
 	"github.com/st2/st2/catalog/author"
 	"github.com/st2/st2/catalog/kdl"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fleet/roster"
+	"github.com/st2/st2/internal/fleet"
 )
 
 // editArgs is "(REF | --id ID) [VALUE]". One list of words would not let flags stand between the two.
@@ -143,7 +143,7 @@ func (c *addressCmd) Run(g *globals) error {
 		Address    *string       `json:"address"`
 		BusAddress *string       `json:"busAddress"`
 		Retired    bool          `json:"retired"`
-	}{e.Status, a.ID, a.BusIdentity(), value, roster.OrNull(a.BusAddress()), a.Desired.State == spec.Retired})
+	}{e.Status, a.ID, a.BusIdentity(), value, fleet.OrNull(a.BusAddress()), a.Desired.State == spec.Retired})
 }
 
 // managedByFlag is embedded by the commands that a generator may use.
@@ -187,7 +187,7 @@ func (c *desiredStateCmd) Run(g *globals) error {
 			DesiredState spec.DesiredState `json:"desired_state"`
 			Reason       *string           `json:"reason"`
 			ManagedBy    *string           `json:"managed_by"`
-		}{e.Status, e.Agent.BusIdentity(), want.State, roster.OrNull(want.Reason), c.ManagedBy})
+		}{e.Status, e.Agent.BusIdentity(), want.State, fleet.OrNull(want.Reason), c.ManagedBy})
 	}
 	line := fmt.Sprintf("%s desired-state %s", e.Agent.BusIdentity(), want.State)
 	if want.Reason != "" {

@@ -13,7 +13,7 @@ import (
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/effects"
 	"github.com/st2/st2/internal/daemon/terminal"
-	"github.com/st2/st2/internal/fleet/inventory"
+	"github.com/st2/st2/internal/fleet"
 	"github.com/st2/st2/internal/sys/environ"
 	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/internal/sys/sleep"
@@ -56,7 +56,7 @@ func (c *logsCmd) Run(g *globals) error {
 		return fmt.Errorf("a terminal keeps no earlier launch; `st2 faults --all` has the last lines of each crash of %s", subject.Name(task))
 	case c.Follow:
 		return followTerminal(ctx, subject)
-	case task.Runtime.State == inventory.Absent:
+	case task.Runtime.State == fleet.Absent:
 		return noOutput(subject.Name(task))
 	}
 	if err := ptyCommand(ctx, inv.PTYRoot, "peek", "--plain", "--full", string(task.RuntimeID)).Run(); !readerLeft() {
@@ -94,7 +94,7 @@ func (c *logsCmd) printLog(ctx context.Context, task, path string) error {
 }
 
 // followTerminal shows each generation once, from its scrollback to its end.
-func followTerminal(ctx context.Context, subject inventory.Subject) error {
+func followTerminal(ctx context.Context, subject fleet.Subject) error {
 	var shown messages.Generation
 	for {
 		task, inv, err := subject.One()
@@ -139,7 +139,7 @@ func (c *attachCmd) Run(g *globals) error {
 	switch {
 	case err != nil:
 		return err
-	case task.Runtime.State != inventory.Running:
+	case task.Runtime.State != fleet.Alive:
 		return fmt.Errorf("cannot attach to %s: it is not running; `st2 why %[1]s` explains", subject.Name(task))
 	case task.Seen.Generation.Kind != spec.PTY:
 		return fmt.Errorf("cannot attach to %s: an exec task has no terminal; `st2 logs -f %[1]s` follows its output", subject.Name(task))

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/st2/st2/internal/fleet/roster"
+	"github.com/st2/st2/internal/fleet"
 	"github.com/st2/st2/internal/mail/directory"
 	"github.com/st2/st2/internal/mail/mailroom"
 	"github.com/st2/st2/messages/bus"
@@ -34,11 +34,11 @@ type contentJSON struct {
 }
 
 func messageToJSON(m bus.Message, part bus.Part) messageJSON {
-	content := contentJSON{roster.OrNull(m.Subject), roster.OrNull(m.InReplyTo), append([]string{}, m.Tags...), roster.OrNull(m.Priority), m.IdempotencyKey, nil}
+	content := contentJSON{fleet.OrNull(m.Subject), fleet.OrNull(m.InReplyTo), append([]string{}, m.Tags...), fleet.OrNull(m.Priority), m.IdempotencyKey, nil}
 	if part == bus.WithBody {
 		content.Body = new(m.Body)
 	}
-	return messageJSON{m.Name, m.Name.Sent(), roster.OrNull(m.From), content}
+	return messageJSON{m.Name, m.Name.Sent(), fleet.OrNull(m.From), content}
 }
 
 func subjectText(m bus.Message) string { return cmp.Or(bus.OneLine(m.Subject), "(no subject)") }

@@ -5,7 +5,7 @@ import (
 	"io"
 	"time"
 
-	"github.com/st2/st2/internal/fleet/roster"
+	"github.com/st2/st2/internal/fleet"
 	"github.com/st2/st2/internal/mail/delivery"
 	"github.com/st2/st2/messages/bus"
 )
@@ -24,7 +24,7 @@ func (c *statusCmd) Run(g *globals) error {
 		return err
 	}
 	if c.Set == nil {
-		fmt.Println(roster.Of(d.Directory, m.Agent).Status)
+		fmt.Println(fleet.Of(d.Directory, m.Agent).Status)
 		return nil
 	}
 	if err := m.Box.SetPresence(*c.Set); err != nil {
@@ -63,7 +63,7 @@ func (c *activityCmd) Run(g *globals) error {
 	if err != nil {
 		return err
 	}
-	a := roster.Of(d.Directory, m.Agent).Activity
+	a := fleet.Of(d.Directory, m.Agent).Activity
 	switch {
 	case c.JSON:
 		return printJSON(a)

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fleet/roster"
+	"github.com/st2/st2/internal/fleet"
 	"github.com/st2/st2/messages/bus"
 )
 
@@ -37,7 +37,7 @@ type linkJSON struct {
 }
 
 func linkToJSON(l bus.Link) *linkJSON {
-	return &linkJSON{l.Name, l.URL, roster.OrNull(l.Title), append([]string{}, l.Tags...), roster.OrNull(l.Relation), l.Body}
+	return &linkJSON{l.Name, l.URL, fleet.OrNull(l.Title), append([]string{}, l.Tags...), fleet.OrNull(l.Relation), l.Body}
 }
 
 type resourceLsCmd struct{ subjectArg }

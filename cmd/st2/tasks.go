@@ -11,7 +11,7 @@ import (
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/store/faults"
-	"github.com/st2/st2/internal/fleet/inventory"
+	"github.com/st2/st2/internal/fleet"
 	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages/bus"
 )
@@ -33,7 +33,7 @@ func (c *tasksCmd) Run(g *globals) error {
 	if err != nil {
 		return err
 	}
-	inv := inventory.Take(scope)
+	inv := fleet.Take(scope)
 	if c.JSON {
 		err = printJSON(inv)
 	} else {
@@ -50,7 +50,7 @@ func newTable(out *strings.Builder) *tabwriter.Writer {
 	return tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 }
 
-func printTasks(scope scope.Scope, inv inventory.Inventory) error {
+func printTasks(scope scope.Scope, inv fleet.Inventory) error {
 	open, err := faults.Open(bus.Real(), scope).Unattended(inv.Fleet)
 	causes := map[spec.RuntimeID]string{}
 	for _, e := range open {
@@ -61,7 +61,7 @@ func printTasks(scope scope.Scope, inv inventory.Inventory) error {
 	fmt.Fprintln(table, "TASK\tADDRESS\tKIND\tSTATE\tPID\tUP\tNOTE")
 	for _, t := range inv.Tasks {
 		pid, up := "-", "-"
-		if t.Runtime.State == inventory.Running {
+		if t.Runtime.State == fleet.Alive {
 			pid = fmt.Sprint(*t.Runtime.PID)
 			if started, err := time.Parse(time.RFC3339, *t.Runtime.CreatedAt); err == nil {
 				up = shortAge(time.Since(started))

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fleet/inventory"
+	"github.com/st2/st2/internal/fleet"
 	"github.com/st2/st2/internal/view/why"
 )
 
@@ -15,15 +15,15 @@ type subjectFlags struct {
 	hostFlag
 }
 
-func (f subjectFlags) find(g *globals) (inventory.Subject, error) {
+func (f subjectFlags) find(g *globals) (fleet.Subject, error) {
 	if (f.Ref == "") == (f.ID == "") {
-		return inventory.Subject{}, usageError("name one agent or task, or pass --id; `st2 tasks` lists them")
+		return fleet.Subject{}, usageError("name one agent or task, or pass --id; `st2 tasks` lists them")
 	}
 	scope, err := g.scope("", f.hostFlag)
 	if err != nil {
-		return inventory.Subject{}, err
+		return fleet.Subject{}, err
 	}
-	return inventory.Find(scope, f.Ref, f.ID)
+	return fleet.Find(scope, f.Ref, f.ID)
 }
 
 type whyCmd struct{ subjectFlags }

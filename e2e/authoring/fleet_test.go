@@ -12,7 +12,7 @@ import (
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/dev/testkit"
-	"github.com/st2/st2/internal/fleet/inventory"
+	"github.com/st2/st2/internal/fleet"
 )
 
 // up starts a resident supervisor, and returns a test of whether it still runs.
@@ -45,13 +45,13 @@ func (h home) waitForTasks(n int) map[spec.RuntimeID]int {
 	var pids map[spec.RuntimeID]int
 	testkit.Eventually(h.t, fmt.Sprint(n, " tasks run"), func() bool {
 		out, _ := h.Command("st2", "tasks", "--json", "--host", "h").Output()
-		var taken inventory.Inventory
+		var taken fleet.Inventory
 		if json.Unmarshal(out, &taken) != nil || !taken.Complete {
 			return false
 		}
 		pids = map[spec.RuntimeID]int{}
 		for _, task := range taken.Tasks {
-			if task.Runtime.State == inventory.Running {
+			if task.Runtime.State == fleet.Alive {
 				pids[task.RuntimeID] = *task.Runtime.PID
 			}
 		}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/st2/st2/internal/daemon/control"
 	"github.com/st2/st2/internal/dev/testkit"
-	"github.com/st2/st2/internal/fleet/inventory"
+	"github.com/st2/st2/internal/fleet"
 	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages"
 )
@@ -31,16 +31,16 @@ func up(t *testing.T, h *testkit.Home, args ...string) {
 }
 
 // awaitRunning returns the host's one task once a generation other than old runs.
-func awaitRunning(t *testing.T, h *testkit.Home, old messages.GenerationID) (task inventory.Runtime) {
+func awaitRunning(t *testing.T, h *testkit.Home, old messages.GenerationID) (task fleet.Runtime) {
 	t.Helper()
 	testkit.Eventually(t, "a new generation runs", func() bool {
 		out, _ := h.Command("st2", "tasks", "--json", "--host", "lab").Output()
-		var inv inventory.Inventory
+		var inv fleet.Inventory
 		if json.Unmarshal(out, &inv) != nil || len(inv.Tasks) == 0 {
 			return false
 		}
 		task = inv.Tasks[0].Runtime
-		return task.State == inventory.Running && *task.GenerationID != old
+		return task.State == fleet.Alive && *task.GenerationID != old
 	})
 	return task
 }

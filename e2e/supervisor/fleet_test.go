@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"github.com/st2/st2/internal/dev/testkit"
-	"github.com/st2/st2/internal/fleet/inventory"
+	"github.com/st2/st2/internal/fleet"
 )
 
 // declare writes n agents, each with one task that notes its launch: a PTY
@@ -56,13 +56,13 @@ func read(h *testkit.Home, name string) string {
 
 func running(h *testkit.Home) int {
 	out, _ := h.Command("st2", "tasks", "--json", "--host", "lab").Output()
-	var inv inventory.Inventory
+	var inv fleet.Inventory
 	if json.Unmarshal(out, &inv) != nil || !inv.Complete {
 		return -1
 	}
 	n := 0
 	for _, task := range inv.Tasks {
-		if task.Runtime.State == inventory.Running {
+		if task.Runtime.State == fleet.Alive {
 			n++
 		}
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/stuck"
-	"github.com/st2/st2/internal/fleet/inventory"
+	"github.com/st2/st2/internal/fleet"
 	"github.com/st2/st2/messages/bus"
 	"github.com/st2/st2/ptyd/wire"
 )
@@ -14,12 +14,12 @@ import (
 // quietFor is how long a terminal with no driver must be silent to count as idle.
 const quietFor = 2 * time.Second
 
-func (r *run) mustWait(ptyRoot string, t *inventory.Task, tasks map[spec.RuntimeID]*inventory.Task) bool {
+func (r *run) mustWait(ptyRoot string, t *fleet.Task, tasks map[spec.RuntimeID]*fleet.Task) bool {
 	a := t.Target.Agent
 	box := bus.Real().Agent(a.Source.Dir)
 	var s signs
 	s.presence, _ = box.Presence()
-	if main := a.Task(spec.MainTask); main != nil && tasks[main.RuntimeID].Runtime.State == inventory.Running {
+	if main := a.Task(spec.MainTask); main != nil && tasks[main.RuntimeID].Runtime.State == fleet.Alive {
 		started, _ := time.Parse(time.RFC3339, *tasks[main.RuntimeID].Runtime.CreatedAt)
 		if record, ok := box.Observed(); ok && stuck.Describes(record, started) {
 			s.harness = record

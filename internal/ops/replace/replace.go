@@ -14,7 +14,7 @@ import (
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon"
-	"github.com/st2/st2/internal/fleet/inventory"
+	"github.com/st2/st2/internal/fleet"
 	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/internal/sys/scope"
@@ -82,20 +82,20 @@ func Do(ctx context.Context, o Order) ([]Result, error) {
 	return r.results, err
 }
 
-func (r *run) choose() (inventory.Inventory, error) {
+func (r *run) choose() (fleet.Inventory, error) {
 	selected := map[spec.RuntimeID]bool{}
 	var agents []*spec.Agent
 	for _, selector := range r.Selectors {
 		ref, err := r.snapshot.Fleet.SelectNamed(selector, r.Scope.Host)
 		if err != nil {
-			return inventory.Inventory{}, errors.Join(fmt.Errorf("%w; `st2 tasks` lists them", err), r.snapshot.Issues().Err())
+			return fleet.Inventory{}, errors.Join(fmt.Errorf("%w; `st2 tasks` lists them", err), r.snapshot.Issues().Err())
 		}
 		selected[ref.Task.RuntimeID], agents = true, append(agents, ref.Agent)
 	}
-	inv, err := inventory.Survey(r.Scope, r.snapshot, agents...)
+	inv, err := fleet.Survey(r.Scope, r.snapshot, agents...)
 	for _, t := range inv.Tasks {
-		drifted := t.Launch.State == inventory.Drifted
-		if len(selected) == 0 && (t.DesiredState != inventory.Running || t.Lifecycle == spec.AdoptOnly) {
+		drifted := t.Launch.State == fleet.Drifted
+		if len(selected) == 0 && (t.DesiredState != fleet.Alive || t.Lifecycle == spec.AdoptOnly) {
 			continue
 		}
 		if (len(selected) == 0 || selected[t.RuntimeID]) && (drifted || !r.Drifted) {
@@ -109,9 +109,9 @@ func (r *run) choose() (inventory.Inventory, error) {
 	return inv, err
 }
 
-func (r *run) lookAgain(ctx context.Context) (_ inventory.Inventory, err error) {
+func (r *run) lookAgain(ctx context.Context) (_ fleet.Inventory, err error) {
 	if r.snapshot, err = catalog.LoadLocked(ctx, fsys.OS{}, r.Scope.Catalog, r.Scope.Host); err != nil {
-		return inventory.Inventory{}, err
+		return fleet.Inventory{}, err
 	}
 	var agents []*spec.Agent
 	for _, p := range r.pending {
@@ -119,12 +119,12 @@ func (r *run) lookAgain(ctx context.Context) (_ inventory.Inventory, err error) 
 			agents = append(agents, ref.Agent)
 		}
 	}
-	return inventory.Survey(r.Scope, r.snapshot, agents...)
+	return fleet.Survey(r.Scope, r.snapshot, agents...)
 }
 
 // step refuses or replaces every pending task that need not wait.
-func (r *run) step(ctx context.Context, inv inventory.Inventory) error {
-	tasks := make(map[spec.RuntimeID]*inventory.Task, len(inv.Tasks))
+func (r *run) step(ctx context.Context, inv fleet.Inventory) error {
+	tasks := make(map[spec.RuntimeID]*fleet.Task, len(inv.Tasks))
 	for i, t := range inv.Tasks {
 		tasks[t.RuntimeID] = &inv.Tasks[i]
 	}
@@ -134,7 +134,7 @@ func (r *run) step(ctx context.Context, inv inventory.Inventory) error {
 			r.results = append(r.results, p)
 			return true
 		}
-		if r.Drifted && tasks[p.Task].Launch.State != inventory.Drifted {
+		if r.Drifted && tasks[p.Task].Launch.State != fleet.Drifted {
 			return true // The edit was taken back during the wait.
 		}
 		if r.WhenIdle && r.mustWait(inv.PTYRoot, tasks[p.Task], tasks) {
@@ -157,7 +157,7 @@ func (r *run) step(ctx context.Context, inv inventory.Inventory) error {
 }
 
 // whyRefuse catches what needs no waiting for. The task's actor checks again just before the stop.
-func whyRefuse(launcher inventory.Launcher, t *inventory.Task, meant messages.GenerationID) string {
+func whyRefuse(launcher fleet.Launcher, t *fleet.Task, meant messages.GenerationID) string {
 	switch {
 	case t == nil:
 		return "it is no longer declared on this host"
@@ -167,7 +167,7 @@ func whyRefuse(launcher inventory.Launcher, t *inventory.Task, meant messages.Ge
 		return "it is adopt-only"
 	case t.Runtime.Error != nil:
 		return "its state cannot be proved: " + *t.Runtime.Error
-	case t.Runtime.State != inventory.Running:
+	case t.Runtime.State != fleet.Alive:
 		return "it is not running"
 	case *t.Runtime.GenerationID != meant:
 		return "another generation of it is running now"
@@ -179,7 +179,7 @@ func whyRefuse(launcher inventory.Launcher, t *inventory.Task, meant messages.Ge
 }
 
 // launchable keeps a slip in the declaration from costing a running task.
-func launchable(launcher inventory.Launcher, t messages.Target) error {
+func launchable(launcher fleet.Launcher, t messages.Target) error {
 	launch, err := launcher.Lower(t)
 	if err != nil || len(t.Agent.Render) > 0 { // Rendering may yet write what is missing.
 		return err

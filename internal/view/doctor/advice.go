@@ -9,7 +9,7 @@ import (
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/store/faults"
-	"github.com/st2/st2/internal/fleet/inventory"
+	"github.com/st2/st2/internal/fleet"
 	"github.com/st2/st2/internal/harness/setup"
 	"github.com/st2/st2/internal/sys/version"
 	"github.com/st2/st2/messages/bus"
@@ -27,7 +27,7 @@ func some(names []string) string {
 }
 
 // adviseOn gives one advisory for all the tasks that match. Its format takes their IDs.
-func (e *exam) adviseOn(label, format string, match func(*inventory.Task) bool) {
+func (e *exam) adviseOn(label, format string, match func(*fleet.Task) bool) {
 	var ids []string
 	for i := range e.inventory.Tasks {
 		if t := &e.inventory.Tasks[i]; match(t) {
@@ -105,21 +105,21 @@ func (e *exam) sharedWorkspaces() {
 
 func (e *exam) drift() {
 	e.adviseOn("launch drifted", "the declaration has changed under %s; `st2 replace --drifted --when-idle` applies it",
-		func(t *inventory.Task) bool { return t.Launch.State == inventory.Drifted })
+		func(t *fleet.Task) bool { return t.Launch.State == fleet.Drifted })
 }
 
 func (e *exam) oldVersions() {
 	const remedy = "; `st2 replace --when-idle --task TASK` renews one"
 	current := version.Current().Short()
 	e.adviseOn("holder of another version", "the terminal of %s is not held by this pty"+remedy,
-		func(t *inventory.Task) bool {
+		func(t *fleet.Task) bool {
 			return t.Evidence.HolderVersion != "" && t.Evidence.HolderVersion != current
 		})
 	self, err := os.Stat(e.context.Self)
-	e.adviseOn("driver of another version", "the st2 that runs in %s is not this one"+remedy, func(t *inventory.Task) bool {
+	e.adviseOn("driver of another version", "the st2 that runs in %s is not this one"+remedy, func(t *fleet.Task) bool {
 		a, task := t.Target.Agent, t.Target.Task
 		runsST2 := task.Derived || task.Harness != nil || a.Deliver != "" && task.Name == spec.MainTask
-		if err != nil || !runsST2 || t.Launch.State != inventory.Converged {
+		if err != nil || !runsST2 || t.Launch.State != fleet.Converged {
 			return false
 		}
 		program, err := os.Stat(fmt.Sprintf("/proc/%d/exe", t.Evidence.Program.PID))

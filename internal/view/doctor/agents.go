@@ -12,13 +12,13 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fleet/inventory"
+	"github.com/st2/st2/internal/fleet"
 	"github.com/st2/st2/internal/sys/fanout"
 	"github.com/st2/st2/messages/bus"
 )
 
 func (e *exam) agents() {
-	tasks := map[*spec.Agent][]*inventory.Task{}
+	tasks := map[*spec.Agent][]*fleet.Task{}
 	for i := range e.inventory.Tasks {
 		t := &e.inventory.Tasks[i]
 		tasks[t.Target.Agent] = append(tasks[t.Target.Agent], t)
@@ -31,7 +31,7 @@ func (e *exam) agents() {
 	e.findings = append(e.findings, slices.Concat(parts...)...)
 }
 
-func (f *findings) agent(fleet *spec.Fleet, a *spec.Agent, box bus.Box, tasks []*inventory.Task) {
+func (f *findings) agent(declared *spec.Fleet, a *spec.Agent, box bus.Box, tasks []*fleet.Task) {
 	name := a.BusIdentity()
 	f.check(name+" outbound message ledger", whyCannotSend(box))
 	switch a.Desired.State {
@@ -41,7 +41,7 @@ func (f *findings) agent(fleet *spec.Fleet, a *spec.Agent, box bus.Box, tasks []
 		f.check(name+" suspension effective (no live tasks)", stillPresent(tasks, "dead non-keep", true))
 	default:
 		for _, t := range tasks {
-			f.task(name, fleet.TaskName(a, t.Target.Task), t)
+			f.task(name, declared.TaskName(a, t.Target.Task), t)
 		}
 		f.presence(a, box)
 	}
@@ -59,16 +59,16 @@ func whyCannotSend(box bus.Box) string {
 	}
 }
 
-func stillPresent(tasks []*inventory.Task, dead string, honourKeep bool) string {
+func stillPresent(tasks []*fleet.Task, dead string, honourKeep bool) string {
 	var left []string
 	for _, t := range tasks {
 		how := dead
 		switch state := t.Runtime.State; {
-		case state == inventory.Running:
+		case state == fleet.Alive:
 			how = "alive"
-		case state == inventory.Indeterminate:
+		case state == fleet.Indeterminate:
 			how = string(state)
-		case state == inventory.Absent, honourKeep && t.Target.Task.Keep:
+		case state == fleet.Absent, honourKeep && t.Target.Task.Keep:
 			continue
 		}
 		left = append(left, fmt.Sprintf("%s (%s)", t.RuntimeID, how))
@@ -79,12 +79,12 @@ func stillPresent(tasks []*inventory.Task, dead string, honourKeep bool) string 
 	return "still present: " + strings.Join(left, ", ")
 }
 
-func (f *findings) task(agent, name string, t *inventory.Task) {
+func (f *findings) task(agent, name string, t *fleet.Task) {
 	label := agent + " task '" + t.Task + "'"
 	switch t.Runtime.State {
-	case inventory.Running:
+	case fleet.Alive:
 		f.pass(label + " alive")
-	case inventory.Indeterminate:
+	case fleet.Indeterminate:
 		f.fail(label+" alive", "cannot be proved: %s", *t.Runtime.Error)
 	default:
 		f.fail(label+" alive", "session dead/missing")

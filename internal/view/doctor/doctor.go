@@ -9,7 +9,7 @@ import (
 
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fleet/inventory"
+	"github.com/st2/st2/internal/fleet"
 	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/internal/sys/scope"
 )
@@ -61,7 +61,7 @@ type exam struct {
 	scope     scope.Scope
 	snapshot  *catalog.Snapshot
 	context   spec.Context
-	inventory inventory.Inventory
+	inventory fleet.Inventory
 	// running lists the local agents whose desired state is running.
 	running []*spec.Agent
 }
@@ -123,7 +123,7 @@ func (e *exam) readCatalog() bool {
 
 func (e *exam) readTasks() bool {
 	var err error
-	if e.inventory, err = inventory.Survey(e.scope, e.snapshot); err != nil {
+	if e.inventory, err = fleet.Survey(e.scope, e.snapshot); err != nil {
 		e.fail("task runtime readable", "%v", err)
 	}
 	return err == nil

@@ -5,7 +5,7 @@ import (
 
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fleet/roster"
+	"github.com/st2/st2/internal/fleet"
 )
 
 // Declaration is one file, whether or not it loaded.
@@ -31,8 +31,8 @@ type Written struct {
 
 func written(a *spec.Agent) Written {
 	w := Written{
-		Supervisor: roster.OrNull(a.Supervisor), Persona: roster.OrNull(a.Role), Workspace: roster.OrNull(a.Workspace),
-		DesiredStateReason: roster.OrNull(a.Desired.Reason),
+		Supervisor: fleet.OrNull(a.Supervisor), Persona: fleet.OrNull(a.Role), Workspace: fleet.OrNull(a.Workspace),
+		DesiredStateReason: fleet.OrNull(a.Desired.Reason),
 	}
 	if a.Source.IdentityFrom == spec.FromDeclaration {
 		w.Identity = &a.Identity
@@ -41,7 +41,7 @@ func written(a *spec.Agent) Written {
 		w.Host = &a.Host
 	}
 	if a.Source.Written.Has(spec.SessionDriverField) {
-		w.Driver = roster.OrNull(a.Driver)
+		w.Driver = fleet.OrNull(a.Driver)
 	}
 	if a.Source.Written.Has(spec.DesiredStateField | spec.RetiredField) {
 		w.DesiredState = &a.Desired.State

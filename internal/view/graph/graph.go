@@ -10,7 +10,7 @@ import (
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/archive"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fleet/roster"
+	"github.com/st2/st2/internal/fleet"
 	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/internal/sys/version"
@@ -95,12 +95,12 @@ type Resource struct {
 
 // Runtime holds the agent's values from the roster.
 type Runtime struct {
-	Presence         bus.Presence          `json:"presence"`
-	LastActivity     *bus.Millis           `json:"lastActivityMs"`
-	Inbox            int                   `json:"inbox"`
-	ObservedState    *roster.ObservedState `json:"observedState"`
-	DriverDiagnostic roster.Diagnostic     `json:"driverDiagnostic"`
-	Context          *roster.Context       `json:"context"`
+	Presence         bus.Presence         `json:"presence"`
+	LastActivity     *bus.Millis          `json:"lastActivityMs"`
+	Inbox            int                  `json:"inbox"`
+	ObservedState    *fleet.ObservedState `json:"observedState"`
+	DriverDiagnostic fleet.Diagnostic     `json:"driverDiagnostic"`
+	Context          *fleet.Context       `json:"context"`
 }
 
 // Archived is an agent that was moved to the archive.
@@ -146,8 +146,8 @@ func Build(f fsys.FS, s *catalog.Snapshot, ctx spec.Context, b bus.Bus) Graph {
 		g.Issues = append(g.Issues, catalog.Issue{Severity: catalog.Error, Code: catalog.ArchiveUnexplained, Path: p.Path, Message: p.Message})
 	}
 	g.Complete = len(g.Issues.Errors()) == 0
-	rows := roster.WithHosts(b, scope.Scope{Catalog: s.Root, Host: s.Host}, roster.Rows(b, s.Fleet.Agents(), roster.WithMail)...)
-	slices.SortFunc(rows, func(x, y roster.Row) int {
+	rows := fleet.WithHosts(b, scope.Scope{Catalog: s.Root, Host: s.Host}, fleet.Rows(b, s.Fleet.Agents(), fleet.WithMail)...)
+	slices.SortFunc(rows, func(x, y fleet.Row) int {
 		return cmp.Or(cmp.Compare(x.ID, y.ID), spec.CompareAgents(x.Agent, y.Agent))
 	})
 	for _, row := range rows {
@@ -164,13 +164,13 @@ func Build(f fsys.FS, s *catalog.Snapshot, ctx spec.Context, b bus.Bus) Graph {
 	return g
 }
 
-func describe(s *catalog.Snapshot, ctx spec.Context, row roster.Row) Agent {
+func describe(s *catalog.Snapshot, ctx spec.Context, row fleet.Row) Agent {
 	a := row.Agent
 	as := written(a)
 	out := Agent{
 		Spec: a, ID: a.ID, Identity: a.Identity, Host: a.Host, Name: row.Name, Description: row.Description,
-		Supervisor: as.Supervisor, Persona: as.Persona, Workspace: as.Workspace, ResolvedWorkspace: roster.OrNull(ctx.Workspace(a)),
-		Driver: roster.OrNull(a.Driver), Readiness: a.Readiness, Topology: topology(s.Fleet, a),
+		Supervisor: as.Supervisor, Persona: as.Persona, Workspace: as.Workspace, ResolvedWorkspace: fleet.OrNull(ctx.Workspace(a)),
+		Driver: fleet.OrNull(a.Driver), Readiness: a.Readiness, Topology: topology(s.Fleet, a),
 		DesiredState: a.Desired.State, DesiredStateReason: row.DesiredStateReason,
 		Source:    Source{s.Rel(a.Source.Path), as.Identity, as.Host, a.Source.IdentityFrom, a.Source.HostFrom},
 		Resources: []Resource{},
@@ -178,7 +178,7 @@ func describe(s *catalog.Snapshot, ctx spec.Context, row roster.Row) Agent {
 		Address:   a.Address, BusAddress: row.BusAddress,
 	}
 	for _, r := range a.Resources {
-		out.Resources = append(out.Resources, Resource{r.Name, r.Tag, r.URI, roster.OrNull(r.Reason), roster.OrNull(r.InactiveReason), r.Selector})
+		out.Resources = append(out.Resources, Resource{r.Name, r.Tag, r.URI, fleet.OrNull(r.Reason), fleet.OrNull(r.InactiveReason), r.Selector})
 	}
 	return out
 }

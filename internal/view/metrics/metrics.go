@@ -13,7 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/st2/st2/internal/daemon/store/faults"
-	"github.com/st2/st2/internal/fleet/inventory"
+	"github.com/st2/st2/internal/fleet"
 	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
@@ -52,7 +52,7 @@ func Serve(scope scope.Scope, address string) (*Server, error) {
 		exits:     prometheus.NewCounter(prometheus.CounterOpts{Name: "st2_exits_total", Help: "Tasks that ended unasked."}),
 		lastAudit: prometheus.NewGauge(prometheus.GaugeOpts{Name: "st2_last_audit_timestamp_seconds", Help: "When the last full pass ended."}),
 	}
-	registry.MustRegister(s.launches, s.exits, s.lastAudit, fleet(scope))
+	registry.MustRegister(s.launches, s.exits, s.lastAudit, collector(scope))
 	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 2}))
 	go func() { _ = s.Serve(listener) }() // It ends when it is closed.
 	return s, nil
@@ -73,16 +73,16 @@ func (s *Server) Count(r messages.Report) {
 	}
 }
 
-type fleet scope.Scope
+type collector scope.Scope
 
-func (fleet) Describe(chan<- *prometheus.Desc) {}
+func (collector) Describe(chan<- *prometheus.Desc) {}
 
-func (f fleet) Collect(out chan<- prometheus.Metric) {
+func (f collector) Collect(out chan<- prometheus.Metric) {
 	gauge := func(name, help string, n int, labels prometheus.Labels) {
 		out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, labels), prometheus.GaugeValue, float64(n))
 	}
-	inv := inventory.Take(scope.Scope(f))
-	count := func(match func(inventory.Task) bool) (n int) {
+	inv := fleet.Take(scope.Scope(f))
+	count := func(match func(fleet.Task) bool) (n int) {
 		for _, t := range inv.Tasks {
 			if match(t) {
 				n++
@@ -90,13 +90,13 @@ func (f fleet) Collect(out chan<- prometheus.Metric) {
 		}
 		return n
 	}
-	for _, state := range []inventory.State{inventory.Running, inventory.Exited, inventory.Vanished, inventory.Absent, inventory.Indeterminate} {
-		n := count(func(t inventory.Task) bool { return t.DesiredState == inventory.Running && t.Runtime.State == state })
+	for _, state := range []fleet.RuntimeState{fleet.Alive, fleet.Exited, fleet.Vanished, fleet.Absent, fleet.Indeterminate} {
+		n := count(func(t fleet.Task) bool { return t.DesiredState == fleet.Alive && t.Runtime.State == state })
 		gauge("st2_tasks", "Tasks that should run, by state.", n, prometheus.Labels{"state": string(state)})
 	}
-	gauge("st2_tasks_parked", "Parked tasks.", count(func(t inventory.Task) bool { return t.Parked != nil }), nil)
-	gauge("st2_tasks_drifted", "Drifted tasks.", count(func(t inventory.Task) bool { return t.Launch.State == inventory.Drifted }), nil)
-	gauge("st2_agents_stuck", "Stuck agents.", count(func(t inventory.Task) bool { return t.Stuck != nil }), nil)
+	gauge("st2_tasks_parked", "Parked tasks.", count(func(t fleet.Task) bool { return t.Parked != nil }), nil)
+	gauge("st2_tasks_drifted", "Drifted tasks.", count(func(t fleet.Task) bool { return t.Launch.State == fleet.Drifted }), nil)
+	gauge("st2_agents_stuck", "Stuck agents.", count(func(t fleet.Task) bool { return t.Stuck != nil }), nil)
 	gauge("st2_inventory_errors", "Things that could not be proved.", len(inv.Errors), nil)
 	if open, err := faults.Open(bus.Real(), scope.Scope(f)).Unattended(inv.Fleet); err == nil {
 		gauge("st2_faults_open", "Faults that nobody has answered.", len(open), nil)

@@ -9,7 +9,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fleet/inventory"
+	"github.com/st2/st2/internal/fleet"
 	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/messages/bus"
 )
@@ -127,7 +127,7 @@ func (m *model) confirm(text string, args ...string) tea.Cmd {
 }
 
 func (m *model) attach(a *agent) tea.Cmd {
-	if len(a.tasks) == 0 || a.foremost().Kind != spec.PTY || a.foremost().Runtime.State != inventory.Running {
+	if len(a.tasks) == 0 || a.foremost().Kind != spec.PTY || a.foremost().Runtime.State != fleet.Alive {
 		m.notice = fmt.Sprintf("%s has no running terminal on this host", a.Address)
 		return nil
 	}

@@ -14,8 +14,7 @@ import (
 	"github.com/st2/st2/internal/daemon/store/faults"
 	"github.com/st2/st2/internal/daemon/store/hosts"
 	"github.com/st2/st2/internal/daemon/store/records"
-	"github.com/st2/st2/internal/fleet/inventory"
-	"github.com/st2/st2/internal/fleet/roster"
+	"github.com/st2/st2/internal/fleet"
 	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/internal/sys/scope"
@@ -24,8 +23,8 @@ import (
 	"github.com/st2/st2/ptyd/client"
 )
 
-// fleet is one reading of everything but the agents' own state.
-type fleet struct {
+// reading is one reading of everything but the agents' own state.
+type reading struct {
 	// agents is in the order of the supervisor tree.
 	agents               []*agent
 	ptyRoot              string
@@ -47,7 +46,7 @@ type agent struct {
 	remote bool
 	// life is its host's, in a synced catalog.
 	life   *hosts.Life
-	tasks  []inventory.Task
+	tasks  []fleet.Task
 	faults []messages.Episode
 }
 
@@ -66,9 +65,9 @@ func readSigns(scope scope.Scope, ptyRoot string) (s signs) {
 	return s
 }
 
-func readFleet(scope scope.Scope, ptyRoot string) fleet {
-	f := fleet{signs: readSigns(scope, ptyRoot), taken: time.Now(), supervised: daemon.ReadHostLock(scope).Live}
-	inv := inventory.Take(scope)
+func readFleet(scope scope.Scope, ptyRoot string) reading {
+	f := reading{signs: readSigns(scope, ptyRoot), taken: time.Now(), supervised: daemon.ReadHostLock(scope).Live}
+	inv := fleet.Take(scope)
 	f.ptyRoot = inv.PTYRoot
 	if len(inv.Errors) > 0 {
 		f.problem = inv.Errors[0]
@@ -142,7 +141,7 @@ func arrange(declared *spec.Fleet, host spec.Host) []*agent {
 
 // glance is what changes too often to wait for the next reading of the fleet.
 type glance struct {
-	states map[spec.AgentID]roster.Row
+	states map[spec.AgentID]fleet.Row
 	// preview is the screen, or the log, of the agent that it is of.
 	preview string
 	of      spec.AgentID
@@ -150,9 +149,9 @@ type glance struct {
 }
 
 func readGlance(scope scope.Scope, ptyRoot string, visible []*agent, selected *agent) glance {
-	g := glance{states: make(map[spec.AgentID]roster.Row, len(visible)), signs: readSigns(scope, ptyRoot)}
+	g := glance{states: make(map[spec.AgentID]fleet.Row, len(visible)), signs: readSigns(scope, ptyRoot)}
 	for _, a := range visible {
-		g.states[a.ID] = roster.WithHosts(bus.Real(), scope, roster.Describe(bus.Real(), a.Agent, roster.WithMail))[0]
+		g.states[a.ID] = fleet.WithHosts(bus.Real(), scope, fleet.Describe(bus.Real(), a.Agent, fleet.WithMail))[0]
 	}
 	if selected == nil || len(selected.tasks) == 0 {
 		return g
@@ -170,9 +169,9 @@ func readGlance(scope scope.Scope, ptyRoot string, visible []*agent, selected *a
 }
 
 // foremost is the task that stands for the agent: its main one, else a terminal, else the first.
-func (a *agent) foremost() inventory.Task {
-	main := slices.IndexFunc(a.tasks, func(t inventory.Task) bool { return t.Task == spec.MainTask })
-	terminal := slices.IndexFunc(a.tasks, func(t inventory.Task) bool { return t.Kind == spec.PTY })
+func (a *agent) foremost() fleet.Task {
+	main := slices.IndexFunc(a.tasks, func(t fleet.Task) bool { return t.Task == spec.MainTask })
+	terminal := slices.IndexFunc(a.tasks, func(t fleet.Task) bool { return t.Kind == spec.PTY })
 	if main >= 0 {
 		return a.tasks[main]
 	}
@@ -180,7 +179,7 @@ func (a *agent) foremost() inventory.Task {
 }
 
 // tasksThat lists the IDs of some of the agent's tasks.
-func (a *agent) tasksThat(are func(inventory.Task) bool) []string {
+func (a *agent) tasksThat(are func(fleet.Task) bool) []string {
 	var ids []string
 	for _, t := range a.tasks {
 		if are(t) {
@@ -190,5 +189,5 @@ func (a *agent) tasksThat(are func(inventory.Task) bool) []string {
 	return ids
 }
 
-func parked(t inventory.Task) bool  { return t.Parked != nil }
-func drifted(t inventory.Task) bool { return t.Launch.State == inventory.Drifted }
+func parked(t fleet.Task) bool  { return t.Parked != nil }
+func drifted(t fleet.Task) bool { return t.Launch.State == fleet.Drifted }

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fleet/inventory"
+	"github.com/st2/st2/internal/fleet"
 	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/ptyd/store"
 	"github.com/st2/st2/ptyd/wire"
@@ -20,7 +20,7 @@ func TestAGlanceEndsThoughTheHolderNeverAnswers(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer syscall.Close(mute)
-	selected := &agent{Agent: &spec.Agent{ID: "a"}, tasks: []inventory.Task{{RuntimeID: "a", Kind: spec.PTY}}}
+	selected := &agent{Agent: &spec.Agent{ID: "a"}, tasks: []fleet.Task{{RuntimeID: "a", Kind: spec.PTY}}}
 	if g := readGlance(scope.Scope{Catalog: root, State: root}, ".", nil, selected); g.of != "a" || g.preview != "" {
 		t.Errorf("the glance is of %q, and shows %q", g.of, g.preview)
 	}

@@ -41,7 +41,7 @@ type model struct {
 	scope         scope.Scope
 	width, height int
 
-	fleet  fleet
+	fleet  reading
 	glance glance
 	// reading and glancing mean that one is under way; again, that the glance is out of date already.
 	reading, glancing, again bool
@@ -83,7 +83,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		return m, m.move(0)
 	case beat:
 		return m, tea.Batch(m.look(), nextBeat())
-	case fleet:
+	case reading:
 		m.fleet, m.reading = msg, false
 		return m, m.filter()
 	case glance:

@@ -12,8 +12,7 @@ import (
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/effects"
-	"github.com/st2/st2/internal/fleet/inventory"
-	"github.com/st2/st2/internal/fleet/roster"
+	"github.com/st2/st2/internal/fleet"
 	"github.com/st2/st2/messages/bus"
 )
 
@@ -42,13 +41,13 @@ func (h health) style() lipgloss.Style {
 
 // state is the worst that can be said of the agent's tasks.
 func (a *agent) state() (string, health) {
-	in := func(states ...inventory.State) bool {
-		return slices.ContainsFunc(a.tasks, func(t inventory.Task) bool { return slices.Contains(states, t.Runtime.State) })
+	in := func(states ...fleet.RuntimeState) bool {
+		return slices.ContainsFunc(a.tasks, func(t fleet.Task) bool { return slices.Contains(states, t.Runtime.State) })
 	}
 	switch {
-	case in(inventory.Indeterminate):
+	case in(fleet.Indeterminate):
 		return "unknown", bad
-	case a.Desired.State != spec.Running && in(inventory.Running):
+	case a.Desired.State != spec.Running && in(fleet.Alive):
 		return "stopping", doubtful
 	case a.Desired.State != spec.Running:
 		return string(a.Desired.State), quiet
@@ -58,13 +57,13 @@ func (a *agent) state() (string, health) {
 		return "remote", quiet
 	case len(a.tasksThat(parked)) > 0:
 		return "parked", bad
-	case slices.ContainsFunc(a.tasks, func(t inventory.Task) bool { return t.Held != "" }):
+	case slices.ContainsFunc(a.tasks, func(t fleet.Task) bool { return t.Held != "" }):
 		return "held", doubtful
-	case !in(inventory.Running):
+	case !in(fleet.Alive):
 		return "down", bad
-	case slices.ContainsFunc(a.tasks, func(t inventory.Task) bool { return t.Stuck != nil }):
+	case slices.ContainsFunc(a.tasks, func(t fleet.Task) bool { return t.Stuck != nil }):
 		return "stuck", bad
-	case in(inventory.Exited, inventory.Vanished, inventory.Absent):
+	case in(fleet.Exited, fleet.Vanished, fleet.Absent):
 		return "partial", doubtful
 	}
 	return "running", good
@@ -87,7 +86,7 @@ func (a *agent) troubled() bool {
 }
 
 // presence prefers what a driver has seen to what the agent says.
-func presence(row roster.Row) string {
+func presence(row fleet.Row) string {
 	switch seen := row.ObservedState; {
 	case seen == nil || seen.State == bus.HarnessEnded || seen.State == bus.HarnessUnknown || row.Status == bus.DND:
 		return string(row.Status)

@@ -7,21 +7,21 @@ import (
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/control"
 	"github.com/st2/st2/internal/daemon/stuck"
-	"github.com/st2/st2/internal/fleet/inventory"
+	"github.com/st2/st2/internal/fleet"
 	"github.com/st2/st2/messages"
 )
 
-func (a *account) task(t inventory.Task) {
+func (a *account) task(t fleet.Task) {
 	switch state := t.Runtime.State; {
-	case state == inventory.Running:
+	case state == fleet.Alive:
 		a.running(t)
-	case state == inventory.Indeterminate:
+	case state == fleet.Indeterminate:
 		a.say("%s may or may not be running: %s.", a.Name(t), *t.Runtime.Error)
-	case state == inventory.Absent:
+	case state == fleet.Absent:
 		a.say("%s is not running.", a.Name(t))
 	case t.Seen.StopAsked:
 		a.say("%s is not running: it was stopped on request.", a.Name(t))
-	case state == inventory.Vanished:
+	case state == fleet.Vanished:
 		a.say("%s is not running: its terminal's holder died.", a.Name(t))
 	default:
 		if t.Seen.Exit.Known {
@@ -36,7 +36,7 @@ func (a *account) task(t inventory.Task) {
 		return
 	}
 	a.verdict(t, standing)
-	if a.resident && t.DesiredState == inventory.Running && t.Lifecycle != spec.AdoptOnly {
+	if a.resident && t.DesiredState == fleet.Alive && t.Lifecycle != spec.AdoptOnly {
 		a.budget(standing)
 	}
 	for _, e := range standing.History {
@@ -44,7 +44,7 @@ func (a *account) task(t inventory.Task) {
 	}
 }
 
-func (a *account) running(t inventory.Task) {
+func (a *account) running(t fleet.Task) {
 	id := a.Name(t)
 	started, _ := time.Parse(time.RFC3339, *t.Runtime.CreatedAt)
 	a.say("%s has been running for %s, as PID %d.", id, age(started), *t.Runtime.PID)
@@ -61,15 +61,15 @@ func (a *account) running(t inventory.Task) {
 		}
 	}
 	switch t.Launch.State {
-	case inventory.Drifted:
+	case fleet.Drifted:
 		a.say("  Its declaration has changed since its launch (%s), which restarts nothing.", strings.Join(t.Launch.Fields, ", "))
 		a.suggest("apply the change", "replace", "--when-idle", "--task", id)
-	case inventory.UnknownDrift:
+	case fleet.UnknownDrift:
 		a.say("  Whether it runs what is declared is unknown, as for any launch that st2 did not make.")
 	}
 }
 
-func (a *account) verdict(t inventory.Task, s control.Standing) {
+func (a *account) verdict(t fleet.Task, s control.Standing) {
 	id := a.Name(t)
 	switch s.Verdict {
 	case messages.Adopted, messages.Started, messages.Restarted:

@@ -15,7 +15,7 @@ import (
 	"github.com/st2/st2/internal/daemon/control"
 	"github.com/st2/st2/internal/daemon/store/faults"
 	"github.com/st2/st2/internal/daemon/stuck"
-	"github.com/st2/st2/internal/fleet/inventory"
+	"github.com/st2/st2/internal/fleet"
 	"github.com/st2/st2/internal/sys/shellword"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
@@ -27,7 +27,7 @@ const shownOutput = 8
 // account is an explanation being written.
 type account struct {
 	strings.Builder
-	inventory.Subject
+	fleet.Subject
 	// flags go into every suggested command.
 	flags     []string
 	standings map[spec.RuntimeID]control.Standing
@@ -37,7 +37,7 @@ type account struct {
 }
 
 // Why explains a subject. flags are those that select its catalog and host.
-func Why(ctx context.Context, subject inventory.Subject, flags []string) (string, error) {
+func Why(ctx context.Context, subject fleet.Subject, flags []string) (string, error) {
 	inv, err := subject.Observe()
 	if err != nil {
 		return "", err
@@ -73,7 +73,7 @@ func Why(ctx context.Context, subject inventory.Subject, flags []string) (string
 	return a.String(), nil
 }
 
-func (a *account) askActors(ctx context.Context, tasks []inventory.Task) (err error) {
+func (a *account) askActors(ctx context.Context, tasks []fleet.Task) (err error) {
 	var ids []spec.RuntimeID
 	for _, t := range tasks {
 		ids = append(ids, t.RuntimeID)

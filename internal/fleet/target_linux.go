@@ -1,4 +1,4 @@
-package inventory
+package fleet
 
 import "github.com/st2/st2/internal/sys/proc"
 

@@ -1,4 +1,4 @@
-package roster
+package fleet
 
 import (
 	"encoding/json"

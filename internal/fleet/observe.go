@@ -1,7 +1,4 @@
-// Package inventory lists a host's tasks with what can be proved about each.
-// It changes nothing and fails closed: evidence that is unreadable, or that
-// moved while it was read, makes the inventory incomplete, never a task absent.
-package inventory
+package fleet
 
 import (
 	"cmp"
@@ -20,7 +17,6 @@ import (
 	"github.com/st2/st2/internal/daemon/store/hosts"
 	"github.com/st2/st2/internal/daemon/stuck"
 	"github.com/st2/st2/internal/daemon/terminal"
-	"github.com/st2/st2/internal/fleet/roster"
 	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/internal/sys/scope"
@@ -153,12 +149,12 @@ func (c *census) describe(t messages.Target, seen messages.Observation) Task {
 	row := Task{
 		Agent: a.ID, Task: t.Task.Name, RuntimeID: t.ID, Kind: t.Task.Kind, Lifecycle: t.Task.Lifecycle,
 		Retired: a.Desired.State == spec.Retired, DesiredState: Absent,
-		AgentDesiredState: a.Desired.State, AgentDesiredStateReason: roster.OrNull(a.Desired.Reason),
+		AgentDesiredState: a.Desired.State, AgentDesiredStateReason: OrNull(a.Desired.Reason),
 		Runtime:    Runtime{State: Exited, ResourceTarget: unavailable(notRunning)},
-		BusAddress: roster.OrNull(a.BusAddress()), Launch: Launch{State: UnknownDrift}, Target: t, Seen: seen,
+		BusAddress: OrNull(a.BusAddress()), Launch: Launch{State: UnknownDrift}, Target: t, Seen: seen,
 	}
 	if a.Desired.State == spec.Running {
-		row.DesiredState = Running
+		row.DesiredState = Alive
 		if seen.Life != messages.Alive {
 			row.Held = c.judge.Hold(a)
 		}
@@ -171,7 +167,7 @@ func (c *census) describe(t messages.Target, seen messages.Observation) Task {
 		evidence := c.reader.Evidence(gen)
 		observed, row.Evidence, row.Stuck = evidence.Launch, evidence, stuck.Look(c.reader, t)
 		row.Runtime = Runtime{
-			State: Running, PID: &gen.PID, CreatedAt: &gen.CreatedAt, GenerationID: roster.OrNull(gen.ID()),
+			State: Alive, PID: &gen.PID, CreatedAt: &gen.CreatedAt, GenerationID: OrNull(gen.ID()),
 			ResourceTarget: locate(proc.ID(evidence.Process)),
 		}
 	case seen.Life == messages.Absent:
@@ -203,7 +199,7 @@ func (c *census) confirmHolders() {
 	pty := terminal.Find()
 	holders := map[*Task]proc.ID{}
 	for i := range c.Tasks {
-		if t := &c.Tasks[i]; !pty.Native && t.Runtime.State == Running && t.Seen.Generation.Kind == spec.PTY {
+		if t := &c.Tasks[i]; !pty.Native && t.Runtime.State == Alive && t.Seen.Generation.Kind == spec.PTY {
 			t.Runtime.ResourceTarget = unavailable(processUnavailable)
 			if holder, err := proc.Identify(*t.Runtime.PID); err == nil {
 				holders[t] = holder

@@ -1,4 +1,4 @@
-package roster
+package fleet
 
 import (
 	"github.com/st2/st2/catalog/spec"

@@ -1,5 +1,4 @@
-// Package roster says how each agent is doing on the bus.
-package roster
+package fleet
 
 import (
 	"cmp"

@@ -1,10 +1,9 @@
-package inventory
+package fleet
 
 import (
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/terminal"
-	"github.com/st2/st2/internal/fleet/roster"
 	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages/bus"
@@ -12,9 +11,9 @@ import (
 
 // MarkStuck fills in Stuck for the local agents. It observes only those that
 // show a sign of work, and runs no foreign pty: listing agents must stay cheap.
-func MarkStuck(scope scope.Scope, rows []roster.Row) {
+func MarkStuck(scope scope.Scope, rows []Row) {
 	var suspects []*spec.Agent
-	rowOf := map[*spec.Agent]*roster.Row{}
+	rowOf := map[*spec.Agent]*Row{}
 	for i, r := range rows {
 		working := r.Status == bus.Busy || r.ObservedState != nil && r.ObservedState.State != bus.HarnessIdle
 		if working && r.Agent.Host == scope.Host {

@@ -1,4 +1,4 @@
-package inventory
+package fleet
 
 import (
 	"github.com/st2/st2/catalog/spec"
@@ -35,7 +35,7 @@ type Task struct {
 	Kind                    spec.TaskKind     `json:"kind"`
 	Lifecycle               spec.Lifecycle    `json:"lifecycle"`
 	Retired                 bool              `json:"retired"`
-	DesiredState            State             `json:"desiredState"`
+	DesiredState            RuntimeState      `json:"desiredState"`
 	AgentDesiredState       spec.DesiredState `json:"agentDesiredState"`
 	AgentDesiredStateReason *string           `json:"agentDesiredStateReason"`
 	Runtime                 Runtime           `json:"runtime"`
@@ -59,21 +59,21 @@ type Undeclared struct {
 	PID       int            `json:"pid"`
 }
 
-// State is what is known of a task's process.
-type State string
+// RuntimeState is what is known of a task's process.
+type RuntimeState string
 
 // Indeterminate is never reported as Absent.
 const (
-	Running       State = "running"
-	Exited        State = "exited"
-	Vanished      State = "vanished"
-	Absent        State = "absent"
-	Indeterminate State = "indeterminate"
+	Alive         RuntimeState = "running"
+	Exited        RuntimeState = "exited"
+	Vanished      RuntimeState = "vanished"
+	Absent        RuntimeState = "absent"
+	Indeterminate RuntimeState = "indeterminate"
 )
 
 // Runtime is a task's process. The locators are null unless it is running.
 type Runtime struct {
-	State          State                  `json:"state"`
+	State          RuntimeState           `json:"state"`
 	PID            *int                   `json:"pid"`
 	CreatedAt      *string                `json:"createdAt"`
 	GenerationID   *messages.GenerationID `json:"generationId"`

@@ -1,4 +1,4 @@
-package inventory
+package fleet
 
 func resourceTarget(pid int) ResourceTarget {
 	return ResourceTarget{Type: "darwinProcessTree", RootPID: pid}
