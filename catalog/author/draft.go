@@ -99,12 +99,11 @@ func (c Catalog) sameFolder(a, b string) bool {
 
 func (c Catalog) supervisorFor(fleet *spec.Fleet, ref string) (*spec.Agent, error) {
 	if ref != "" {
-		// A reference means what it would in a declaration, else what it would in an edit.
-		a := fleet.Parent(&spec.Agent{Host: c.Host, Supervisor: ref})
-		var err error
-		if a == nil {
-			a, err = fleet.ByRef(ref)
+		found, err := fleet.Select(ref, c.Host, spec.ToRender)
+		if errors.Is(err, spec.ErrNotFound) { // A supervisor may be on another host.
+			found, err = fleet.Select(ref, c.Host, spec.ToEdit)
 		}
+		a := found.Agent
 		if err == nil && a.Desired.State == spec.Retired {
 			err = fmt.Errorf("%s is retired", a.BusIdentity())
 		}

@@ -14,11 +14,9 @@ import (
 
 // Target says which agent an edit is for, and who asks.
 type Target struct {
-	// ID selects the agent if it is set. Otherwise Ref does: a bus identity or a
-	// bare one, or with ByAddress an address.
-	ID        spec.AgentID
-	Ref       string
-	ByAddress bool
+	// ID selects the agent if it is set. Otherwise Ref does: any of its names.
+	ID  spec.AgentID
+	Ref string
 	// Actor may edit only itself and its descendants. The operator has none.
 	Actor spec.AgentID
 }
@@ -73,22 +71,17 @@ func (c Catalog) edit(ctx context.Context, t Target, e fieldEdit) (Edited, error
 }
 
 func (c Catalog) selectAgent(fleet *spec.Fleet, t Target) (a *spec.Agent, err error) {
-	switch {
-	case t.ID != "":
-		a, err = fleet.ByID(t.ID)
-	case t.ByAddress:
-		a, err = fleet.ByAddress(t.Ref, c.Host)
-	default:
-		a, err = fleet.ByRef(t.Ref)
+	if t.ID == "" {
+		var ref spec.TaskRef
+		if ref, err = fleet.Select(t.Ref, c.Host, spec.ToEdit); err == nil {
+			t.ID = ref.Agent.ID
+		}
 	}
 	if err == nil {
-		a, err = fleet.ByID(a.ID)
+		a, err = fleet.ByID(t.ID)
 	}
 	if errors.Is(err, spec.ErrNotFound) {
-		if other, missed := fleet.ByAddress(t.Ref, c.Host); missed == nil {
-			return nil, refuse(TargetNotFound, "%w in catalog %s: that is an address, and an edit takes the identity, %s", err, c.Root, other.BusIdentity())
-		}
-		return nil, refuse(TargetNotFound, "%w in catalog %s", err, c.Root)
+		return nil, classify(TargetNotFound, spec.InCatalog(err, c.Root))
 	}
 	return a, classify(TargetAmbiguous, err)
 }

@@ -158,7 +158,7 @@ func TestSettingChangesOneFieldAndClearingRestoresTheBytes(t *testing.T) {
 			original := declarationText(t)
 			w := newWorld(t, texts{at("a"): original})
 			want := w.snapshot().Fleet
-			edited, _ := want.ByRef("a")
+			edited, _ := want.ByBusIdentity("h.a")
 			chosen := rapid.SliceOfNDistinct(rapid.IntRange(0, len(verbs)-1), 1, 3, rapid.ID).Draw(t, "verbs")
 			for _, i := range append(chosen, chosen[0]) {
 				text := values.Draw(t, "value")

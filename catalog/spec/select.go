@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -14,22 +15,41 @@ var (
 	ErrAmbiguous = errors.New("ambiguous")
 )
 
-// SelectError reports a reference that names no agent, or several.
+// SelectError reports a word that names no agent, or several.
 type SelectError struct {
 	Ref     string
 	Matches []*Agent
+	// Hint says what the word does name, when that is of no use here.
+	Hint string
+	// Catalog is where it was sought, if the caller wants that said.
+	Catalog string
 }
 
-// Error reads well with " in catalog PATH" after it when nothing matched.
 func (e *SelectError) Error() string {
-	if len(e.Matches) == 0 {
-		return fmt.Sprintf("no agent '%s' found", e.Ref)
+	if len(e.Matches) > 0 {
+		var names []string
+		for _, a := range e.Matches {
+			names = append(names, fmt.Sprintf("%s (ID %s, %s)", a.BusIdentity(), a.ID, a.Source.Path))
+		}
+		return fmt.Sprintf("agent '%s' is ambiguous: it matches %s; use another of its names, or its ID with the flag for that",
+			e.Ref, strings.Join(names, ", "))
 	}
-	var names []string
-	for _, a := range e.Matches {
-		names = append(names, fmt.Sprintf("%s (%s)", a.BusIdentity(), a.Source.Path))
+	text := fmt.Sprintf("no agent '%s' found", e.Ref)
+	if e.Catalog != "" {
+		text += " in catalog " + e.Catalog
 	}
-	return fmt.Sprintf("agent '%s' is ambiguous: it matches %s", e.Ref, strings.Join(names, ", "))
+	if e.Hint != "" {
+		text += ": " + e.Hint
+	}
+	return text
+}
+
+// InCatalog makes a failed selection say where it looked. It leaves any other error alone.
+func InCatalog(err error, root string) error {
+	if missed, ok := errors.AsType[*SelectError](err); ok {
+		missed.Catalog = root
+	}
+	return err
 }
 
 func (e *SelectError) Unwrap() error {
@@ -49,80 +69,145 @@ func exactlyOne(ref string, matches []*Agent) (*Agent, error) {
 // ByID selects by exact ID, retired agents included.
 func (f *Fleet) ByID(id AgentID) (*Agent, error) { return exactlyOne(string(id), f.WithID(id)) }
 
-// ByAddress selects by a bare or host-qualified address. The local host comes
-// before the others, and a retired agent is found only if no live one matches.
-func (f *Fleet) ByAddress(ref string, local Host) (*Agent, error) {
-	matches := f.WithAddress(Address(ref))
-	for host, address := range splits(ref) {
-		matches = append(matches, onHost(f.WithAddress(Address(address)), Host(host))...)
+// ByBusIdentity selects by exact "<host>.<identity>", retired agents included.
+func (f *Fleet) ByBusIdentity(name string) (*Agent, error) {
+	return exactlyOne(name, f.withBusIdentity(name))
+}
+
+// Use is what an agent is selected for. It decides which words are refused,
+// and never which agent a word means.
+type Use uint8
+
+const (
+	// ToRoute reaches an agent's mail or state, by a current address alone: an ID
+	// often spells an address that its agent has given up.
+	ToRoute Use = iota
+	// ToActAs is ToRoute for the sender of mail, who may be retired.
+	ToActAs
+	// ToOperate looks at or acts on processes, by address, ID or a task's name.
+	ToOperate
+	// ToEdit changes a declaration, which its identity names too, on any host.
+	ToEdit
+	// ToRender is ToEdit, with the identities of the local host alone.
+	ToRender
+)
+
+// Select finds the agent that a person means by a word, and refuses a word that
+// could mean two. Task is nil unless the word is a local task's runtime ID or
+// "<agent ID>.<name>".
+func (f *Fleet) Select(word string, local Host, use Use) (TaskRef, error) {
+	addressed, retired := f.addressed(word, local)
+	tasks := f.tasksNamed(word, local)
+	meant := slices.Concat(addressed, f.WithID(AgentID(word)))
+	for _, ref := range tasks {
+		meant = append(meant, ref.Agent)
 	}
-	matches = preferring(inOrder(matches), func(a *Agent) bool { return a.Desired.State != Retired })
-	return exactlyOne(ref, preferring(matches, func(a *Agent) bool { return a.Host == local }))
-}
-
-// ByRef selects the target of an edit: a bus identity, or else a bare identity
-// that is unique in the catalog.
-func (f *Fleet) ByRef(ref string) (*Agent, error) {
-	matches := f.withBusIdentity(ref)
-	if len(matches) == 0 {
-		matches = f.WithIdentity(Identity(ref))
+	switch use {
+	case ToRoute, ToActAs:
+		if len(addressed) == 0 && use == ToActAs && len(retired) > 0 {
+			addressed, meant = retired, retired
+		} else {
+			meant = only(meant, (*Agent).routable)
+		}
+		if len(addressed) == 0 {
+			return TaskRef{}, &SelectError{Ref: word, Hint: whyUnroutable(meant, retired)}
+		}
+	case ToEdit:
+		meant = slices.Concat(meant, f.withBusIdentity(word), f.WithIdentity(Identity(word)))
+	case ToRender:
+		meant = onHost(slices.Concat(meant, f.withBusIdentity(word), f.WithIdentity(Identity(word))), local)
+	case ToOperate:
 	}
-	return exactlyOne(ref, matches)
-}
-
-// TaskSelectError reports a selector that names no local task, or several.
-type TaskSelectError struct {
-	Selector string
-	// Reason is ErrNotFound or ErrAmbiguous.
-	Reason error
-}
-
-func (e *TaskSelectError) Error() string {
-	if errors.Is(e.Reason, ErrAmbiguous) {
-		return fmt.Sprintf("task selector %q is ambiguous", e.Selector)
+	if len(meant) == 0 {
+		meant = retired
 	}
-	return fmt.Sprintf("task selector %q did not resolve to one local task", e.Selector)
+	a, err := exactlyOne(word, inOrder(meant))
+	switch {
+	case err != nil:
+		return TaskRef{}, err
+	case use != ToOperate || len(tasks) == 0:
+		return TaskRef{Agent: a}, nil
+	case len(tasks) > 1:
+		return TaskRef{}, &TaskSelectError{word, ErrAmbiguous}
+	}
+	return tasks[0], nil
 }
 
-func (e *TaskSelectError) Unwrap() error { return e.Reason }
+func (a *Agent) routable() bool { return a.Desired.State != Retired }
 
-// SelectTask selects one task of host by runtime ID or "<agent-id>.<name>".
-func (f *Fleet) SelectTask(selector string, host Host) (TaskRef, error) {
-	matches := f.WithRuntimeID(RuntimeID(selector))
-	for id, name := range splits(selector) {
+// addressed returns who has the word as a bare or host-qualified address, and who
+// had it until retirement. In each list the local host hides the others.
+func (f *Fleet) addressed(word string, local Host) (live, retired []*Agent) {
+	all := f.WithAddress(Address(word))
+	for host, address := range splits(word) {
+		all = append(all, onHost(f.WithAddress(Address(address)), Host(host))...)
+	}
+	isLocal := func(a *Agent) bool { return a.Host == local }
+	live = preferring(only(slices.Clone(all), (*Agent).routable), isLocal)
+	return live, preferring(only(all, func(a *Agent) bool { return !a.routable() }), isLocal)
+}
+
+func (f *Fleet) tasksNamed(word string, local Host) []TaskRef {
+	matches := f.WithRuntimeID(RuntimeID(word))
+	for id, name := range splits(word) {
 		for _, a := range f.WithID(AgentID(id)) {
 			if ref := (TaskRef{a, a.Task(name)}); ref.Task != nil && !slices.Contains(matches, ref) {
 				matches = append(matches, ref)
 			}
 		}
 	}
-	matches = slices.DeleteFunc(matches, func(ref TaskRef) bool { return ref.Agent.Host != host })
-	switch len(matches) {
-	case 0:
-		return TaskRef{}, &TaskSelectError{selector, ErrNotFound}
-	case 1:
-		return matches[0], nil
-	}
-	return TaskRef{}, &TaskSelectError{selector, ErrAmbiguous}
+	return slices.DeleteFunc(matches, func(ref TaskRef) bool { return ref.Agent.Host != local })
 }
 
-// SelectNamed is SelectTask for what a person types, which may also be the
-// address of a local agent, meaning its main task.
-func (f *Fleet) SelectNamed(name string, host Host) (TaskRef, error) {
-	ref, err := f.SelectTask(name, host)
-	if errors.Is(err, ErrNotFound) {
-		if a, missed := f.ByAddress(name, host); missed == nil && a.Host == host && a.Task(MainTask) != nil {
-			return TaskRef{a, a.Task(MainTask)}, nil
-		}
+func whyUnroutable(named, retired []*Agent) string {
+	switch {
+	case len(retired) > 0:
+		return fmt.Sprintf("the agent is retired; read what it left with --id %s", retired[0].ID)
+	case len(named) > 0:
+		return "that is an ID, and its agent's address is " + named[0].BusAddress()
 	}
-	return ref, err
+	return ""
 }
 
-// TaskName is what to call a task before a person. SelectNamed finds it by that name.
+// TaskSelectError reports a selector that names no local task, or several.
+type TaskSelectError struct {
+	Selector string
+	// Reason is, or wraps, ErrNotFound or ErrAmbiguous.
+	Reason error
+}
+
+func (e *TaskSelectError) Error() string {
+	if !errors.Is(e.Reason, ErrAmbiguous) {
+		return fmt.Sprintf("task selector %q did not resolve to one local task", e.Selector)
+	} else if agents, ok := errors.AsType[*SelectError](e.Reason); ok {
+		return fmt.Sprintf("task selector %q is ambiguous: %v", e.Selector, agents)
+	}
+	return fmt.Sprintf("task selector %q is ambiguous", e.Selector)
+}
+
+func (e *TaskSelectError) Unwrap() error { return e.Reason }
+
+// SelectTask is Select for one task of the local host. An agent stands for its main task.
+func (f *Fleet) SelectTask(word string, local Host) (TaskRef, error) {
+	ref, err := f.Select(word, local, ToOperate)
+	if err != nil {
+		return TaskRef{}, &TaskSelectError{word, err}
+	}
+	if ref.Task = cmp.Or(ref.Task, ref.Agent.Task(MainTask)); ref.Task == nil || ref.Agent.Host != local {
+		return TaskRef{}, &TaskSelectError{word, ErrNotFound}
+	}
+	return ref, nil
+}
+
+// TaskName is what to call a task before a person. SelectTask finds it by that name.
 func (f *Fleet) TaskName(a *Agent, t *Task) string {
-	if string(a.ID) != a.BusIdentity() {
-		if ref, err := f.SelectNamed(string(a.Address), a.Host); err == nil && ref.Task == t {
-			return string(a.Address)
+	names := []string{string(a.Address), string(t.RuntimeID), string(a.ID) + "." + t.Name}
+	if string(a.ID) == a.BusIdentity() {
+		names = names[1:]
+	}
+	for _, name := range names {
+		if ref, err := f.SelectTask(name, a.Host); err == nil && ref.Task == t {
+			return name
 		}
 	}
 	return string(t.RuntimeID)

@@ -149,6 +149,10 @@ func TestSelection(t *testing.T) {
 		}
 		return string(a.ID)
 	}
+	pick := func(word string, host spec.Host, use spec.Use) string {
+		ref, err := fleet.Select(word, host, use)
+		return name(ref.Agent, err)
+	}
 	task := func(selector string) string {
 		ref, err := fleet.SelectTask(selector, "h")
 		if err != nil {
@@ -157,19 +161,22 @@ func TestSelection(t *testing.T) {
 		return ref.Task.Name
 	}
 	for i, c := range [][2]string{
-		{name(fleet.ByAddress("dev", "h")), "h.dev"},
-		{name(fleet.ByAddress("dev", "g")), "several"},
-		{name(fleet.ByAddress("far.example.dev", "h")), "far1"},
-		{name(fleet.ByAddress("g.dev", "g")), "none"},
-		{name(fleet.ByAddress("far1", "h")), "none"},
-		{name(fleet.ByAddress("ops", "h")), "g1"},
-		{name(fleet.ByAddress("old", "g")), "h.old"},
+		{pick("dev", "h", spec.ToRoute), "h.dev"},
+		{pick("dev", "g", spec.ToRoute), "several"},
+		{pick("far.example.dev", "h", spec.ToRoute), "far1"},
+		{pick("g.dev", "g", spec.ToRoute), "none"},
+		{pick("far1", "h", spec.ToRoute), "none"},
+		{pick("ops", "h", spec.ToRoute), "g1"},
+		{pick("old", "g", spec.ToRoute), "none"},
+		{pick("old", "g", spec.ToActAs), "h.old"},
+		{pick("old", "g", spec.ToOperate), "h.old"},
+		{pick("dev", "h", spec.ToRender), "h.dev"},
 		{name(fleet.ByID("h.was")), "h.was"},
 		{name(fleet.ByID("twin")), "several"},
 		{name(fleet.ByID("g.dev")), "none"},
-		{name(fleet.ByRef("g.dev")), "g1"},
-		{name(fleet.ByRef("dev")), "several"},
-		{name(fleet.ByRef("ops")), "none"},
+		{pick("g.dev", "h", spec.ToEdit), "g1"},
+		{pick("dev", "h", spec.ToEdit), "several"},
+		{pick("ops", "h", spec.ToEdit), "g1"},
 		{task("h.dev"), "agent"},
 		{task("h.dev.agent"), "agent"},
 		{task("tail"), "log"},

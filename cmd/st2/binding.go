@@ -29,7 +29,7 @@ func (o bindingOwner) edit(g *globals, f *busFlags, change func(author.Catalog, 
 	if err != nil {
 		return bindingReceipt{}, err
 	}
-	t := author.Target{ID: o.AgentID, Ref: cmp.Or(o.Agent, f.As), ByAddress: true, Actor: spec.AgentID(os.Getenv(spec.EnvAgent))}
+	t := author.Target{ID: o.AgentID, Ref: cmp.Or(o.Agent, f.As), Actor: spec.AgentID(os.Getenv(spec.EnvAgent))}
 	if t.Ref == "" || o.AgentID != "" {
 		if t.ID = cmp.Or(t.ID, t.Actor); t.ID == "" {
 			return bindingReceipt{}, errors.New("no acting identity: pass --agent or set $ST_AGENT")

@@ -48,7 +48,7 @@ func (d mailSession) actorName() string { return cmp.Or(d.as, os.Getenv(spec.Env
 func (d mailSession) actor() (directory.Mailbox, error) {
 	switch {
 	case d.as != "":
-		return d.ByAddress(d.as)
+		return d.Named(d.as, spec.ToActAs)
 	case d.actorName() != "":
 		return d.ByID(spec.AgentID(d.actorName()))
 	}
@@ -105,6 +105,9 @@ func (s subjectArg) declared(g *globals, f *busFlags) (mailSession, directory.Ma
 	d, m, err := s.mailbox(g, f)
 	if err == nil {
 		err = d.Declared(m)
+	}
+	if err == nil && s == (subjectArg{}) && d.as != "" { // A retired agent's address still signs mail, but reaches no state.
+		m, err = d.ByAddress(d.as)
 	}
 	return d, m, err
 }

@@ -59,7 +59,7 @@ func (c *dingCmd) mailbox(d *directory.Directory) (directory.Mailbox, error) {
 			return m, err
 		}
 	}
-	return d.ByAddress(c.Identity)
+	return d.Named(c.Identity, spec.ToActAs)
 }
 
 func (c *dingCmd) session(m directory.Mailbox) store.ID {

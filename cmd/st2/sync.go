@@ -188,10 +188,7 @@ func (c *syncTakeOverCmd) Run(g *globals) error {
 		return err
 	}
 	directory := directory.Open(scope)
-	m, err := directory.ByID(spec.AgentID(c.Agent))
-	if err != nil || m.Agent == nil {
-		m, err = directory.ByAddress(c.Agent)
-	}
+	m, err := directory.Named(c.Agent, spec.ToOperate)
 	if err = cmp.Or(err, directory.Declared(m)); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/st2/st2/catalog"
@@ -32,8 +33,10 @@ func (c *unparkCmd) Run(g *globals) error {
 	// A runtime ID needs no catalog, and is passed on unchecked.
 	if snapshot, err := catalog.Load(fsys.OS{}, scope.Catalog, scope.Host); err == nil {
 		for i, name := range c.Tasks {
-			if ref, err := snapshot.Fleet.SelectNamed(string(name), scope.Host); err == nil {
+			if ref, err := snapshot.Fleet.SelectTask(string(name), scope.Host); err == nil {
 				c.Tasks[i] = ref.Task.RuntimeID
+			} else if errors.Is(err, spec.ErrAmbiguous) {
+				return err
 			}
 		}
 	}

@@ -64,19 +64,11 @@ func (s Selection) agents(fleet *spec.Fleet, host spec.Host) ([]*spec.Agent, err
 	case s.Agent == "":
 		return fleet.OnHost(host), nil
 	}
-	var found []*spec.Agent
-	for _, a := range fleet.OnHost(host) {
-		if s.Agent == string(a.ID) {
-			return []*spec.Agent{a}, nil
-		}
-		if s.Agent == string(a.Identity) || s.Agent == a.BusIdentity() {
-			found = append(found, a)
-		}
+	ref, err := fleet.Select(s.Agent, host, spec.ToRender)
+	if err != nil || ref.Agent.Host != host {
+		return nil, errors.Join(fmt.Errorf("agent selector %q did not resolve to one agent on host '%s': see st2 ls", s.Agent, host), err)
 	}
-	if len(found) != 1 {
-		return nil, fmt.Errorf("agent selector %q did not resolve to one agent on host '%s': see st2 ls", s.Agent, host)
-	}
-	return found, nil
+	return []*spec.Agent{ref.Agent}, nil
 }
 
 // Materialize renders workspaces and touches no task, so it needs no supervisor's lock.

@@ -30,10 +30,10 @@ func Find(scope scope.Scope, ref string, id spec.AgentID) (Subject, error) {
 	s := Subject{Scope: scope, Snapshot: snapshot}
 	if id != "" {
 		s.Agent, err = snapshot.Fleet.ByID(id)
-	} else if task, taskErr := snapshot.Fleet.SelectTask(ref, scope.Host); errors.Is(taskErr, spec.ErrNotFound) {
-		s.Agent, err = snapshot.Fleet.ByAddress(ref, scope.Host)
 	} else {
-		s.Agent, s.Task, err = task.Agent, task.Task, taskErr
+		var found spec.TaskRef
+		found, err = snapshot.Fleet.Select(ref, scope.Host, spec.ToOperate)
+		s.Agent, s.Task = found.Agent, found.Task
 	}
 	switch {
 	case errors.Is(err, spec.ErrNotFound):

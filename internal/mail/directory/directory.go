@@ -120,8 +120,14 @@ func (d *Directory) FlatBox(name string) (Mailbox, error) {
 }
 
 // ByAddress finds a mailbox by a bare or host-qualified address.
-func (d *Directory) ByAddress(ref string) (Mailbox, error) {
-	return d.find(ref, func(f *spec.Fleet) (*spec.Agent, error) { return f.ByAddress(ref, d.Scope.Host) })
+func (d *Directory) ByAddress(word string) (Mailbox, error) { return d.Named(word, spec.ToRoute) }
+
+// Named finds the mailbox of the agent that a person means by a word.
+func (d *Directory) Named(word string, use spec.Use) (Mailbox, error) {
+	return d.find(word, func(f *spec.Fleet) (*spec.Agent, error) {
+		ref, err := f.Select(word, d.Scope.Host, use)
+		return ref.Agent, err
+	})
 }
 
 // ByID finds a mailbox by exact ID.
@@ -155,10 +161,11 @@ func (d *Directory) find(ref string, pick func(*spec.Fleet) (*spec.Agent, error)
 	if requester, ok := d.requester(); ok && ref == d.Requester {
 		return requester, nil
 	}
+	err = spec.InCatalog(err, d.Scope.Catalog)
 	if broken := snapshot.BrokenFiles(); len(broken) > 0 {
-		return Mailbox{}, fmt.Errorf("%w in catalog %s\n%s cannot be read: run st2 validate", err, d.Scope.Catalog, broken[0].Rel)
+		err = fmt.Errorf("%w\n%s cannot be read: run st2 validate", err, broken[0].Rel)
 	}
-	return Mailbox{}, fmt.Errorf("%w in catalog %s", err, d.Scope.Catalog)
+	return Mailbox{}, err
 }
 
 func (d *Directory) requester() (Mailbox, bool) {
@@ -202,7 +209,7 @@ func (d *Directory) All() ([]Mailbox, error) {
 // Declared refuses a flat box, which has no state but its mail.
 func (d *Directory) Declared(m Mailbox) error {
 	if m.Agent == nil {
-		return fmt.Errorf("%w in catalog %s", &spec.SelectError{Ref: m.Address}, d.Scope.Catalog)
+		return &spec.SelectError{Ref: m.Address, Catalog: d.Scope.Catalog}
 	}
 	return nil
 }
@@ -236,14 +243,12 @@ func (d *Directory) Select(ctx context.Context, identity string, id spec.AgentID
 	if broken := snapshot.BrokenFiles(); len(broken) > 0 {
 		return nil, fmt.Errorf("cannot select one agent while %s cannot be read: run st2 validate", broken[0].Rel)
 	}
-	var matches []*spec.Agent
-	for _, a := range snapshot.Fleet.Agents() {
-		if a.ID == id || a.BusIdentity() == identity {
-			matches = append(matches, a)
-		}
+	a, err := snapshot.Fleet.ByID(id)
+	if id == "" {
+		a, err = snapshot.Fleet.ByBusIdentity(identity)
 	}
-	if len(matches) != 1 {
-		return nil, fmt.Errorf("%w in catalog %s", &spec.SelectError{Ref: identity + string(id), Matches: matches}, d.Scope.Catalog)
+	if err != nil {
+		return nil, spec.InCatalog(err, d.Scope.Catalog)
 	}
-	return matches, nil
+	return []*spec.Agent{a}, nil
 }

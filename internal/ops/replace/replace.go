@@ -86,7 +86,7 @@ func (r *run) choose() (fleet.Inventory, error) {
 	selected := map[spec.RuntimeID]bool{}
 	var agents []*spec.Agent
 	for _, selector := range r.Selectors {
-		ref, err := r.snapshot.Fleet.SelectNamed(selector, r.Scope.Host)
+		ref, err := r.snapshot.Fleet.SelectTask(selector, r.Scope.Host)
 		if err != nil {
 			return fleet.Inventory{}, errors.Join(fmt.Errorf("%w; `st2 tasks` lists them", err), r.snapshot.Issues().Err())
 		}
