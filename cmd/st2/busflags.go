@@ -1,19 +1,14 @@
 package main
 
 import (
-	"bufio"
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 
-	"github.com/alecthomas/kong"
-
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/mail/directory"
-	"github.com/st2/st2/internal/mail/mailroom"
+	"github.com/st2/st2/internal/ops"
 	"github.com/st2/st2/messages/bus"
 )
 
@@ -24,12 +19,6 @@ type busFlags struct {
 	hostFlag
 }
 
-// mailSession is a root's mail, seen by the acting agent.
-type mailSession struct {
-	mailroom.Room
-	as string
-}
-
 func openRoot(g *globals, other string, host spec.Host) (*directory.Directory, error) {
 	if _, err := g.catalog(other); err != nil {
 		return nil, err
@@ -37,48 +26,13 @@ func openRoot(g *globals, other string, host spec.Host) (*directory.Directory, e
 	return directory.OpenRoot(g.Catalog+other, host)
 }
 
-func (f *busFlags) open(g *globals) (mailSession, error) {
+func (f *busFlags) open(g *globals) (ops.Mail, error) {
 	d, err := openRoot(g, f.Root, f.host())
-	return mailSession{mailroom.Room{Directory: d}, f.As}, err
+	return ops.NewMail(d, ops.Ref{Name: f.As, ID: actingAgent()}), err
 }
 
-// actorName is the actor as it was given.
-func (d mailSession) actorName() string { return cmp.Or(d.as, os.Getenv(spec.EnvAgent)) }
-
-func (d mailSession) actor() (directory.Mailbox, error) {
-	switch {
-	case d.as != "":
-		return d.Named(d.as, spec.ToActAs)
-	case d.actorName() != "":
-		return d.ByID(spec.AgentID(d.actorName()))
-	}
-	return directory.Mailbox{}, errors.New("no acting identity: pass --as or set $ST_AGENT")
-}
-
-// sender is the actor, who need not be declared.
-func (d mailSession) sender() (directory.Mailbox, error) {
-	m, err := d.actor()
-	switch {
-	case d.actorName() == "":
-		return m, fmt.Errorf("%w; to write as the operator, use `st2 ask AGENT TEXT`", err)
-	case errors.Is(err, spec.ErrNotFound):
-		return directory.Mailbox{Address: d.actorName()}, nil
-	}
-	return m, err
-}
-
-// mailbox is the one that is named, else the actor's.
-func (d mailSession) mailbox(address string, id spec.AgentID) (directory.Mailbox, error) {
-	switch {
-	case address != "" && id != "":
-		return directory.Mailbox{}, usageError("the agent is named twice: give its address or its ID")
-	case address != "":
-		return d.ByAddress(address)
-	case id != "":
-		return d.ByID(id)
-	}
-	return d.actor()
-}
+// actingAgent is the agent that runs this command, if one does.
+func actingAgent() spec.AgentID { return spec.AgentID(os.Getenv(spec.EnvAgent)) }
 
 // idFlag selects an agent by ID, in place of an address.
 type idFlag struct {
@@ -91,25 +45,16 @@ type subjectArg struct {
 	idFlag
 }
 
-func (s subjectArg) mailbox(g *globals, f *busFlags) (mailSession, directory.Mailbox, error) {
-	d, err := f.open(g)
-	if err != nil {
-		return d, directory.Mailbox{}, err
-	}
-	m, err := d.mailbox(s.Agent, s.ID)
-	return d, m, err
-}
+func (s subjectArg) ref() ops.Ref { return ops.Ref{Name: s.Agent, ID: s.ID} }
 
-// declared is mailbox, for state that a flat box does not have.
-func (s subjectArg) declared(g *globals, f *busFlags) (mailSession, directory.Mailbox, error) {
-	d, m, err := s.mailbox(g, f)
-	if err == nil {
-		err = d.Declared(m)
+// declared is the subject's mailbox, for state that a flat box does not have.
+func (s subjectArg) declared(g *globals, f *busFlags) (ops.Mail, directory.Mailbox, error) {
+	mail, err := f.open(g)
+	if err != nil {
+		return mail, directory.Mailbox{}, err
 	}
-	if err == nil && s == (subjectArg{}) && d.as != "" { // A retired agent's address still signs mail, but reaches no state.
-		m, err = d.ByAddress(d.as)
-	}
-	return d, m, err
+	m, err := mail.Declared(s.ref())
+	return mail, m, err
 }
 
 // itemArgs is "[agent] <item>". Kong has no optional word before a required
@@ -127,33 +72,9 @@ func (a itemArgs) split() (subjectArg, string) {
 	return subjectArg{a.First, a.idFlag}, a.Second
 }
 
-func (a itemArgs) file() (subjectArg, bus.Name, error) {
+func (a itemArgs) item() ops.Item {
 	subject, word := a.split()
-	name, err := bus.ParseName(word)
-	return subject, name, err
-}
-
-// prose is a flag's value taken byte for byte, even if it starts with a dash as
-// a list in Markdown does.
-type prose struct {
-	text  string
-	given bool
-}
-
-func (p *prose) Decode(ctx *kong.DecodeContext) error {
-	token := ctx.Scan.Pop()
-	if token.IsEOL() {
-		return errors.New("expected a value")
-	}
-	*p = prose{fmt.Sprint(token.Value), true}
-	return nil
-}
-
-func (p prose) or(otherwise string) string {
-	if p.given {
-		return p.text
-	}
-	return otherwise
+	return ops.Item{Agent: subject.ref(), Message: ops.MessageRef(word)}
 }
 
 // timeoutFlag bounds a wait.
@@ -171,22 +92,6 @@ func (f timeoutFlag) context() (context.Context, context.CancelFunc, error) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), d)
 	return ctx, cancel, nil
-}
-
-// readStdinBody reads one byte past the limit, so that the bus refuses it.
-func readStdinBody() ([]byte, error) {
-	body, err := io.ReadAll(io.LimitReader(os.Stdin, bus.MaxBodyBytes+1))
-	if err != nil {
-		return nil, fmt.Errorf("cannot read standard input: %w", err)
-	}
-	return body, nil
-}
-
-// printBuffered saves a listing a system call for each row.
-func printBuffered(rows func(out io.Writer)) error {
-	out := bufio.NewWriterSize(os.Stdout, 64<<10)
-	rows(out)
-	return out.Flush()
 }
 
 // labelled is one "label: value" line, left out when the value is empty.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/st2/st2/internal/ops"
 	"github.com/st2/st2/internal/sys/environ"
 	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/internal/sys/scope"
@@ -24,9 +25,7 @@ const (
 )
 
 // usageError is a mistake in the command line that kong cannot see.
-type usageError string
-
-func (e usageError) Error() string { return string(e) }
+type usageError = ops.Invalid
 
 // exitCode ends the program with that status and no further message.
 type exitCode int

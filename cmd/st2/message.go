@@ -1,15 +1,17 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/mail/directory"
-	"github.com/st2/st2/internal/mail/mailroom"
+	"github.com/st2/st2/internal/ops"
+	"github.com/st2/st2/internal/view"
 	"github.com/st2/st2/messages/bus"
 )
 
@@ -35,38 +37,28 @@ type composeFlags struct {
 	Message        prose  `short:"m" help:"The body, up to 16 MiB. Default: standard input." placeholder:"TEXT"`
 	Subject        prose  `help:"One line, which the recipient's notice shows." placeholder:"TEXT"`
 	IdempotencyKey string `help:"Repeating a send with the same key sends nothing new." placeholder:"KEY"`
+	jsonFlag
 }
 
-func (f composeFlags) compose() (bus.Message, error) {
-	m := bus.Message{Subject: f.Subject.text, IdempotencyKey: f.IdempotencyKey, Body: f.Message.text}
-	if f.Message.given {
-		return m, nil
+func (f composeFlags) draft() (d ops.Draft, err error) {
+	d = ops.Draft{Subject: f.Subject.line(), IdempotencyKey: f.IdempotencyKey, Body: strings.NewReader(f.Message.text)}
+	if !f.Message.given {
+		d.Body, err = takeStdin()
 	}
-	body, err := readStdinBody()
-	m.Body = string(body)
-	return m, err
+	return d, err
 }
 
-func warnOf(p mailroom.Posted) {
-	for _, warning := range p.Warnings {
-		fmt.Fprintln(os.Stderr, "warning:", warning)
-	}
-}
-
-func printPosted(p mailroom.Posted, err error) error {
-	if err == nil {
-		warnOf(p)
-		fmt.Println(p.Name)
-	}
-	return err
+func printPosted(f jsonFlag, p ops.Posted, err error) error {
+	view.Warnings(os.Stderr, p.Warnings)
+	return show(f, p, err, func(out io.Writer, p ops.Posted) { fmt.Fprintln(out, p.Filename) })
 }
 
 type messageSendCmd struct {
 	To   string       `arg:"" optional:"" help:"The recipient's address."`
 	ToID spec.AgentID `name:"to-id" help:"Select the recipient by its ID." placeholder:"ID"`
 	composeFlags
-	InReplyTo string   `help:"The file name of the message that this one answers." placeholder:"FILE"`
-	Tags      []string `sep:"none" help:"Tags, separated by commas." placeholder:"A,B"`
+	InReplyTo ops.MessageRef `help:"The file name or short ID of the message that this one answers." placeholder:"FILE"`
+	Tags      []string       `sep:"none" help:"Tags, separated by commas." placeholder:"A,B"`
 }
 
 func (messageSendCmd) Help() string {
@@ -74,51 +66,34 @@ func (messageSendCmd) Help() string {
 }
 
 func (c *messageSendCmd) Run(g *globals, parent *messageCmd) error {
-	if c.To == "" && c.ToID == "" {
-		return usageError("name the recipient: give its address or --to-id")
-	}
-	d, to, err := subjectArg{c.To, idFlag{c.ToID}}.mailbox(g, &parent.busFlags)
-	if err != nil {
+	mail, err := parent.open(g)
+	draft, draftErr := c.draft()
+	if err := cmp.Or(err, draftErr); err != nil {
 		return err
 	}
-	from, err := d.sender()
-	if err != nil {
-		return err
-	}
-	m, err := c.compose()
-	if err == nil && c.InReplyTo != "" {
-		m.InReplyTo, err = bus.ParseName(c.InReplyTo)
-	}
-	if err != nil {
-		return err
-	}
-	m.Tags = bus.SplitTags(strings.Join(c.Tags, ","))
-	return printPosted(d.Send(from, to, m))
+	posted, err := mail.Send(ops.SendRequest{
+		To: ops.Ref{Name: c.To, ID: c.ToID}, Draft: draft, InReplyTo: c.InReplyTo, Tags: bus.SplitTags(strings.Join(c.Tags, ",")),
+	})
+	return printPosted(c.jsonFlag, posted, err)
 }
 
 type messageReplyCmd struct {
-	File string `arg:"" help:"The file name of a message in the acting agent's inbox or archive."`
+	File ops.MessageRef `arg:"" help:"The file name or short ID of a message in the acting agent's inbox or archive."`
 	composeFlags
 }
 
 func (messageReplyCmd) Help() string {
-	return "Example: st2 message reply 1790000000000-k3m9xa.md -m Done."
+	return "Example: st2 message reply k3m9xa -m Done."
 }
 
 func (c *messageReplyCmd) Run(g *globals, parent *messageCmd) error {
-	name, err := bus.ParseName(c.File)
-	if err != nil {
+	mail, err := parent.open(g)
+	draft, draftErr := c.draft()
+	if err := cmp.Or(err, draftErr); err != nil {
 		return err
 	}
-	d, from, err := subjectArg{}.mailbox(g, &parent.busFlags)
-	if err != nil {
-		return err
-	}
-	m, err := c.compose()
-	if err != nil {
-		return err
-	}
-	return printPosted(d.Reply(from, name, m))
+	posted, err := mail.Reply(c.File, draft)
+	return printPosted(c.jsonFlag, posted, err)
 }
 
 type messageArchiveCmd struct{ itemArgs }
@@ -126,23 +101,16 @@ type messageArchiveCmd struct{ itemArgs }
 func (messageArchiveCmd) Help() string { return "Example: st2 message archive 1790000000000-k3m9xa.md" }
 
 func (c *messageArchiveCmd) Run(g *globals, parent *messageCmd) error {
-	subject, name, err := c.file()
+	mail, err := parent.open(g)
 	if err != nil {
 		return err
 	}
-	_, m, err := subject.mailbox(g, &parent.busFlags)
-	if err == nil {
-		err = m.Box.Archive(name)
-	}
-	if err == nil {
-		fmt.Println("archived")
-	}
-	return err
+	return printLine("archived", mail.Archive(c.item()))
 }
 
 type messageStatusCmd struct {
 	itemArgs
-	JSON bool `help:"Print JSON."`
+	jsonFlag
 }
 
 func (messageStatusCmd) Help() string {
@@ -150,44 +118,21 @@ func (messageStatusCmd) Help() string {
 }
 
 func (c *messageStatusCmd) Run(g *globals, parent *messageCmd) error {
-	subject, name, err := c.file()
+	mail, err := parent.open(g)
 	if err != nil {
 		return err
 	}
-	d, err := parent.open(g)
-	if err != nil {
-		return err
-	}
-	boxes := make([]directory.Mailbox, 1)
-	if subject == (subjectArg{}) {
-		boxes, err = d.All()
-	} else {
-		boxes[0], err = d.mailbox(subject.Agent, subject.ID)
-	}
-	if err != nil {
-		return err
-	}
-	to, progress, err := d.Trace(name, boxes)
-	switch {
-	case err != nil:
-		return err
-	case c.JSON:
-		return printJSON(struct {
-			Filename  bus.Name `json:"filename"`
-			ToAddress string   `json:"toAddress"`
-			bus.Progress
-		}{name, to, progress})
-	}
-	fmt.Println(progress)
-	return nil
+	delivery, err := mail.Trace(c.item())
+	return show(c.jsonFlag, delivery, err, func(out io.Writer, d ops.Delivery) { fmt.Fprintln(out, d.Progress) })
 }
 
 type askCmd struct {
 	Agent string `arg:"" help:"The agent's address. With --id, leave it out."`
-	Text  string `arg:"" optional:"" help:"The question."`
+	Text  string `arg:"" optional:"" help:"The question, or - for standard input."`
 	idFlag
 	Wait bool `help:"Wait for the reply and print it."`
 	timeoutFlag
+	jsonFlag
 	hostFlag
 }
 
@@ -197,28 +142,28 @@ func (askCmd) Help() string {
 }
 
 func (c *askCmd) Run(g *globals) error {
-	subject, text := itemArgs{c.Agent, c.Text, c.idFlag}.split()
+	subject, word := itemArgs{c.Agent, c.Text, c.idFlag}.split()
 	if subject == (subjectArg{}) {
 		return usageError("expected an agent and a question in quotes")
+	}
+	question, err := readProse(word)
+	mail, openErr := (&busFlags{hostFlag: c.hostFlag}).open(g)
+	if err := cmp.Or(err, openErr); err != nil {
+		return err
 	}
 	ctx, cancel, err := c.context()
 	if err != nil {
 		return err
 	}
 	defer cancel()
-	d, to, err := subject.mailbox(g, &busFlags{hostFlag: c.hostFlag})
-	if err != nil {
-		return err
-	}
-	posted, err := d.Ask(to, text)
+	posted, err := mail.Ask(subject.ref(), question.text)
 	if err != nil || !c.Wait && c.Timeout == "" {
-		return printPosted(posted, err)
+		return printPosted(c.jsonFlag, posted, err)
 	}
-	warnOf(posted)
-	answer, err := d.AwaitAnswer(ctx, to, posted.Name)
+	view.Warnings(os.Stderr, posted.Warnings)
+	answer, err := mail.AwaitAnswer(ctx, subject.ref(), posted.Filename)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("no reply within %s; look for it later with: st2 message thread %s", c.Timeout, posted.Name)
+		return fmt.Errorf("no reply within %s; look for it later with: st2 message thread %s", c.Timeout, posted.Filename)
 	}
-	fmt.Print(answer.Body)
-	return err
+	return show(c.jsonFlag, answer, err, func(out io.Writer, m ops.Message) { fmt.Fprint(out, *m.Body) })
 }

@@ -1,13 +1,12 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
 
-	"github.com/st2/st2/internal/harness"
-	"github.com/st2/st2/internal/mail/delivery"
-	"github.com/st2/st2/internal/mail/directory"
+	"github.com/st2/st2/internal/ops"
 )
 
 type nudgeCmd struct {
@@ -15,6 +14,7 @@ type nudgeCmd struct {
 	idFlag
 	Failed bool          `help:"Nudge each agent on this host that is logged out, rate-limited or failed."`
 	Pace   time.Duration `default:"3s" help:"The pause between two agents, so that they do not all call the provider at once."`
+	jsonFlag
 	hostFlag
 }
 
@@ -24,46 +24,20 @@ func (*nudgeCmd) Help() string {
 }
 
 func (c *nudgeCmd) Run(g *globals) error {
-	if c.Failed == (c.Agent != "" || c.ID != "") {
-		return usageError("name one agent, or pass --failed")
-	}
-	d, err := (&busFlags{hostFlag: c.hostFlag}).open(g)
+	mail, err := (&busFlags{hostFlag: c.hostFlag}).open(g)
 	if err != nil {
 		return err
 	}
-	targets, err := c.targets(d)
-	if err != nil {
-		return err
+	r := ops.NudgeRequest{Agent: ops.Ref{Name: c.Agent, ID: c.ID}, Failed: c.Failed, Pace: c.Pace}
+	if !c.JSON {
+		r.OnNudged = func(address string) { fmt.Println("nudged", address) }
 	}
-	if len(targets) == 0 {
-		fmt.Printf("no agent on host '%s' is logged out, rate-limited or failed\n", d.Scope.Host)
+	nudged, err := mail.Nudge(context.Background(), r)
+	switch {
+	case c.JSON && (err == nil || len(nudged.Agents) > 0):
+		return errors.Join(err, printJSON(nudged))
+	case err == nil && len(nudged.Agents) == 0:
+		fmt.Printf("no agent on host '%s' is logged out, rate-limited or failed\n", c.host())
 	}
-	var failures []error
-	for i, m := range targets {
-		if i > 0 {
-			time.Sleep(c.Pace)
-		}
-		if err := delivery.Nudge(d.Scope, m.ID); err != nil {
-			failures = append(failures, err)
-			continue
-		}
-		fmt.Println("nudged", m.Address)
-	}
-	return errors.Join(failures...)
-}
-
-func (c *nudgeCmd) targets(d mailSession) ([]directory.Mailbox, error) {
-	if !c.Failed {
-		m, err := d.mailbox(c.Agent, c.ID)
-		return []directory.Mailbox{m}, err
-	}
-	snapshot, err := d.Snapshot()
-	if err != nil {
-		return nil, err
-	}
-	var targets []directory.Mailbox
-	for _, a := range harness.Failed(d.Bus, snapshot.Fleet, d.Scope.Host) {
-		targets = append(targets, d.Of(a))
-	}
-	return targets, nil
+	return err
 }

@@ -3,36 +3,33 @@ package main
 import (
 	"fmt"
 	"io"
-	"time"
 
-	"github.com/st2/st2/internal/fleet"
-	"github.com/st2/st2/internal/mail/delivery"
+	"github.com/st2/st2/internal/ops"
+	"github.com/st2/st2/internal/view"
 	"github.com/st2/st2/messages/bus"
 )
 
 type statusCmd struct {
 	subjectArg
 	Set *bus.Presence `help:"Declare offline, available, busy, away or dnd. Only dnd holds mail, for 15 minutes." placeholder:"WORD"`
+	jsonFlag
 	busFlags
 }
 
 func (statusCmd) Help() string { return "Example: st2 status --set busy" }
 
 func (c *statusCmd) Run(g *globals) error {
-	d, m, err := c.declared(g, &c.busFlags)
+	mail, err := c.open(g)
 	if err != nil {
 		return err
 	}
-	if c.Set == nil {
-		fmt.Println(fleet.Of(d.Directory, m.Agent).Status)
-		return nil
-	}
-	if err := m.Box.SetPresence(*c.Set); err != nil {
-		return err
-	}
-	delivery.Poke(d.Scope, m.ID) // Mail may have been waiting for dnd to end.
-	fmt.Println("status:", *c.Set)
-	return nil
+	presence, err := mail.Presence(c.ref(), c.Set)
+	return show(c.jsonFlag, presence, err, func(out io.Writer, p ops.Presence) {
+		if c.Set != nil {
+			fmt.Fprint(out, "status: ")
+		}
+		fmt.Fprintln(out, p.Status)
+	})
 }
 
 type activityCmd struct {
@@ -41,7 +38,7 @@ type activityCmd struct {
 	Plan  prose `xor:"plan" help:"Say what its plan is." placeholder:"TEXT"`
 	Step  prose `xor:"step" help:"Say which step of the plan it is on." placeholder:"TEXT"`
 	Clear bool  `xor:"set,plan,step" help:"Withdraw all three."`
-	JSON  bool  `help:"Print JSON."`
+	jsonFlag
 	busFlags
 }
 
@@ -50,40 +47,12 @@ func (activityCmd) Help() string {
 }
 
 func (c *activityCmd) Run(g *globals) error {
-	d, m, err := c.declared(g, &c.busFlags)
-	switch {
-	case err != nil:
-	case c.Clear:
-		err = m.Box.ClearActivity()
-	case c.Set.given || c.Plan.given || c.Step.given:
-		err = m.Box.UpdateActivity(func(a *bus.Activity) {
-			a.Status, a.Plan, a.Step = c.Set.or(a.Status), c.Plan.or(a.Plan), c.Step.or(a.Step)
-		})
-	}
+	mail, err := c.open(g)
 	if err != nil {
 		return err
 	}
-	a := fleet.Of(d.Directory, m.Agent).Activity
-	switch {
-	case c.JSON:
-		return printJSON(a)
-	case a == nil:
-		fmt.Println("no activity")
-		return nil
-	}
-	updated := a.UpdatedAt.Time().UTC().Format(time.RFC3339)
-	if a.Stale {
-		updated += " (stale)"
-	}
-	return printBuffered(func(out io.Writer) {
-		printLabelled(out, 9, labelled{"status", orEmpty(a.Status)}, labelled{"plan", orEmpty(a.Plan)},
-			labelled{"step", orEmpty(a.Step)}, labelled{"updated", updated})
+	activity, err := mail.Activity(ops.ActivityRequest{
+		Agent: c.ref(), Status: c.Set.optional(), Plan: c.Plan.optional(), Step: c.Step.optional(), Clear: c.Clear,
 	})
-}
-
-func orEmpty(text *string) string {
-	if text == nil {
-		return ""
-	}
-	return *text
+	return show(c.jsonFlag, activity, err, view.Activity)
 }

@@ -1,0 +1,119 @@
+package ops
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/st2/st2/internal/mail/mailroom"
+	"github.com/st2/st2/messages/bus"
+)
+
+// Draft is what a sender writes.
+type Draft struct {
+	Subject, IdempotencyKey string
+	// Body is read once the recipient is known, so that nobody types it for a mistyped one.
+	Body io.Reader
+}
+
+func (d Draft) message() (bus.Message, error) {
+	body, err := io.ReadAll(io.LimitReader(d.Body, bus.MaxBodyBytes+1)) // One byte more, so that the bus refuses it.
+	if err != nil {
+		return bus.Message{}, fmt.Errorf("cannot read the body: %w", err)
+	}
+	return bus.Message{Subject: d.Subject, IdempotencyKey: d.IdempotencyKey, Body: string(body)}, nil
+}
+
+// Posted is a message that is durably in its recipient's inbox.
+type Posted struct {
+	Filename bus.Name `json:"filename"`
+	// Warnings say why it may not be read soon.
+	Warnings []string `json:"warnings"`
+}
+
+func posted(p mailroom.Posted, err error) (Posted, error) {
+	return Posted{p.Name, append([]string{}, p.Warnings...)}, err
+}
+
+// SendRequest is a message from the actor.
+type SendRequest struct {
+	To Ref
+	Draft
+	InReplyTo MessageRef
+	Tags      []string
+}
+
+// Send puts a message in an inbox.
+func (m Mail) Send(r SendRequest) (Posted, error) {
+	if r.To == (Ref{}) {
+		return Posted{}, Invalid("name the recipient: give its address or --to-id")
+	}
+	to, err := m.Mailbox(r.To)
+	if err != nil {
+		return Posted{}, err
+	}
+	from, err := m.sender()
+	if err != nil {
+		return Posted{}, err
+	}
+	var answered bus.Name
+	if r.InReplyTo != "" {
+		own, err := m.Mailbox(Ref{})
+		if err != nil { // An undeclared sender has no mail of its own.
+			own = to
+		}
+		if answered, err = r.InReplyTo.among(own, to); err != nil {
+			return Posted{}, err
+		}
+	}
+	message, err := r.message()
+	if err != nil {
+		return Posted{}, err
+	}
+	message.InReplyTo, message.Tags = answered, r.Tags
+	return posted(m.room.Send(from, to, message))
+}
+
+// Reply answers a message that the actor has received.
+func (m Mail) Reply(original MessageRef, d Draft) (Posted, error) {
+	from, name, err := m.locate(Item{Message: original})
+	if err != nil {
+		return Posted{}, err
+	}
+	message, err := d.message()
+	if err != nil {
+		return Posted{}, err
+	}
+	return posted(m.room.Reply(from, name, message))
+}
+
+// Ask sends the operator's question.
+func (m Mail) Ask(agent Ref, text string) (Posted, error) {
+	to, err := m.Mailbox(agent)
+	if err != nil {
+		return Posted{}, err
+	}
+	return posted(m.room.Ask(to, text))
+}
+
+// AwaitAnswer returns the first reply to a question that Ask sent.
+func (m Mail) AwaitAnswer(ctx context.Context, agent Ref, question bus.Name) (Message, error) {
+	asked, err := m.Mailbox(agent)
+	if err != nil {
+		return Message{}, err
+	}
+	answer, err := m.room.AwaitAnswer(ctx, asked, question)
+	if err != nil {
+		return Message{}, err
+	}
+	return newMessage(answer, bus.WithBody), nil
+}
+
+// Archive marks a message as handled.
+func (m Mail) Archive(item Item) error {
+	owner, name, err := m.locate(item)
+	if err != nil {
+		return err
+	}
+	return owner.Box.Archive(name)
+}
