@@ -71,7 +71,7 @@ type file struct{ path, text string }
 // Write adds the starter agents of host to the catalog at root, which need
 // not exist, and returns the files it wrote. It never replaces a file.
 func Write(ctx context.Context, f fsys.FS, root string, host spec.Host, ambient spec.Lookup) ([]string, error) {
-	if err := fsys.MkdirAll(f, root, 0o755, true); err != nil {
+	if err := fsys.MkdirAll(f, root, 0o700, true); err != nil {
 		return nil, fmt.Errorf("cannot create the catalog: %w", err)
 	}
 	unlock, err := catalog.Lock(ctx, f, root, fsys.Exclusive)

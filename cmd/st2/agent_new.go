@@ -68,7 +68,7 @@ func (c *agentNewCmd) Run(g *globals) error {
 	if err != nil {
 		return err
 	}
-	if err := fsys.MkdirAll(cat.FS, cat.Root, 0o755, true); err != nil {
+	if err := fsys.MkdirAll(cat.FS, cat.Root, 0o700, true); err != nil {
 		return fmt.Errorf("cannot create the catalog: %w", err)
 	}
 	proposal, err := cat.Propose(context.Background(), draft)

@@ -79,6 +79,9 @@ func Run(ctx context.Context, o Options) error {
 	}
 	l.run(o.Plan)
 	l.drain()
+	if o.Mode == actors.Once && !o.DryRun {
+		_ = l.performer.KeepPrivate() // A resident does it at each audit, and reports failures.
+	}
 	if !l.finished && o.Mode != actors.Resident {
 		return fmt.Errorf("the pass was interrupted: %w", context.Cause(ctx))
 	}

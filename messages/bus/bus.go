@@ -55,12 +55,16 @@ func (b Box) Dir() string { return b.dir }
 // IsFlat tells a bare mailbox from a declared agent's.
 func (b Box) IsFlat() bool { return b.dir == b.state }
 
+// KeepPrivate closes the box to other users. Git, a sync or an earlier
+// release may have left it open.
+func (b Box) KeepPrivate() error { return fsys.KeepPrivate(b.bus.FS, b.state) }
+
 // ErrGone reports a write to an agent whose folder was moved or deleted.
 var ErrGone = errors.New("the agent's folder is gone")
 
 const (
-	filePerm   = 0o644
-	folderPerm = 0o755
+	filePerm   = 0o600
+	folderPerm = 0o700
 	// recordLimit bounds the small files: presence, receipts, keys and the like.
 	recordLimit = 256 << 10
 	// recordVersion is written into every JSON record that has no schema name.
@@ -118,6 +122,9 @@ type placer func(fsys.FS, string, []byte, fsys.Write) error
 // put writes a whole file with fsys.Replace or fsys.Publish.
 func (b Box) put(place placer, path string, data []byte, s style) error {
 	folder := filepath.Dir(path)
+	if s.durable {
+		_ = b.KeepPrivate() // The file itself is private either way.
+	}
 	return b.inFolder(folder, func() error {
 		return place(b.bus.FS, path, data, fsys.Write{Perm: filePerm, Durable: s.durable, TempPrefix: folder + "/" + s.temp})
 	})

@@ -119,3 +119,15 @@ func IgnoreMissing(err error) error {
 func IsAbsent(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
+
+// KeepPrivate closes a folder, if it exists, to all but its owner.
+func KeepPrivate(f FS, dir string) error {
+	info, err := f.Stat(dir)
+	if err == nil && info.Mode.IsDir() && info.Mode&0o077 != 0 {
+		err = f.Chmod(dir, info.Mode.Perm()&0o700)
+	}
+	if IsAbsent(err) {
+		return nil
+	}
+	return err
+}

@@ -40,7 +40,7 @@ func (f Folder) Synced() bool {
 }
 
 // Create marks the catalog as shared.
-func (f Folder) Create() error { return fsys.MkdirAll(f.fs, f.dir, 0o755, true) }
+func (f Folder) Create() error { return fsys.MkdirAll(f.fs, f.dir, 0o700, true) }
 
 // Path names one of a host's files.
 func (f Folder) Path(host spec.Host, suffix string) string {
