@@ -51,7 +51,7 @@ func (c *logsCmd) Run(g *globals) error {
 	defer stop()
 	switch {
 	case kind == spec.Exec:
-		return c.printLog(ctx, subject.Name(task), effects.LogPath(subject.Scope.Catalog, task.RuntimeID))
+		return c.printLog(ctx, subject.Name(task), effects.LogPath(subject.Scope.Catalog, task.RuntimeID), proc.ID(task.Evidence.Process))
 	case c.Previous:
 		return fmt.Errorf("a terminal keeps no earlier launch; `st2 faults --all` has the last lines of each crash of %s", subject.Name(task))
 	case c.Follow:
@@ -77,14 +77,15 @@ func noOutput(task string) error {
 	return fmt.Errorf("%s has left no such output; `st2 why %[1]s` explains its state", task)
 }
 
-func (c *logsCmd) printLog(ctx context.Context, task, path string) error {
+func (c *logsCmd) printLog(ctx context.Context, task, path string, writer proc.ID) error {
 	if c.Previous {
-		path += ".1"
+		path, writer = path+".1", proc.ID{}
 	}
-	if _, err := os.Stat(path); os.IsNotExist(err) && !c.Follow {
+	_, moved := proc.FindMovedLog(path, writer)
+	if _, err := os.Stat(path); os.IsNotExist(err) && !c.Follow && !moved {
 		return noOutput(task)
 	}
-	log := proc.ReadLog(path)
+	log := proc.ReadLog(path, writer)
 	defer log.Close()
 	for {
 		if err := log.CopyTo(os.Stdout); err != nil || !c.Follow || !sleep.For(ctx, logsFollowEvery) {

@@ -121,8 +121,14 @@ func (k kernel) Shell(command string, stdin []byte) error {
 	return faults.RunPager(k.scope, command, stdin)
 }
 
-func (kernel) Tail(log string) string  { return proc.LogTail(log) }
-func (kernel) CapLog(log string) error { return proc.CapLog(log) }
+func (kernel) Tail(log string) string { return proc.LogTail(log) }
+
+func (kernel) CapLog(log string, writer effects.Process) error {
+	if moved, found := proc.FindMovedLog(log, proc.ID(writer)); found && moved.Ours {
+		log = moved.Open
+	}
+	return proc.CapLog(log)
+}
 
 func (kernel) Secrets(envFiles []string) (proc.Secrets, error) {
 	entries, err := proc.ReadEnvFiles(envFiles)

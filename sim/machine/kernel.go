@@ -214,5 +214,5 @@ func (m *Machine) output(id spec.RuntimeID) string {
 	return ""
 }
 
-func (kernel) CapLog(string) error                    { return nil }
+func (kernel) CapLog(string, effects.Process) error   { return nil }
 func (kernel) Secrets([]string) (proc.Secrets, error) { return nil, nil }

@@ -1,22 +1,24 @@
 package effects
 
 import (
-	"fmt"
+	"errors"
+	"path/filepath"
+	"strings"
 
+	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/messages"
 )
 
 // tend keeps the host's files and this process's memory from growing for ever.
 func (p *Performer) tend(running []messages.Target) messages.Tended {
 	var result messages.Tended
-	for _, t := range running {
-		if p.recall(t.ID).generation.Kind != spec.Exec {
-			continue
-		}
-		if err := p.Kernel.CapLog(LogPath(p.Scope.Catalog, t.ID)); err != nil {
-			result.Warnings = append(result.Warnings, fmt.Sprintf("cannot cap the log of %s: %v", t.ID, err))
-		}
+	if err := p.capLogs(running); err != nil {
+		result.Warnings = append(result.Warnings, err.Error())
+	}
+	if err := p.KeepPrivate(); err != nil {
+		result.Warnings = append(result.Warnings, "cannot close the catalog's mail and logs to other users: "+err.Error())
 	}
 	if err := p.faults.Prune(); err != nil {
 		result.Warnings = append(result.Warnings, "cannot prune the ended faults: "+err.Error())
@@ -26,6 +28,27 @@ func (p *Performer) tend(running []messages.Target) messages.Tended {
 	}
 	p.forgetUndeclared()
 	return result
+}
+
+// capLogs cuts every log, whether or not its task runs or is still declared.
+func (p *Performer) capLogs(running []messages.Target) error {
+	var errs []error
+	capped := make(map[string]bool, len(running))
+	for _, t := range running {
+		if m := p.recall(t.ID); m.generation.Kind == spec.Exec {
+			log := LogPath(p.Scope.Catalog, t.ID)
+			errs, capped[log] = append(errs, p.Kernel.CapLog(log, m.group.Leader)), true
+		}
+	}
+	dir := filepath.Join(p.Scope.Catalog, catalog.LogsDir)
+	entries, err := p.fs.ReadDir(dir)
+	for _, e := range entries {
+		// Any other name may be a copy that somebody has put aside.
+		if log := filepath.Join(dir, e.Name); !capped[log] && e.Type.IsRegular() && strings.HasSuffix(strings.TrimSuffix(e.Name, ".1"), ".log") {
+			errs = append(errs, p.Kernel.CapLog(log, Process{}))
+		}
+	}
+	return errors.Join(append(errs, fsys.IgnoreMissing(err))...)
 }
 
 func (p *Performer) forgetUndeclared() {

@@ -55,7 +55,7 @@ type Kernel interface {
 	Shell(command string, stdin []byte) error
 	// Tail returns the end of a log, and CapLog frees the head of an oversized one.
 	Tail(log string) string
-	CapLog(log string) error
+	CapLog(log string, writer Process) error
 	// LogWriters finds the processes whose output is a log in dir, oldest first.
 	LogWriters(dir string) ([]LogWriter, error)
 	// Secrets reads the values in these env files.

@@ -20,6 +20,7 @@ const (
 // LogReader reads a task's log as it grows, through relaunches and CapLog.
 type LogReader struct {
 	path   string
+	writer ID
 	file   *os.File
 	offset int64
 	anchor []byte
@@ -27,8 +28,9 @@ type LogReader struct {
 }
 
 // ReadLog returns a reader at the start of a log, which need not exist yet.
-func ReadLog(path string) *LogReader {
-	return &LogReader{path: path, buffer: make([]byte, anchorBytes+readBytes)}
+// Through writer, if it is known, the log is found after a rename or a deletion.
+func ReadLog(path string, writer ID) *LogReader {
+	return &LogReader{path: path, writer: writer, buffer: make([]byte, anchorBytes+readBytes)}
 }
 
 // Close releases the file.
@@ -57,7 +59,11 @@ func (r *LogReader) CopyTo(w io.Writer) error {
 
 // successor opens the log of the next launch, if there has been one.
 func (r *LogReader) successor() (*os.File, error) {
-	current, err := os.Open(r.path)
+	path := r.path
+	if moved, found := FindMovedLog(path, r.writer); found {
+		path = moved.Open
+	}
+	current, err := os.Open(path)
 	if err != nil || r.file == nil {
 		return current, fsys.IgnoreMissing(err)
 	}

@@ -28,7 +28,7 @@ func TestLogReaderMissesAndRepeatsNothing(t *testing.T) {
 		_, err = log.Write(written.Bytes()[from:])
 		must(err)
 	}
-	r := ReadLog(path)
+	r := ReadLog(path, ID{})
 	defer r.Close()
 	for _, step := range []struct {
 		name string

@@ -27,6 +27,12 @@ func (e *exam) agents() {
 	parts := make([]findings, len(agents))
 	fanout.Each(len(agents), func(i int) {
 		parts[i].agent(e.snapshot.Fleet, agents[i], mail.Agent(agents[i].Source.Dir), tasks[agents[i]])
+		for _, t := range tasks[agents[i]] {
+			if moved, found := t.MovedLog(e.scope.Catalog); found {
+				name := e.snapshot.Fleet.TaskName(agents[i], t.Target.Task)
+				parts[i].advise(name+" log", "it was renamed or deleted, and the task writes to %s; `st2 logs %s` reads that until the task ends", moved.Name, name)
+			}
+		}
 	})
 	e.findings = append(e.findings, slices.Concat(parts...)...)
 }
