@@ -96,9 +96,7 @@ func (r *faultRouter) brief(m messages.Briefing) effects {
 }
 
 func (r *faultRouter) end(ending messages.Ending) {
-	r.endWhere(ending.Task, func(key messages.FaultKey) bool {
-		return len(ending.Kinds) == 0 || slices.Contains(ending.Kinds, key.Kind)
-	})
+	r.endWhere(ending.Task, func(key messages.FaultKey) bool { return ending.Ends(key.Kind) })
 }
 
 func (r *faultRouter) endWhere(task spec.RuntimeID, over func(messages.FaultKey) bool) {

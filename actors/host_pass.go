@@ -324,7 +324,7 @@ func (h *host) closePass(now messages.Instant) effects {
 	}
 	if h.pass.full {
 		if !h.lastPanic.set || h.lastPanic.lasted(now, panicMemory) {
-			h.report.end = append(h.report.end, messages.Ending{Kinds: []messages.FaultKind{panicKind}})
+			h.report.end = append(h.report.end, messages.Ending{Kinds: []messages.FaultKind{messages.PanicKind}})
 		}
 		h.ledger.prune(now, h.tree.tasks)
 		out = append(out, h.audit.setFor(now, now.Add(h.plan.Audit))...)

@@ -24,12 +24,6 @@ type passReport struct {
 	blind []string
 }
 
-// The conditions that a running task disproves, and those that a recovered one does.
-var (
-	endedByRunning  = []messages.FaultKind{launchFailedKind, refusedKind, unprovenKind, stopFailedKind}
-	endedByRecovery = append([]messages.FaultKind{crashKind, crashLoopKind}, endedByRunning...)
-)
-
 func (p *passReport) hear(o messages.Outcome) {
 	p.lines.Outcomes = append(p.lines.Outcomes, o)
 	if o.Err != "" {
@@ -38,32 +32,29 @@ func (p *passReport) hear(o messages.Outcome) {
 	if o.Agent == nil || p.plan.Mode == Teardown {
 		return
 	}
+	if o.Lasting != nil {
+		p.raise = append(p.raise, *o.Lasting)
+	}
 	switch o.Verdict {
 	case messages.Adopted, messages.Started, messages.Restarted:
-		kinds := endedByRunning
+		proof := messages.Runs
 		if o.Recovered {
-			kinds = endedByRecovery
+			proof = messages.StaysUp
 		}
-		p.end = append(p.end, messages.Ending{Task: o.ID, Kinds: kinds})
+		p.end = append(p.end, messages.Ending{Task: o.ID, Proof: proof})
 	case messages.Down, messages.Stopped, messages.Collected:
 		if o.Agent.Desired.State != spec.Running {
 			p.end = append(p.end, messages.Ending{Task: o.ID})
 		}
 	case messages.Refused:
-		fault := p.plan.fault(o.Target, o.Refusal.Class, refusedKind, "is not launched", o.Reason)
+		fault := p.plan.fault(o.Target, messages.LaunchRefusedKind, "is not launched", o.Reason)
+		fault.Class = o.Refusal.Class
 		if o.Refusal.Recovery != nil {
 			fault.Recovery = o.Refusal.Recovery
 		}
 		p.raise = append(p.raise, fault)
-	case messages.Parked:
-		if !o.GaveUp {
-			// The park may have outlasted its fault, which a suspension or a deleted file ends.
-			fault := p.plan.fault(o.Target, messages.TaskFault, crashLoopKind, "parked", "It is still parked.")
-			fault.Recovery = p.plan.UnparkCommand(o.ID)
-			p.raise = append(p.raise, fault)
-		}
 	case messages.StopFailed:
-		p.raise = append(p.raise, p.plan.fault(o.Target, messages.LifecycleFault, stopFailedKind, "cannot be stopped", o.Err))
+		p.raise = append(p.raise, p.plan.fault(o.Target, messages.StopFailedKind, "cannot be stopped", o.Err))
 	}
 }
 
@@ -97,7 +88,7 @@ func (p *passReport) skipped(why string) {
 
 func (p *passReport) unparked(id spec.RuntimeID) {
 	p.lines.Unparked = append(p.lines.Unparked, id)
-	p.end = append(p.end, messages.Ending{Task: id, Kinds: []messages.FaultKind{crashLoopKind}})
+	p.end = append(p.end, messages.Ending{Task: id, Kinds: []messages.FaultKind{messages.CrashLoopKind}})
 }
 
 func (p *passReport) notParked(id spec.RuntimeID) {
@@ -119,12 +110,8 @@ func (p *passReport) tended(m messages.Tended) {
 func (p *passReport) panicked(m messages.Panicked) {
 	cause := fmt.Sprintf("actor %s panicked: %s", m.Actor, m.Reason)
 	p.lines.Errors = append(p.lines.Errors, cause)
-	p.raise = append(p.raise, messages.Fault{
-		FaultKey: messages.FaultKey{Class: messages.LifecycleFault, Kind: panicKind},
-		Summary:  "panic: the supervisor on " + string(p.plan.Host) + " hit a bug",
-		Cause:    cause + ". It was reset, and no task was disturbed.",
-		Recovery: p.plan.command("doctor"),
-	})
+	p.raise = append(p.raise, p.plan.subject("", "").Fault(messages.PanicKind,
+		"the supervisor on "+string(p.plan.Host)+" hit a bug", cause+". It was reset, and no task was disturbed."))
 }
 
 // announce hands over the report, less the lines that have been said.

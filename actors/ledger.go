@@ -65,6 +65,7 @@ type account struct {
 	troubled bool
 	// parkShown means that the park is published; parkTold, that it is announced.
 	parkShown, parkTold bool
+	parkCause           string
 	history             []Event
 	latest              decision
 	// unplaced is when an audit first found the task without an actor.

@@ -41,17 +41,24 @@ type Plan struct {
 
 func (p Plan) resident() bool { return p.Mode == Resident }
 
-// command returns an st2 argv that depends on no ambient catalog or host.
-func (p Plan) command(args ...string) []string {
-	argv := append([]string{"st2", "--catalog", p.Catalog}, args...)
-	return append(argv, "--host", string(p.Host))
+func (p Plan) subject(agent spec.AgentID, task spec.RuntimeID) messages.FaultSubject {
+	return messages.FaultSubject{Catalog: p.Catalog, Host: p.Host, Agent: agent, Task: task}
+}
+
+// fault describes a fault of a declared task. what follows its agent's name.
+func (p Plan) fault(t messages.Target, kind messages.FaultKind, what, cause string) messages.Fault {
+	return p.subject(t.Agent.ID, t.ID).Fault(kind, t.Agent.BusIdentity()+" "+what, cause)
 }
 
 // WhyCommand returns the argv that explains a task.
-func (p Plan) WhyCommand(id spec.RuntimeID) []string { return p.command("why", string(id)) }
+func (p Plan) WhyCommand(id spec.RuntimeID) []string {
+	return p.subject("", id).Recovery(messages.CrashKind)
+}
 
 // UnparkCommand returns the argv that releases a parked task.
-func (p Plan) UnparkCommand(id spec.RuntimeID) []string { return p.command("unpark", string(id)) }
+func (p Plan) UnparkCommand(id spec.RuntimeID) []string {
+	return p.subject("", id).Recovery(messages.CrashLoopKind)
+}
 
 func (p *Plan) newActor(id messages.ActorID, ledger *Ledger) Actor {
 	switch id.Role {

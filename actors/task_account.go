@@ -7,17 +7,6 @@ import (
 	"github.com/st2/st2/messages"
 )
 
-// The kinds of fault that the supervisor raises.
-const (
-	crashKind        messages.FaultKind = "crash"
-	crashLoopKind    messages.FaultKind = "crash-loop"
-	launchFailedKind messages.FaultKind = "launch-failed"
-	refusedKind      messages.FaultKind = "launch-refused"
-	stopFailedKind   messages.FaultKind = "stop-failed"
-	unprovenKind     messages.FaultKind = "indeterminate"
-	panicKind        messages.FaultKind = "panic"
-)
-
 // countUnheardLaunch spends the budget for a launch whose answer a panic has swallowed.
 func (t *task) countUnheardLaunch(now messages.Instant) {
 	a, seen := t.account, t.order.Seen
@@ -69,7 +58,7 @@ func (t *task) countExit(now messages.Instant) {
 		if name := t.order.Task.Name; name != spec.MainTask && len(t.order.Agent.Tasks) > 1 {
 			what = fmt.Sprintf("task '%s' %s", name, what) // The agent itself may be well.
 		}
-		t.owe(messages.TaskFault, crashKind, what, fmt.Sprintf("PID %d %s.", gen.PID, seen.Exit), gen)
+		t.owe(t.fault(messages.CrashKind, what, fmt.Sprintf("PID %d %s.", gen.PID, seen.Exit)), gen)
 	}
 	if !seen.Exit.Known {
 		a.lastUnknown = at(now)
@@ -95,10 +84,17 @@ func (t *task) park(now messages.Instant) {
 	a.parked, a.parkTold = true, false
 	a.note(now, "was parked")
 	policy := t.order.Agent.Restart
-	cause := fmt.Sprintf("It was launched %d times without staying up for %s, and last %s. It stays down until `st2 unpark %s`.",
+	a.parkCause = fmt.Sprintf("It was launched %d times without staying up for %s, and last %s. It stays down until `st2 unpark %s`.",
 		a.unrecovered, policy.Interval, seen.Exit, t.id)
-	t.owe(messages.TaskFault, crashLoopKind, "parked", cause, seen.Generation)
-	a.owed.Fault.Recovery = t.plan.UnparkCommand(t.id)
+	t.owe(t.crashLoop(), seen.Generation)
+}
+
+func (t *task) crashLoop() messages.Fault {
+	return t.fault(messages.CrashLoopKind, "parked", t.account.parkCause)
+}
+
+func (t *task) fault(kind messages.FaultKind, what, cause string) messages.Fault {
+	return t.plan.fault(t.order.Target, kind, what, cause)
 }
 
 func (t *task) doubt(now messages.Instant) {
@@ -107,26 +103,15 @@ func (t *task) doubt(now messages.Instant) {
 	}
 	if t.order.Agent != nil && !t.doubtTold && t.doubtSince.lasted(now, doubtPatience) {
 		t.doubtTold = true
-		t.owe(messages.LifecycleFault, unprovenKind, "is in an unknown state", t.order.Seen.Reason, messages.Generation{})
+		t.owe(t.fault(messages.IndeterminateKind, "is in an unknown state", t.order.Seen.Reason), messages.Generation{})
 	}
 }
 
 // owe notes a fault. It is stored before the task does anything else, because
 // a relaunch would clear the evidence for it.
-func (t *task) owe(class messages.FaultClass, kind messages.FaultKind, what, cause string, tail messages.Generation) {
+func (t *task) owe(fault messages.Fault, tail messages.Generation) {
 	t.account.troubled = true
-	t.account.owed = &messages.OpenEpisode{
-		Fault: t.plan.fault(t.order.Target, class, kind, what, cause), Tail: tail, Declared: t.order.Target,
-	}
-}
-
-func (p Plan) fault(t messages.Target, class messages.FaultClass, kind messages.FaultKind, what, cause string) messages.Fault {
-	return messages.Fault{
-		FaultKey: messages.FaultKey{Agent: t.Agent.ID, Task: t.ID, Class: class, Kind: kind},
-		Summary:  fmt.Sprintf("%s: %s %s", kind, t.Agent.BusIdentity(), what),
-		Cause:    cause,
-		Recovery: p.WhyCommand(t.ID),
-	}
+	t.account.owed = &messages.OpenEpisode{Fault: fault, Tail: tail, Declared: t.order.Target}
 }
 
 func (t *task) raised(now messages.Instant, m messages.EpisodeOpened) effects {

@@ -25,6 +25,11 @@ func (t *task) considerLaunch(now messages.Instant) effects {
 	switch {
 	case a.parked:
 		t.outcome.GaveUp, a.parkTold = !a.parkTold, true
+		if !t.outcome.GaveUp {
+			// The park may have outlasted its fault, which a suspension or a deleted file ends.
+			fault := t.crashLoop()
+			t.outcome.Lasting = &fault
+		}
 		return t.conclude(messages.Parked, "it kept dying, and is parked until it is unparked")
 	case !allowed:
 		t.park(now)
@@ -100,6 +105,6 @@ func (t *task) notLaunched(now messages.Instant, m messages.NotLaunched) effects
 		t.account.note(now, "could not be launched: "+m.Reason)
 	}
 	t.failure = launchFailure{agent: t.order.Agent, reason: m.Reason, retryAt: now.Add(t.pause), inThisPass: true}
-	t.owe(messages.LifecycleFault, launchFailedKind, "cannot be launched", m.Reason, messages.Generation{})
+	t.owe(t.fault(messages.LaunchFailedKind, "cannot be launched", m.Reason), messages.Generation{})
 	return t.decide(now)
 }

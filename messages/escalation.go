@@ -1,6 +1,7 @@
 package messages
 
 import (
+	"slices"
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
@@ -119,10 +120,16 @@ type (
 )
 
 // Ending says that some conditions of a task are over: those of the listed
-// kinds, or with none listed all of them.
+// kinds or that the proof ends, or with neither all of them.
 type Ending struct {
 	Task  spec.RuntimeID
 	Kinds []FaultKind
+	Proof Proof
+}
+
+// Ends reports whether a condition of that kind is among them.
+func (e Ending) Ends(kind FaultKind) bool {
+	return len(e.Kinds) == 0 && e.Proof == NoProof || slices.Contains(e.Kinds, kind) || kind.EndedBy(e.Proof)
 }
 
 func (EpisodeOpened) message()   {}

@@ -20,10 +20,6 @@ const (
 	DeliveryFault  FaultClass = "delivery"
 )
 
-// FaultKind is a short, stable word for what happened, such as "crash-loop".
-// It is the tag of the fault's message.
-type FaultKind string
-
 // FaultKey names a condition. Raising it again while its episode lasts only
 // counts a repeat; after the episode has ended it starts a new one.
 type FaultKey struct {

@@ -83,6 +83,8 @@ type Outcome struct {
 	Exit *Exit
 	// GaveUp marks the pass in which the task was parked.
 	GaveUp bool
+	// Lasting is a fault that still holds. It is raised again if its episode has ended.
+	Lasting *Fault
 	// Recovered means that it has stayed up for its restart interval.
 	Recovered bool
 	// NotReplaced says why the Order's Replace was refused.

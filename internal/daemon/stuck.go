@@ -11,8 +11,6 @@ import (
 	"github.com/st2/st2/messages"
 )
 
-const stuckKind messages.FaultKind = "stuck"
-
 // noticeStuck raises one fault for each agent that has become stuck, and ends
 // it once the agent moves. The store is its only memory, so a new supervisor
 // repeats none.
@@ -21,7 +19,7 @@ func (l *loop) noticeStuck(running []messages.Target, d *messages.Diagnostics) {
 	lasting, _ := store.Lasting() // The fault router reports an unreadable one.
 	over, explained := map[messages.FaultKey]bool{}, map[spec.AgentID]bool{}
 	for _, e := range lasting {
-		if !e.Ended && e.Kind == stuckKind {
+		if !e.Ended && e.Kind == messages.StuckKind {
 			over[e.FaultKey] = true
 		}
 		explained[e.Agent] = explained[e.Agent] || !e.Ended && e.Class == messages.ProviderFault
@@ -53,8 +51,8 @@ func (l *loop) noticeStuck(running []messages.Target, d *messages.Diagnostics) {
 
 func (l *loop) stuckFault(t messages.Target, f stuck.Finding) messages.Fault {
 	return messages.Fault{
-		FaultKey: messages.FaultKey{Agent: t.Agent.ID, Task: t.ID, Class: messages.TaskFault, Kind: stuckKind},
-		Summary:  fmt.Sprintf("%s: %s is %s", stuckKind, t.Agent.BusIdentity(), f),
+		FaultKey: messages.FaultKey{Agent: t.Agent.ID, Task: t.ID, Class: messages.TaskFault, Kind: messages.StuckKind},
+		Summary:  fmt.Sprintf("%s: %s is %s", messages.StuckKind, t.Agent.BusIdentity(), f),
 		Cause:    fmt.Sprintf("It is alive, but has been %s since %s. Nothing is stopped for that.", f, f.Since.Format(time.RFC3339)),
 		Recovery: l.options.WhyCommand(t.ID),
 	}

@@ -24,9 +24,9 @@ type FailureKind messages.FaultKind
 
 // The first two hold mail, since a turn spent on it would fail too.
 const (
-	LoggedOut   FailureKind = "logged-out"
-	RateLimited FailureKind = "rate-limited"
-	TurnFailed  FailureKind = "turn-failed"
+	LoggedOut   = FailureKind(messages.LoggedOutKind)
+	RateLimited = FailureKind(messages.RateLimitedKind)
+	TurnFailed  = FailureKind(messages.TurnFailedKind)
 )
 
 // KindOfStatus classifies a provider's HTTP status, which may be 0.
@@ -60,51 +60,22 @@ func (k FailureKind) state() bus.HarnessState {
 	return bus.HarnessFailed
 }
 
-func (k FailureKind) fault() condition {
-	return condition{messages.ProviderFault, messages.FaultKind(k)}
-}
+func (k FailureKind) fault() messages.FaultKind { return messages.FaultKind(k) }
 
-// condition is a fault's key, short of whose it is.
-type condition struct {
-	class messages.FaultClass
-	kind  messages.FaultKind
-}
-
-var (
-	driverFailed    = condition{messages.HarnessFault, "driver-failed"}
-	notReady        = condition{messages.HarnessFault, "not-ready"}
-	hooksUnverified = condition{messages.HookFault, "hooks-unverified"}
-)
-
-func (s *Session) key(c condition) messages.FaultKey {
-	return messages.FaultKey{Agent: s.Agent, Task: s.Task, Class: c.class, Kind: c.kind}
-}
-
-func (s *Session) raise(c condition, cause string) {
+func (s *Session) raise(kind messages.FaultKind, cause string) {
 	const maxCause = 4000
-	fault := messages.Fault{
-		FaultKey: s.key(c), Summary: fmt.Sprintf("%s: %s (%s)", c.kind, s.Agent, s.Harness),
-		Cause: fmt.Sprintf("%.*s", maxCause, Masked(cause)),
-	}
-	st2 := []string{"st2", "--catalog", s.Scope.Catalog}
-	switch {
-	case c.class == messages.ProviderFault:
-		fault.Recovery = append(st2, "nudge", "--id", string(s.Agent), "--host", string(s.Scope.Host))
-	case c == notReady:
-		fault.Recovery = append(st2, "pty", "attach", string(s.Task))
-	case c == hooksUnverified:
-		fault.Recovery = []string{"st2", "hooks", "install"}
-	}
-	s.Logf("%s: %s", c.kind, fault.Cause)
+	fault := faults.Subject(s.Scope, s.Agent, s.Task).Fault(kind,
+		fmt.Sprintf("%s (%s)", s.Agent, s.Harness), fmt.Sprintf("%.*s", maxCause, Masked(cause)))
+	s.Logf("%s: %s", kind, fault.Cause)
 	if err := faults.Report(s.Scope, fault); err != nil {
 		s.Logf("cannot report that: %v", err)
 	}
 }
 
-func (s *Session) resolve(conditions ...condition) {
-	for _, c := range conditions {
-		if err := faults.Resolve(s.Scope, s.key(c)); err != nil {
-			s.Logf("cannot end the fault %s: %v", c.kind, err)
+func (s *Session) resolve(kinds ...messages.FaultKind) {
+	for _, kind := range kinds {
+		if err := faults.Resolve(s.Scope, faults.Subject(s.Scope, s.Agent, s.Task).Key(kind)); err != nil {
+			s.Logf("cannot end the fault %s: %v", kind, err)
 		}
 	}
 }

@@ -76,13 +76,10 @@ func staleAfter() time.Duration {
 // Report raises the fault of a failed restore, or ends it. The model is told
 // either way, so a failure to report blocks nothing.
 func (r Restored) Report(scope scope.Scope, agent spec.AgentID, task spec.RuntimeID) {
-	key := messages.FaultKey{Agent: agent, Task: task, Class: messages.HookFault, Kind: "restore-failed"}
+	subject := faults.Subject(scope, agent, task)
 	if r.Err == nil {
-		_ = faults.Resolve(scope, key)
+		_ = faults.Resolve(scope, subject.Key(messages.RestoreFailedKind))
 		return
 	}
-	_ = faults.Report(scope, messages.Fault{
-		FaultKey: key, Summary: fmt.Sprintf("restore-failed: %s started without its saved context", agent), Cause: r.Err.Error(),
-		Recovery: []string{"st2", "--catalog", scope.Catalog, "context", "read", "--id", string(agent)},
-	})
+	_ = faults.Report(scope, subject.Fault(messages.RestoreFailedKind, string(agent)+" started without its saved context", r.Err.Error()))
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/messages"
 )
 
 const (
@@ -145,9 +146,9 @@ func (s *Session) await(cmd *exec.Cmd, signals <-chan os.Signal) (syscall.WaitSt
 // exit is the supervisor's to report.
 func (s *Session) end(status syscall.WaitStatus, err error) error {
 	if err != nil {
-		fault := driverFailed
+		fault := messages.DriverFailedKind
 		if errors.Is(err, errHooks) {
-			fault = hooksUnverified
+			fault = messages.HooksUnverifiedKind
 		}
 		s.raise(fault, err.Error())
 	}

@@ -38,7 +38,7 @@ func (s *Session) enter(state bus.HarnessState, ask bus.Ask) {
 	}
 	if s.turn.State == "" {
 		s.courier.Lift(messages.HoldNotReady)
-		s.resolve(notReady, driverFailed, hooksUnverified)
+		s.resolve(messages.NotReadyKind, messages.DriverFailedKind, messages.HooksUnverifiedKind)
 	}
 	s.turn.State, s.turn.Ask = state, ask
 	s.show()
@@ -95,7 +95,7 @@ func (s *Session) ended(exit string, failure error) {
 	if failure != nil {
 		s.turn.Exit, s.turn.Reason = "", brief(Masked(failure.Error()))
 	}
-	s.resolve(notReady)
+	s.resolve(messages.NotReadyKind)
 	s.show()
 }
 
@@ -105,7 +105,7 @@ func (s *Session) tick() {
 	defer s.mu.Unlock()
 	if s.turn.State == "" && !s.late && time.Since(s.began) > bootPatience {
 		s.late = true
-		s.raise(notReady, fmt.Sprintf("%s has reported nothing since it started %s ago. It may be waiting at a "+
+		s.raise(messages.NotReadyKind, fmt.Sprintf("%s has reported nothing since it started %s ago. It may be waiting at a "+
 			"login or trust dialog, which st2 never answers.", s.Harness, bootPatience))
 	}
 	s.show()

@@ -96,7 +96,7 @@ func (a agent) stopFailure(event claude.Event) error {
 }
 
 func (a agent) stopKey() messages.FaultKey {
-	return messages.FaultKey{Agent: a.ID, Class: messages.ProviderFault, Kind: messages.FaultKind(harness.TurnFailed)}
+	return faults.Subject(a.directory.Scope, a.ID, "").Key(messages.TurnFailedKind)
 }
 
 func (a agent) endStop() { _ = faults.Resolve(a.directory.Scope, a.stopKey()) }

@@ -16,9 +16,7 @@ type alarm struct {
 	agent spec.AgentID
 }
 
-func (a alarm) key() messages.FaultKey {
-	return messages.FaultKey{Agent: a.agent, Class: messages.DeliveryFault, Kind: "mail-held"}
-}
+func (a alarm) subject() messages.FaultSubject { return faults.Subject(a.scope, a.agent, "") }
 
 func (a alarm) Raise(e messages.ReportOverdue) error {
 	cause := fmt.Sprintf("No mail has reached the agent for %v, and %d message(s) wait. The reason: %s.",
@@ -26,10 +24,7 @@ func (a alarm) Raise(e messages.ReportOverdue) error {
 	if e.Reason == messages.HoldDraft {
 		cause += " A person has left a line half typed in its terminal, and only they should submit or erase it."
 	}
-	return faults.Report(a.scope, messages.Fault{
-		FaultKey: a.key(), Summary: fmt.Sprintf("mail-held: %s (%.80s)", a.agent, e.Reason), Cause: cause,
-		Recovery: []string{"st2", "--catalog", a.scope.Catalog, "message", "ls", "--id", string(a.agent)},
-	})
+	return faults.Report(a.scope, a.subject().Fault(messages.MailHeldKind, fmt.Sprintf("%s (%.80s)", a.agent, e.Reason), cause))
 }
 
-func (a alarm) Clear() error { return faults.Resolve(a.scope, a.key()) }
+func (a alarm) Clear() error { return faults.Resolve(a.scope, a.subject().Key(messages.MailHeldKind)) }

@@ -19,6 +19,11 @@ import (
 
 const pagerLimit = 30 * time.Second
 
+// Subject names an agent of the scope, or one of its tasks, for a fault.
+func Subject(scope scope.Scope, agent spec.AgentID, task spec.RuntimeID) messages.FaultSubject {
+	return messages.FaultSubject{Catalog: scope.Catalog, Host: scope.Host, Agent: agent, Task: task}
+}
+
 // Report raises a fault from outside the supervisor, and sees to it that
 // somebody is told, once for the episode. A resident supervisor does the
 // telling, since it can batch a storm; without one, Report does.
