@@ -87,9 +87,6 @@ func NewSystem() *System {
 	}))
 	// The stream's own subscribers throttle dead letters by the wall clock.
 	s.proto.EventStream = eventstream.NewEventStream()
-	// One goroutine has no use for 32,768 lock shards, which hold 2.5 MiB.
-	shards := s.proto.ProcessRegistry.LocalPIDs
-	shards.LocalPIDs = slices.Clone(shards.LocalPIDs[:1])
 	s.props = actor.PropsFromProducer(func() actor.Actor { return s.spawning },
 		actor.WithDispatcher(dispatcher{s}),
 		actor.WithMailbox(actor.UnboundedLockfree()), // An empty one holds no buffer.

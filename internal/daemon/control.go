@@ -49,7 +49,7 @@ func (l *loop) serve(r control.Request) control.Reply {
 		return l.replace(r)
 	case control.Status:
 		reply := make(chan control.Reply, 1)
-		l.bag.post(func() { reply <- l.status(r) })
+		l.bag.Post(func() { reply <- l.status(r) })
 		return <-reply
 	default:
 		return control.Reply{Err: fmt.Sprintf("the running supervisor does not know the request %q; restart `st2 up`", r.Op)}
@@ -62,7 +62,7 @@ func (l *loop) replace(r control.Request) control.Reply {
 		return control.Reply{Err: fmt.Sprintf("the running supervisor uses the PTY root %s, not %s", root, r.PTYRoot)}
 	}
 	answers := make(chan messages.AnswerReplace, len(r.Replace))
-	l.bag.post(func() {
+	l.bag.Post(func() {
 		if l.replaces.waiting == nil {
 			l.replaces.waiting = map[uint64]chan<- messages.AnswerReplace{}
 		}

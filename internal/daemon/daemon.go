@@ -66,7 +66,6 @@ func Run(ctx context.Context, o Options) error {
 		if err := resident.take(ctx); err != nil {
 			return err
 		}
-		unmapStartUp()
 	} else if !o.DryRun {
 		release, err := takeOver(ctx, o.Scope, o.Mode)
 		if err != nil {

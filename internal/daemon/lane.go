@@ -45,30 +45,3 @@ func (l *lane) next() (job func()) {
 	}
 	return job
 }
-
-// mailbag carries work from any goroutine to the one that runs the actors.
-// Posting never blocks, so that goroutine may post to itself.
-type mailbag struct {
-	ready chan struct{}
-
-	mu    sync.Mutex
-	items []func()
-}
-
-func (b *mailbag) post(item func()) {
-	b.mu.Lock()
-	b.items = append(b.items, item)
-	b.mu.Unlock()
-	select {
-	case b.ready <- struct{}{}:
-	default:
-	}
-}
-
-func (b *mailbag) take() []func() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	items := b.items
-	b.items = nil
-	return items
-}

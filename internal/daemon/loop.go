@@ -9,11 +9,12 @@ import (
 
 	"github.com/st2/st2/actors"
 	"github.com/st2/st2/internal/daemon/effects"
+	"github.com/st2/st2/internal/sys/queue"
 	"github.com/st2/st2/messages"
 )
 
 // loop is the actors' world on a real machine. One goroutine runs them all;
-// effects run on lanes and come back through the mailbag.
+// effects run on lanes and come back through the bag.
 type loop struct {
 	options   Options
 	ctx       context.Context
@@ -22,7 +23,7 @@ type loop struct {
 	performer *effects.Performer
 	watches   *watches
 	started   time.Time
-	bag       mailbag
+	bag       *queue.Queue[func()]
 	// Separate lanes keep a slow stop or a slow pager from delaying a launch.
 	launches, stops, background, resolving, sharing, output lane
 	// following means that FollowBindings is queued; syncing, that followSync is.
@@ -40,7 +41,7 @@ func newLoop(ctx context.Context, o Options) *loop {
 	go newSystem()
 	return &loop{
 		options: o, ctx: ctx, newSystem: newSystem, started: time.Now(),
-		bag:      mailbag{ready: make(chan struct{}, 1)},
+		bag:      queue.New[func()](),
 		launches: lane{width: 3 * runtime.NumCPU()}, stops: lane{width: 32}, background: lane{width: 4},
 		resolving: lane{width: 1}, sharing: lane{width: 1}, output: lane{width: 1},
 	}
@@ -54,8 +55,8 @@ func (l *loop) run(plan actors.Plan) {
 		select {
 		case <-l.ctx.Done():
 			return
-		case <-l.bag.ready:
-			for _, item := range l.bag.take() {
+		case <-l.bag.Ready():
+			for _, item := range l.bag.Take() {
 				item()
 			}
 		}
@@ -79,7 +80,7 @@ func (l *loop) drain() {
 
 // tell may be called from any goroutine.
 func (l *loop) tell(to messages.ActorID, m messages.Message) {
-	l.bag.post(func() { l.system.Tell(to, m) })
+	l.bag.Post(func() { l.system.Tell(to, m) })
 }
 
 // Now implements actors.World.
@@ -124,7 +125,7 @@ func (l *loop) work(on *lane, job actors.Job, urgent bool) {
 			return
 		}
 		answer := l.do(job.Effect)
-		l.bag.post(func() { l.system.Answer(job, answer) })
+		l.bag.Post(func() { l.system.Answer(job, answer) })
 	}, urgent)
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/st2/st2/actors/courier"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/mail/directory"
+	"github.com/st2/st2/internal/sys/queue"
 	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
@@ -42,12 +43,8 @@ type Config struct {
 type Courier struct {
 	config Config
 	post   Post
-
-	mu sync.Mutex
-	// inbox is unbounded: a receipt must not be lost, and Run drains it
-	// without ever waiting for the transport.
-	inbox []messages.Message
-	wake  chan struct{}
+	// inbox is drained by Run, which never waits for the transport.
+	inbox *queue.Queue[messages.Message]
 }
 
 // New prepares a courier.
@@ -61,7 +58,7 @@ func New(config Config) *Courier {
 		config.Log = func(string) {}
 	}
 	post := Post{Locate: config.Locate, Transport: config.Transport, Alarm: alarm{config.Scope, config.Agent}}
-	return &Courier{config: config, post: post, wake: make(chan struct{}, 1)}
+	return &Courier{config: config, post: post, inbox: queue.New[messages.Message]()}
 }
 
 // Box returns the agent's box, wherever its folder is now.
@@ -87,23 +84,7 @@ func (c *Courier) Hold(reason messages.HoldReason) { c.tell(messages.HoldRaised{
 // Lift ends a Hold, or the wait after a Held error.
 func (c *Courier) Lift(reason messages.HoldReason) { c.tell(messages.HoldLifted{Reason: reason}) }
 
-func (c *Courier) tell(m messages.Message) {
-	c.mu.Lock()
-	c.inbox = append(c.inbox, m)
-	c.mu.Unlock()
-	select {
-	case c.wake <- struct{}{}:
-	default:
-	}
-}
-
-func (c *Courier) take() []messages.Message {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	taken := c.inbox
-	c.inbox = nil
-	return taken
-}
+func (c *Courier) tell(m messages.Message) { c.inbox.Post(m) }
 
 // Run delivers until ctx ends, and then returns nil.
 func (c *Courier) Run(ctx context.Context) error {

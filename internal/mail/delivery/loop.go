@@ -42,8 +42,8 @@ func (l *loop) run(ctx context.Context) {
 		case <-ctx.Done():
 			l.finish(ctx)
 			return
-		case <-l.wake:
-			for _, m := range l.take() {
+		case <-l.inbox.Ready():
+			for _, m := range l.inbox.Take() {
 				l.step(ctx, m)
 			}
 		case <-l.timer.C:
@@ -57,7 +57,7 @@ func (l *loop) run(ctx context.Context) {
 // finish writes the receipts that are already known, and withdraws the hold.
 func (l *loop) finish(ctx context.Context) {
 	l.calls.Wait()
-	for _, m := range l.take() {
+	for _, m := range l.inbox.Take() {
 		for _, effect := range l.actor.Step(l.now(), m) {
 			if _, ok := effect.(messages.WriteReceipt); ok {
 				l.post.Perform(ctx, effect)
