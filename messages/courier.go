@@ -81,6 +81,8 @@ type (
 		Name  MailName
 		Proof string
 	}
+	// NoticeReturned takes a receipt back: the turn that took the notice has failed.
+	NoticeReturned struct{ Name MailName }
 	// SessionWorking and SessionIdle bracket a turn.
 	SessionWorking struct{}
 	// SessionIdle says that the session will take no more queued input.
@@ -114,6 +116,8 @@ type (
 		Name  MailName
 		Proof string
 	}
+	// RemoveReceipt undoes WriteReceipt for mail that is still unread.
+	RemoveReceipt struct{ Name MailName }
 	// PublishHold shows senders why mail waits. An empty reason withdraws it.
 	PublishHold struct{ Reason HoldReason }
 	// RefreshPresence restamps the agent's presence.
@@ -135,6 +139,7 @@ func (InboxListed) message()     {}
 func (NoticeChecked) message()   {}
 func (NoticeSent) message()      {}
 func (NoticeReceived) message()  {}
+func (NoticeReturned) message()  {}
 func (SessionWorking) message()  {}
 func (SessionIdle) message()     {}
 func (HoldRaised) message()      {}
@@ -147,6 +152,7 @@ func (ListInbox) effect()       {}
 func (CheckNotice) effect()     {}
 func (SendNotice) effect()      {}
 func (WriteReceipt) effect()    {}
+func (RemoveReceipt) effect()   {}
 func (PublishHold) effect()     {}
 func (RefreshPresence) effect() {}
 func (ReportOverdue) effect()   {}

@@ -129,6 +129,10 @@ func (c *Courier) handle(now messages.Instant, m messages.Message) {
 		c.sent(now, m)
 	case messages.NoticeReceived:
 		c.received(m.Name, m.Proof)
+	case messages.NoticeReturned:
+		c.mail.giveBack(m.Name, now.Add(c.returnPause(m.Name)))
+		c.ask(messages.RemoveReceipt(m))
+		c.listAt = at(now)
 	case messages.SessionWorking:
 		c.working = true
 	case messages.SessionIdle:
@@ -236,6 +240,12 @@ func backOff(first time.Duration, attempt int) time.Duration {
 	return first << min(max(attempt-1, 0), mostDoublings)
 }
 
+// returnPause grows fourfold at first, since every try costs a turn.
+func (c *Courier) returnPause(name messages.MailName) time.Duration {
+	failures := c.mail.memos[name].returns + 1
+	return backOff(backOff(c.policy.Grace, failures), min(failures, 4))
+}
+
 func (c *Courier) received(name messages.MailName, proof string) {
 	for _, receipt := range c.mail.receive(name, proof) {
 		c.ask(receipt)
@@ -295,6 +305,7 @@ func (c *Courier) advance(now messages.Instant) {
 	case c.mail.attempts(e.notice.Name) == 0: // Older mail may still get ahead.
 		e.notice = next
 	}
+	e.due = max(e.due, c.mail.takePause(e.notice.Name))
 	if !c.nextTry().reached(now) {
 		return
 	}

@@ -60,6 +60,8 @@ func (b *bench) tell(m messages.Message) {
 			answers = append(answers, b.sent)
 		case messages.WriteReceipt:
 			b.note("receipt %s", e.Name)
+		case messages.RemoveReceipt:
+			b.note("return %s", e.Name)
 		case messages.PublishHold:
 			b.note("hold:%s", e.Reason)
 		case messages.RefreshPresence:
@@ -192,4 +194,17 @@ func TestPresenceIsRefreshedOnlyWhileThereIsASession(t *testing.T) {
 	b.wait(6 * time.Minute)
 	b.log = slices.DeleteFunc(b.log, func(line string) bool { return !strings.HasSuffix(line, "presence") })
 	b.expect("1h0m0s presence", "1h5m0s presence")
+}
+
+func TestReturnedMailIsAnnouncedAgainEverMoreSlowly(t *testing.T) {
+	b := quiet(t)
+	b.inboxHolds("a")
+	b.expect("0s send a #1")
+	for _, c := range [][2]string{{"0s", "2s"}, {"1m0s", "1m8s"}, {"2m0s", "2m32s"}} {
+		b.tell(messages.NoticeReceived{Name: "a", Proof: "event"})
+		b.tell(messages.NoticeReturned{Name: "a"})
+		b.tell(messages.SessionWorking{})
+		b.wait(time.Minute)
+		b.expect(c[0]+" receipt a", c[0]+" return a", c[1]+" send a #1")
+	}
 }

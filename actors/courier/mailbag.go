@@ -18,6 +18,9 @@ type memo struct {
 	// inherited marks mail that an earlier courier may have sent.
 	inherited bool
 	proof     string
+	// returns counts the failed turns that took it, and pause is when to try after the last.
+	returns int
+	pause   messages.Instant
 }
 
 // mailbag is what there is to announce. It tracks names, never a latest time:
@@ -119,13 +122,28 @@ func (b *mailbag) drop(name messages.MailName) {
 	}
 }
 
+// giveBack forgets that a notice arrived. The next listing makes it wait again.
+func (b *mailbag) giveBack(name messages.MailName, pause messages.Instant) {
+	b.memos[name] = memo{returns: b.memos[name].returns + 1, pause: pause}
+}
+
+// takePause gives the end of the pause only once, so that a nudge can cut it short.
+func (b *mailbag) takePause(name messages.MailName) messages.Instant {
+	m := b.memos[name]
+	pause := m.pause
+	if m.pause = 0; pause != 0 {
+		b.memos[name] = m
+	}
+	return pause
+}
+
 // receive notes that a notice arrived, and returns the receipts that it earns.
 func (b *mailbag) receive(name messages.MailName, proof string) []messages.WriteReceipt {
 	if b.memos[name].proof != "" {
 		return nil
 	}
 	names := []messages.MailName{name}
-	b.memos[name] = memo{proof: proof}
+	b.memos[name] = memo{proof: proof, returns: b.memos[name].returns}
 	switch name {
 	case b.wake:
 		names = nil
@@ -136,7 +154,7 @@ func (b *mailbag) receive(name messages.MailName, proof string) []messages.Write
 	b.wake = "" // Any notice wakes the agent.
 	var receipts []messages.WriteReceipt
 	for _, name := range names {
-		b.memos[name] = memo{proof: proof}
+		b.memos[name] = memo{proof: proof, returns: b.memos[name].returns}
 		b.drop(name)
 		receipts = append(receipts, messages.WriteReceipt{Name: name, Proof: proof})
 	}

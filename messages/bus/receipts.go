@@ -32,6 +32,14 @@ func (b Box) WriteReceipt(name Name, transport, proof string) error {
 	return nil
 }
 
+// RemoveReceipt makes a message count as not delivered.
+func (b Box) RemoveReceipt(name Name) error {
+	if err := fsys.Discard(b.bus.FS, b.receiptPath(name)); err != nil {
+		return fmt.Errorf("cannot remove the receipt: %w", err)
+	}
+	return nil
+}
+
 // HasReceipt reports whether a message has been delivered.
 func (b Box) HasReceipt(name Name) (bool, error) { return fsys.Exists(b.bus.FS, b.receiptPath(name)) }
 

@@ -71,6 +71,11 @@ func (c *Courier) Received(name bus.Name, proof string) {
 	}
 }
 
+// Returned takes a receipt back. If the message is still unread, it is announced again.
+func (c *Courier) Returned(name bus.Name) {
+	c.tell(messages.NoticeReturned{Name: messages.MailName(name)})
+}
+
 // Working reports that a turn has begun. Nothing is resent until it ends.
 func (c *Courier) Working() { c.tell(messages.SessionWorking{}) }
 

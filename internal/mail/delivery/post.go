@@ -156,6 +156,11 @@ func (p Post) write(effect messages.Effect) error {
 			return err
 		}
 		return box.WriteReceipt(bus.Name(e.Name), p.Transport.Name(), e.Proof)
+	case messages.RemoveReceipt:
+		if place, err := box.Where(bus.Name(e.Name)); place != bus.Inbox {
+			return err
+		}
+		return box.RemoveReceipt(bus.Name(e.Name))
 	case messages.PublishHold:
 		return box.SetHold(string(e.Reason))
 	case messages.RefreshPresence:
