@@ -4,12 +4,12 @@ import (
 	"os"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/harness/hooks"
 	"github.com/st2/st2/internal/sys/scope"
 )
 
 // ProcessContext is the context in which this process would launch the tasks
-// of the catalog at root.
+// of the catalog at root. The root of the hooks stands in for their set, which
+// matters only to files that are written: the Renderer knows it.
 func ProcessContext(root string, settings spec.Settings) spec.Context {
 	self, err := os.Executable()
 	if err != nil {
@@ -17,6 +17,6 @@ func ProcessContext(root string, settings spec.Settings) spec.Context {
 	}
 	return spec.Context{
 		Catalog: root, PTYRoot: settings.EffectivePTYRoot(root, os.LookupEnv),
-		HooksRoot: scope.Hooks(), HookSet: hooks.SetDir(scope.Hooks()), Self: self, Ambient: os.LookupEnv,
+		HooksRoot: scope.Hooks(), HookSet: scope.Hooks(), Self: self, Ambient: os.LookupEnv,
 	}
 }

@@ -98,13 +98,13 @@ func declares(agent *kdl.Node) bool {
 	return len(agent.Entries) > 0 || slices.ContainsFunc(agent.Children, func(n kdl.Node) bool {
 		switch n.Name {
 		case "identity", "retired", "desired-state", "command", "argv", "ding", "deliver", "session-driver", "delivery-readiness",
-			"claude", "codex", "pi", "opencode", "omp", "resource", "pty", "exec", "stream":
+			"resource", "pty", "exec", "stream":
 			return true
 		case "type":
 			v, _ := sole(&n)
 			return v.Text == "service"
 		}
-		return false
+		return spec.Driver(n.Name).Known()
 	})
 }
 

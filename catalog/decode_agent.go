@@ -11,12 +11,12 @@ import (
 )
 
 var (
-	agentFields = []string{
+	agentFields = append([]string{
 		"id", "address", "name", "description", "identity", "host", "role", "type", "workspace", "supervisor",
 		"desired-state", "retired", "keep", "lifecycle", "meta", "restart", "env", "env-file", "command", "argv", "ding",
 		"pty", "exec", "resource", "render", "session-driver", "delivery-readiness", "deliver", "stream", "schedule",
-		"claude", "codex", "pi", "opencode", "omp",
-	}
+		"allow-bus",
+	}, harnessBlocks()...)
 	restartFields = []string{"attempts", "interval", "delay", "mode"}
 )
 
@@ -29,9 +29,9 @@ type agentDecoder struct {
 	// main gathers the compact task, whose env every other task inherits.
 	main taskDraft
 	// tasks holds the named tasks as written.
-	tasks                             []taskDraft
-	ding, harness, deliver, readiness *kdl.Node
-	resourceNames                     map[string]bool
+	tasks                                       []taskDraft
+	ding, harness, deliver, readiness, allowBus *kdl.Node
+	resourceNames                               map[string]bool
 }
 
 func (d *decoder) agent(n *kdl.Node, source spec.Source, host spec.Host) *spec.Agent {

@@ -2,17 +2,13 @@ package catalog
 
 import (
 	"slices"
-	"sync"
+	"strings"
 
 	"github.com/st2/st2/catalog/kdl"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/harness/hooks"
 )
 
 const maxModels = 32
-
-// claudeRegistration has each $ doubled, so that expansion gives it back whole.
-var claudeRegistration = sync.OnceValue(func() string { return spec.Literal(hooks.ClaudeRegistration()) })
 
 func (d *agentDecoder) delivery(n *kdl.Node) bool {
 	a := d.a
@@ -27,15 +23,38 @@ func (d *agentDecoder) delivery(n *kdl.Node) bool {
 	case "delivery-readiness":
 		d.once(&d.seen, n, ParseError)
 		a.Readiness, d.readiness = d.readinessOf(n), n
-	case "claude", "codex", "pi", "opencode", "omp":
+	case "allow-bus":
+		d.once(&d.seen, n, ParseError)
+		a.AllowBus, d.allowBus = d.allowanceOf(n), n
+	default:
+		if !spec.Driver(n.Name).Known() {
+			return false
+		}
 		if d.harness != nil {
 			d.fail(n, "the agent already has a %s block: keep one harness", d.harness.Name)
 		}
 		a.Harness, d.harness = d.harnessOf(n), n
-	default:
-		return false
 	}
 	return true
+}
+
+// allowanceOf reads a bare allow-bus, a boolean, or the names of further commands.
+func (d *decoder) allowanceOf(n *kdl.Node) *spec.Allowance {
+	if v, _ := sole(n); v.Kind == kdl.Bool {
+		if !v.True() {
+			return nil
+		}
+		return &spec.Allowance{}
+	}
+	extra := d.texts(n)
+	// A harness would read any other character as part of a pattern.
+	unfit := func(word string) bool {
+		return word == "" || word[0] == '-' || strings.Trim(word, "abcdefghijklmnopqrstuvwxyz-") != ""
+	}
+	if len(n.Children) > 0 || slices.ContainsFunc(extra, unfit) || slices.Contains(extra, "true") || slices.Contains(extra, "false") {
+		d.fail(n, `allow-bus takes nothing, #false, or the names of further st2 commands, as in allow-bus "faults" "why"`)
+	}
+	return &spec.Allowance{Extra: extra}
 }
 
 func (d *decoder) harnessOf(block *kdl.Node) *spec.Harness {
@@ -50,7 +69,7 @@ func (d *decoder) harnessOf(block *kdl.Node) *spec.Harness {
 			h.Model = d.nonEmpty(n)
 		case n.Name == "args":
 			h.Args = d.texts(n)
-		case n.Name == "effort" && h.Driver != spec.OpenCode:
+		case n.Name == "effort" && h.Driver.TakesEffort():
 			h.Effort = d.nonEmpty(n)
 		case n.Name == "dev-channels" && h.Driver == spec.Claude:
 			h.DevChannels = d.flag(n)
@@ -109,12 +128,10 @@ func (d *agentDecoder) checkDelivery() {
 		if labelled {
 			d.fail(d.harness, "the %s block implies its driver: remove session-driver", d.harness.Name)
 		}
-		if a.Driver = a.Harness.Driver; a.Driver == spec.Claude {
-			a.Render = append(a.Render, spec.RenderOp{
-				Kind: spec.RenderJSONUpsert, Dest: hooks.ClaudeSettingsFile, Content: claudeRegistration(),
-				UnionArrays: true, Implied: true, Line: d.line(d.harness.Span.Start),
-			})
-		}
+		a.Driver = a.Harness.Driver
+	}
+	if a.AllowBus != nil && a.Harness == nil && a.Deliver == "" {
+		d.fail(d.allowBus, "allow-bus requires a harness block or deliver, since only a driver can pass it on: remove it")
 	}
 	if d.ding != nil && (labelled || d.harness != nil || d.deliver != nil || d.readiness != nil) {
 		d.fail(d.ding, "ding cannot be combined with deliver, session-driver, delivery-readiness or a harness block: remove ding")
@@ -128,4 +145,11 @@ func (d *agentDecoder) checkDelivery() {
 	if r := a.Readiness; r != nil && r.Harness != "" && a.Driver != "" && r.Harness != a.Driver {
 		d.report(Error, NativeDriverMismatch, d.readiness.Span.Start, "delivery-readiness names harness %q, but the driver is %q: make them agree", r.Harness, a.Driver)
 	}
+}
+
+func harnessBlocks() (names []string) {
+	for _, driver := range spec.Drivers() {
+		names = append(names, string(driver))
+	}
+	return names
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/harness/hooks"
 )
 
 func decode(rel, text string) *File { return Decode("/cat", "/cat/"+rel, []byte(text), "here") }
@@ -286,7 +285,7 @@ func TestRenderPlan(t *testing.T) {
 		copy "s" "d" executable=#true; file "f" { content "text" }; json-upsert "j" "{}" arrays="union"
 		ensure-line "l" "line"; git-exclude "x" "y"; link "a" "b"; copy "one"; file "f" "t" mode="1" } }`).Agents[0]
 	var got []string
-	for _, op := range a.Render[:9] {
+	for _, op := range a.Render {
 		got = append(got, fmt.Sprint(op.Kind, " ", op.Source, ">", op.Dest, "<", op.Content, " ", op.Executable || op.UnionArrays, op.Invalid != ""))
 	}
 	want := []string{
@@ -295,10 +294,6 @@ func TestRenderPlan(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
-	}
-	everything := func(string) (string, bool) { return "expanded", true }
-	if op := a.Render[9]; !op.Implied || spec.Expand(op.Content, everything) != hooks.ClaudeRegistration() {
-		t.Errorf("the hook registration does not survive expansion: %+v", op)
 	}
 }
 

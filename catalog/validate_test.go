@@ -45,7 +45,6 @@ func TestValidationCodes(t *testing.T) {
 		{[]string{x + `ding; env { ST_AGENT "other" }`}, Ordinary, "render-error:a"},
 		{[]string{x + `workspace "$CATALOG"; render { link "a" "b" }`}, Ordinary, "render-error:a"},
 		{[]string{x + `workspace "$CATALOG"; render { file "../up" "x" }`, x + `workspace "$CATALOG"; render { copy "none" "d" }`}, Ordinary, "render-error:a render-error:b"},
-		{[]string{`claude { prompt "p" }; delivery-readiness "credential"`}, Ordinary, "render-error:a"},
 		{[]string{x + writes("1"), x + writes("1")}, Ordinary, ""},
 		{[]string{x + writes("1"), x + writes("2")}, Ordinary, "render-owner-conflict:a"},
 		{remoteRivals, Complete, ""},

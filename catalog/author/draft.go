@@ -27,8 +27,8 @@ type Draft struct {
 	Argv    []string
 	// Ding has mail announced in the terminal of Argv.
 	Ding bool
-	// Render is one render operation in KDL, or empty.
-	Render string
+	// AllowBus lets the harness use the bus without asking.
+	AllowBus bool
 }
 
 // Proposal is a new agent that passed admission and can be published.
@@ -145,9 +145,9 @@ func (d Draft) declaration(id spec.AgentID, host spec.Host, supervisor *spec.Age
 	if d.Ding {
 		lines = append(lines, "ding")
 	}
-	lines = append(lines, restartPolicy)
-	if d.Render != "" {
-		lines = append(lines, "render {\n    "+d.Render+"\n  }")
+	if d.AllowBus {
+		lines = append(lines, "allow-bus")
 	}
+	lines = append(lines, restartPolicy)
 	return []byte("agent " + kdl.Quote(string(d.Identity)) + " {\n  " + strings.Join(lines, "\n  ") + "\n}\n")
 }

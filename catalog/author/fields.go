@@ -125,6 +125,7 @@ func fieldsOf(a *spec.Agent) map[string]fieldValue {
 	f.text("session-driver", string(a.Driver))
 	f.object("delivery-readiness", a.Readiness)
 	f.object("driver", a.Harness)
+	f.object("allow-bus", a.AllowBus)
 	f.below("restart").restart(a.Restart)
 	for _, r := range a.Resources {
 		f.below("resources", r.Name).resource(r)

@@ -59,7 +59,6 @@ func (pl planner) plan(a *spec.Agent) *plan {
 		return value, ok
 	}
 	for _, op := range a.Render {
-		p.needsHooks = p.needsHooks || op.Implied
 		if err := pl.add(p, a, op, noting); err != nil {
 			p.faults = append(p.faults, fmt.Errorf("line %d: %w", op.Line, err))
 		}

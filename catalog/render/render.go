@@ -5,6 +5,7 @@ package render
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -47,6 +48,8 @@ type Renderer struct {
 	FS   fsys.FS
 	Git  Git
 	Host spec.Host
+	// HookSet is the folder of this binary's hooks.
+	HookSet string
 	// VerifyHooks is asked at most once a call, and only if an agent needs hooks.
 	VerifyHooks func() error
 	// DryRun makes every check, but writes nothing and reports no change.
@@ -68,6 +71,7 @@ func renders(a *spec.Agent, host spec.Host) bool {
 func (r *Renderer) Render(fleet *spec.Fleet, agents []*spec.Agent, c spec.Context) (results []Result) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	c.HookSet = cmp.Or(r.HookSet, c.HookSet)
 	planOf := memo(planner{fs: r.FS, context: c}.plan)
 	r.index(fleet, agents, planOf)
 	conflictAt := memo(func(path string) error { return conflict(path, r.owners[path], planOf) })

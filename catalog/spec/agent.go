@@ -50,6 +50,8 @@ type Agent struct {
 	Harness   *Harness
 	Readiness *Readiness
 	Deliver   Transport
+	// AllowBus is nil unless the declaration grants it.
+	AllowBus *Allowance
 	// ManagedBy holds every ownership marker, in the order written.
 	ManagedBy []string
 	Source    Source

@@ -44,8 +44,6 @@ type RenderOp struct {
 	Executable bool
 	// UnionArrays makes json-upsert append to arrays rather than replace them.
 	UnionArrays bool
-	// Implied marks the hook registration that a claude block adds.
-	Implied bool
 	// Line is where the operation is written.
 	Line int
 	// Invalid says why the operation cannot be understood. A plan that holds

@@ -29,6 +29,10 @@ func (l Launch) Fingerprint() Fingerprint {
 			argv = argv[:1] // How the companion spells its agent is st2's business.
 		}
 	}
+	if digested := l.Block.traits().digested; digested != nil {
+		afterProgram := slices.Index(argv, "--") + 2
+		argv = slices.Concat(argv[:afterProgram], digested, argv[afterProgram:])
+	}
 	env := slices.Clone(l.Env)
 	env.Delete(EnvDeclaration)
 	env.Delete(EnvExecTask)

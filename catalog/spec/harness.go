@@ -1,5 +1,10 @@
 package spec
 
+import (
+	"slices"
+	"strings"
+)
+
 // Driver names a coding harness that st2 can drive natively.
 type Driver string
 
@@ -12,16 +17,64 @@ const (
 	OMP      Driver = "omp"
 )
 
+// traits is all that a declaration needs to know about one harness.
+type traits struct {
+	name Driver
+	// verb is the `st2 driver` subcommand that runs it.
+	verb string
+	// transport is the value of deliver that puts an authored launch under its driver.
+	transport Transport
+	// effortFlag is empty if it has no such setting. effortPrefix goes before the value.
+	effortFlag, effortPrefix string
+	// promptFlag goes before the prompt.
+	promptFlag string
+	// digested follows the program in a fingerprint, though not in a launch.
+	// Stored fingerprints hold it, and an upgrade must show no drift.
+	digested []string
+}
+
+var harnesses = []traits{
+	{name: Claude, verb: "claude-session", transport: MCP, effortFlag: "--effort"},
+	{name: Codex, verb: "codex", transport: AppServer, effortFlag: "-c", effortPrefix: "model_reasoning_effort="},
+	{name: Pi, verb: "pi-session", transport: PiChannel, effortFlag: "--thinking", digested: []string{"-a"}},
+	{name: OpenCode, verb: "opencode-session", promptFlag: "--prompt"},
+	{name: OMP, verb: "omp-session", effortFlag: "--thinking"},
+}
+
+// findHarness returns the zero traits if none matches.
+func findHarness(matches func(traits) bool) traits {
+	if i := slices.IndexFunc(harnesses, matches); i >= 0 {
+		return harnesses[i]
+	}
+	return traits{}
+}
+
+func (d Driver) traits() traits { return findHarness(func(t traits) bool { return t.name == d }) }
+
 // Drivers lists every driver.
-func Drivers() []Driver { return []Driver{Claude, Codex, Pi, OpenCode, OMP} }
+func Drivers() (names []Driver) {
+	for _, t := range harnesses {
+		names = append(names, t.name)
+	}
+	return names
+}
+
+// Known reports whether d names a harness.
+func (d Driver) Known() bool { return d.Verb() != "" }
 
 // Verb is the `st2 driver` subcommand that runs the harness.
-func (d Driver) Verb() string {
-	if d == Codex {
-		return string(d)
-	}
-	return string(d) + "-session"
+func (d Driver) Verb() string { return d.traits().verb }
+
+// DriverOfVerb is the reverse of Verb, or "".
+func DriverOfVerb(verb string) Driver {
+	return findHarness(func(t traits) bool { return t.verb == verb }).name
 }
+
+// TakesEffort reports whether the harness's block may set an effort.
+func (d Driver) TakesEffort() bool { return d.traits().effortFlag != "" }
+
+// PromptFlag is the option that takes the first prompt, or "" if that is a plain argument.
+func (d Driver) PromptFlag() string { return d.traits().promptFlag }
 
 // Transport is the value of deliver.
 type Transport string
@@ -35,15 +88,32 @@ const (
 
 // Driver returns the driver that speaks the transport, or "" if none does.
 func (t Transport) Driver() Driver {
-	switch t {
-	case MCP:
-		return Claude
-	case AppServer:
-		return Codex
-	case PiChannel:
-		return Pi
+	return findHarness(func(h traits) bool { return t != "" && h.transport == t }).name
+}
+
+// Allowance is allow-bus: the harness runs st2's mail and state commands without asking.
+type Allowance struct {
+	// Extra names further commands of st2's, such as "faults".
+	Extra []string `json:"extra,omitempty"`
+}
+
+// Commands lists the subcommands of st2 that are allowed. A nil Allowance has none.
+func (a *Allowance) Commands() []string {
+	if a == nil {
+		return nil
 	}
-	return ""
+	return slices.Concat([]string{"message", "status", "context", "activity", "agents"}, a.Extra)
+}
+
+// flags tell a driver of the allowance.
+func (a *Allowance) flags() []string {
+	switch {
+	case a == nil:
+		return nil
+	case len(a.Extra) == 0:
+		return []string{"--allow-bus"}
+	}
+	return []string{"--allow-bus", "--allow=" + strings.Join(a.Extra, ",")}
 }
 
 // ReadinessKind says how a harness is entitled to a model.
@@ -86,25 +156,15 @@ func (h *Harness) provider(vars Lookup) []string {
 			argv = append(argv, flag, prefix+Expand(value, vars))
 		}
 	}
-	if h.Driver == Pi {
-		argv = append(argv, "-a")
-	}
+	t := h.Driver.traits()
 	option("--model", "", h.Model)
-	switch h.Driver {
-	case Claude:
-		option("--effort", "", h.Effort)
-	case Codex:
-		option("-c", "model_reasoning_effort=", h.Effort)
-	case Pi, OMP:
-		option("--thinking", "", h.Effort)
-	case OpenCode:
-	}
+	option(t.effortFlag, t.effortPrefix, h.Effort)
 	if h.DevChannels {
 		argv = append(argv, DevChannelsFlag)
 	}
 	argv = append(argv, expandAll(h.Args, vars)...)
-	if h.Driver == OpenCode {
-		argv = append(argv, "--prompt")
+	if t.promptFlag != "" {
+		argv = append(argv, t.promptFlag)
 	}
 	return append(argv, h.Prompt)
 }

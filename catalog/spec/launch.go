@@ -112,7 +112,9 @@ type Launch struct {
 	Argv []string
 	// Generated marks an Argv that runs st2 itself.
 	Generated bool
-	Dir       string
+	// Block is the harness whose block made Argv, if one did.
+	Block Driver
+	Dir   string
 	// The process gets the launcher's environment without Unset, then the
 	// variables in EnvFiles (absolute paths, read at each launch), then Env.
 	Unset    []string
@@ -156,6 +158,9 @@ func Lower(a *Agent, t *Task, c Context) (Launch, error) {
 	l := Launch{
 		Agent: a.ID, Task: t.Name, RuntimeID: t.RuntimeID, Kind: t.Kind, Keep: t.Keep,
 		Generated: a.generates(t), Dir: c.Path(a, cmp.Or(t.Cwd, a.Workspace)),
+	}
+	if t.Harness != nil {
+		l.Block = t.Harness.Driver
 	}
 	l.Env, l.Unset = c.overlay(a, t)
 	l.Argv = c.argv(a, t, c.argvVars(l.Env, l.Unset))
@@ -238,10 +243,10 @@ func (c Context) argv(a *Agent, t *Task, vars Lookup) []string {
 }
 
 func (c Context) driver(a *Agent, t *Task, d Driver) []string {
-	return []string{
+	return append([]string{
 		c.Self, "--catalog", c.Catalog, "driver", d.Verb(),
 		"--agent-id", string(a.ID), "--runtime-id", string(t.RuntimeID), "--host", string(a.Host),
-	}
+	}, a.AllowBus.flags()...)
 }
 
 // generates reports a launch that runs st2 itself.

@@ -87,7 +87,7 @@ func TestCommandLines(t *testing.T) {
 		{"claude" + options, "agent", driver("claude-session") + "-- claude --model m --effort e /home $HOME $$"},
 		{`claude { prompt "p"; dev-channels #true }`, "agent", driver("claude-session") + "-- claude " + spec.DevChannelsFlag + " p"},
 		{"codex" + options, "agent", driver("codex") + "-- codex --model m -c model_reasoning_effort=e /home $HOME $$"},
-		{"pi" + options, "agent", driver("pi-session") + "-- pi -a --model m --thinking e /home $HOME $$"},
+		{"pi" + options, "agent", driver("pi-session") + "-- pi --model m --thinking e /home $HOME $$"},
 		{"omp" + options, "agent", driver("omp-session") + "-- omp --model m --thinking e /home $HOME $$"},
 		{`opencode { prompt "p" }`, "agent", driver("opencode-session") + "-- opencode --prompt p"},
 		{`argv "codex"; session-driver "codex"`, "agent", "codex"},

@@ -34,7 +34,7 @@ func (agentNewCmd) Help() string {
 }
 
 func (c *agentNewCmd) draft() (d author.Draft, tree worktree.Worktree, err error) {
-	d = author.Draft{Identity: c.Name, Supervisor: c.Supervisor, Harness: c.Harness, Prompt: c.Prompt, Argv: c.Command, Ding: c.Ding}
+	d = author.Draft{Identity: c.Name, Supervisor: c.Supervisor, Harness: c.Harness, Prompt: c.Prompt, Argv: c.Command, Ding: c.Ding, AllowBus: c.AllowBus}
 	switch {
 	case (c.Harness == "") == (len(c.Command) == 0):
 		return d, tree, usageError("say what to run: either --harness with --prompt, or -- COMMAND")
@@ -52,9 +52,6 @@ func (c *agentNewCmd) draft() (d author.Draft, tree worktree.Worktree, err error
 			return d, tree, fmt.Errorf("cannot work in %s: it is not a folder; create it first", c.Workspace)
 		}
 		d.Workspace, err = filepath.Abs(c.Workspace)
-	}
-	if c.AllowBus {
-		d.Render = setup.Allowance(c.Harness)
 	}
 	return d, tree, err
 }

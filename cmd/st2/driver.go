@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
@@ -9,35 +10,18 @@ import (
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/harness"
-	"github.com/st2/st2/internal/harness/claude"
-	"github.com/st2/st2/internal/harness/codex"
-	"github.com/st2/st2/internal/harness/opencode"
-	"github.com/st2/st2/internal/harness/pi"
+	"github.com/st2/st2/internal/harness/drivers"
 	"github.com/st2/st2/internal/sys/scope"
 )
 
-// drivers has one line for each harness.
-func drivers() map[string]harnessDriver {
-	return map[string]harnessDriver{
-		spec.Claude.Verb():   {spec.Claude, claude.New},
-		spec.Pi.Verb():       {spec.Pi, pi.New},
-		spec.OMP.Verb():      {spec.OMP, pi.New},
-		spec.Codex.Verb():    {spec.Codex, codex.New},
-		spec.OpenCode.Verb(): {spec.OpenCode, opencode.New},
-	}
-}
-
-type harnessDriver struct {
-	name spec.Driver
-	make harness.NewDriver
-}
-
 type driverCmd struct {
-	Verb      string         `arg:"" enum:"claude-session,codex,pi-session,omp-session,opencode-session,expand" help:"One of ${enum}."`
+	Verb      string         `arg:"" help:"A harness's verb, such as claude-session or codex, or expand."`
 	Argv      []string       `arg:"" name:"command" sep:"none" help:"After --, the harness's command line. Its last argument is the first prompt. For expand, a declaration's file."`
 	Agent     spec.AgentID   `name:"agent-id" aliases:"identity" env:"ST_AGENT" placeholder:"ID" help:"The agent's ID."`
 	RuntimeID spec.RuntimeID `placeholder:"ID" help:"The task's runtime ID. Default: the agent's ID."`
 	Deliver   spec.Transport `placeholder:"TRANSPORT" help:"The command line is an authored one: take no prompt from it, and never resume."`
+	AllowBus  bool           `help:"Let the harness run st2's mail and state commands without asking."`
+	Allow     []string       `placeholder:"COMMAND" help:"With --allow-bus, further commands of st2's."`
 	hostFlag
 }
 
@@ -51,19 +35,25 @@ func (c *driverCmd) Run(g *globals) error {
 	if err != nil {
 		return err
 	}
-	driver, runs := drivers()[c.Verb]
+	name := spec.DriverOfVerb(c.Verb)
 	switch {
-	case !runs && len(c.Argv) == 1:
+	case c.Verb == "expand" && len(c.Argv) == 1:
 		return expand(root, c.Argv[0], c.host())
-	case !runs:
+	case c.Verb == "expand":
 		return usageError("expand takes one file")
+	case name == "":
+		return usageError(fmt.Sprintf("unknown verb %q: `st2 driver expand FILE` shows the one for a declaration", c.Verb))
 	case c.Agent == "":
 		return usageError("no agent to drive: pass --agent-id or set $ST_AGENT")
 	}
+	var allowance *spec.Allowance
+	if c.AllowBus {
+		allowance = &spec.Allowance{Extra: c.Allow}
+	}
 	status, err := harness.Run(harness.Config{
 		Scope: scope.NewScope(root, c.host()), Agent: c.Agent, Task: cmp.Or(c.RuntimeID, spec.RuntimeID(c.Agent)),
-		Harness: driver.name, Argv: c.Argv, Deliver: c.Deliver,
-	}, driver.make)
+		Harness: name, Argv: c.Argv, Deliver: c.Deliver, Allowed: allowance.Commands(),
+	}, drivers.Of(name).New)
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/st2/st2/internal/sys/fsys"
 )
 
-// expand prints, as KDL, the launch and the render that a driver gives each agent in a file.
+// expand prints, as KDL, the launch that a driver gives each agent in a file.
 func expand(root, name string, host spec.Host) error {
 	files := fsys.OS{}
 	path, err := filepath.Abs(name)
@@ -54,11 +54,6 @@ func expansion(a *spec.Agent, argv []string) string {
 	text := "agent " + kdl.Quote(string(a.Identity)) + " {\n  argv"
 	for _, word := range argv {
 		text += " " + kdl.Quote(spec.Literal(word))
-	}
-	for _, op := range a.Render {
-		if op.Implied {
-			text += fmt.Sprintf("\n  render {\n    %s %s %s arrays=\"union\"\n  }", op.Kind, kdl.Quote(op.Dest), kdl.Quote(op.Content))
-		}
 	}
 	return text + "\n}\n"
 }

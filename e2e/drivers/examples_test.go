@@ -33,7 +33,7 @@ func TestUpRunsTheClaudeTeamUnderItsDriver(t *testing.T) {
 	r.Run("cp", "-r", filepath.Join(testkit.Root(t), "examples", "teams", "claude"), r.Catalog)
 	r.Write("team/lead/README", "")
 	r.Run("st2", "up", "--once", "--task", "lead")
-	r.contains(r.read(r.path("team", "lead", ".claude", "settings.local.json")), "Bash(st2 unpark:*)", `\"$ST_HOOK_SET/claude-wake.sh\"`)
+	r.contains(r.read(r.path("team", "lead", ".claude", "settings.local.json")), "Bash(st2 unpark:*)")
 
 	r.box = bus.Real().Agent(r.path("cat", "lead"))
 	r.Run("st2", "pty", "send", "lead", "--seq", `echo {} | "$ST_HOOK_SET/claude-observe.sh" Stop`, "--seq", "key:return")

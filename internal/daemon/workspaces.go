@@ -18,7 +18,7 @@ import (
 type workspaces struct{ *render.Renderer }
 
 func newRenderer(host spec.Host) *render.Renderer {
-	return &render.Renderer{FS: fsys.OS{}, Git: render.GitCommand{}, Host: host, VerifyHooks: func() error {
+	return &render.Renderer{FS: fsys.OS{}, Git: render.GitCommand{}, Host: host, HookSet: hooks.SetDir(scope.Hooks()), VerifyHooks: func() error {
 		_, err := hooks.VerifyOwn(fsys.OS{}, scope.Hooks())
 		return err
 	}}

@@ -47,6 +47,8 @@ type Config struct {
 	Argv []string
 	// Deliver marks an authored launch, whose arguments st2 cannot interpret.
 	Deliver spec.Transport
+	// Allowed lists the commands of st2's that the harness may run without asking.
+	Allowed []string
 }
 
 // Start says how to start the harness this time.
