@@ -57,7 +57,6 @@ func newHost(t testing.TB, name string) *host {
 	h := &host{Home: testkit.NewHome(t), t: t, name: name}
 	h.Instance = loopback.Start(loopback.Host{
 		Home: h.Dir, St2: h.st2, TLS: name == "b",
-		Run:   func(argv ...string) { h.Run(argv[0], argv[1:]...) },
 		Start: func(argv ...string) { h.daemon = h.start("syncthing.log", argv[0], argv[1:]...) },
 		Await: func(what string, holds func() bool) { testkit.Eventually(t, what, holds) },
 		Check: func(err error) { must(t, err) },

@@ -77,7 +77,7 @@ func (l *lab) pairOfHosts() (desk, far *lab) {
 		h.open()
 		return h, loopback.Start(loopback.Host{
 			Home: h.dir, Check: check,
-			Run:   func(argv ...string) { h.run(argv...) },
+
 			Start: func(argv ...string) { h.start(argv...) },
 			St2: func(args ...string) string {
 				return h.output(slices.Concat([]string{"st2"}, args, []string{"--host", name})...)

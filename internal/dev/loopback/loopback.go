@@ -36,8 +36,8 @@ const offlineConfig = `<configuration version="36">
 type Host struct {
 	// Home is the value of $HOME there.
 	Home string
-	// Run waits for a program, and Start leaves one running.
-	Run, Start func(argv ...string)
+	// Start leaves a program running.
+	Start func(argv ...string)
 	// St2 runs a command for this host's catalog, and returns its trimmed output.
 	St2   func(args ...string) string
 	Await func(what string, holds func() bool)
@@ -57,9 +57,9 @@ type Instance struct {
 // Start starts a host's Syncthing, and waits until it answers.
 func Start(h Host) *Instance {
 	i, dir := &Instance{host: h, Address: h.freeAddress()}, filepath.Join(h.Home, ".config", "syncthing")
-	h.Run("syncthing", "generate", "--home", dir, "--no-default-folder", "--skip-port-probing")
+	h.Check(os.MkdirAll(dir, 0o700))
 	h.Check(os.WriteFile(filepath.Join(dir, "config.xml"), fmt.Appendf(nil, offlineConfig, h.TLS, h.freeAddress(), i.Address), 0o600))
-	h.Start("env", "STMONITORED=yes", "syncthing", "serve", "--home", dir, "--no-browser", "--no-restart", "--no-upgrade", "--no-default-folder")
+	h.Start("env", "STMONITORED=yes", "syncthing", "serve", "--home", dir, "--no-browser", "--no-restart", "--no-upgrade")
 	h.Await("Syncthing answers", func() bool {
 		var err error
 		if i.API, err = syncthing.Find(dir); err == nil {

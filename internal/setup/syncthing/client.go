@@ -72,7 +72,15 @@ func open(home string) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The environment overrides the file, as it does for Syncthing itself.
 	gui, network := config.GUI, "tcp"
+	gui.APIKey = cmp.Or(os.Getenv("STGUIAPIKEY"), gui.APIKey)
+	if address := os.Getenv("STGUIADDRESS"); address != "" {
+		scheme, rest, found := strings.Cut(address, "://")
+		if gui.Address, gui.TLS = address, scheme == "https" || scheme == "unixs"; found {
+			gui.Address = strings.TrimSuffix(rest, "/")
+		}
+	}
 	if strings.HasPrefix(gui.Address, "/") {
 		network = "unix"
 	}
@@ -129,3 +137,17 @@ func (c *Client) Call(method, path string, body, result any) error {
 }
 
 func (c *Client) get(path string, result any) error { return c.Call(http.MethodGet, path, nil, result) }
+
+// patch changes some options of a folder or a device. Syncthing 2's own PATCH
+// resets those that it is not given.
+func (c *Client) patch(path string, changes any) error {
+	var options map[string]json.RawMessage
+	err := c.get(path, &options)
+	if data, _ := json.Marshal(changes); err == nil { // Plain data always encodes.
+		err = json.Unmarshal(data, &options)
+	}
+	if err != nil {
+		return err
+	}
+	return c.Call(http.MethodPut, path, options, nil)
+}

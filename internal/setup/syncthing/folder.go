@@ -56,33 +56,37 @@ type folder struct {
 	Paused  bool     `json:"paused"`
 }
 
-// tuned is a folder with the settings that st2 needs.
+// tuned is a folder with the timing that st2 needs.
 type tuned struct {
 	folder
+	Watch  bool   `json:"fsWatcherEnabled"`
+	Delay  int    `json:"fsWatcherDelayS"`
+	Rescan int    `json:"rescanIntervalS"`
+	Retry  int    `json:"pullerPauseS"`
+	Order  string `json:"order"`
+}
+
+// added is a new folder. In one that exists, these are the operator's choices.
+type added struct {
+	tuned
 	Type    string `json:"type"`
-	Watch   bool   `json:"fsWatcherEnabled"`
-	Delay   int    `json:"fsWatcherDelayS"`
-	Rescan  int    `json:"rescanIntervalS"`
-	Retry   int    `json:"pullerPauseS"`
-	Order   string `json:"order"`
 	Copies  int    `json:"maxConflicts"`
 	Deletes bool   `json:"ignoreDelete"`
 }
 
 func tune(f folder) tuned {
 	return tuned{
-		folder: f, Type: "sendreceive",
+		folder: f,
 		// The default waits ten seconds for more changes, and a minute after a failed pull.
 		Watch: true, Delay: 1, Retry: 1,
 		// A rescan finds what the watcher missed, and what newer rules let through.
 		Rescan: 120,
 		// Causes then tend to arrive before their effects.
-		Order:  "oldestFirst",
-		Copies: -1,
+		Order: "oldestFirst",
 	}
 }
 
-// place resolves a folder's path as place.Catalog resolves a catalog's.
+// place resolves a folder's path as scope.Catalog resolves a catalog's.
 func (f folder) place() string {
 	path := f.Path
 	if rest, ok := strings.CutPrefix(path, "~"); ok {
@@ -155,14 +159,14 @@ func (s *Sharing) Apply() error {
 		return err
 	}
 	for _, peer := range s.peers {
-		d, method, path := device{ID: peer.ID}, http.MethodPost, "config/devices"
+		d, save := device{ID: peer.ID}, func(d device) error { return s.client.Call(http.MethodPost, "config/devices", d, nil) }
 		if i := slices.IndexFunc(known, func(d device) bool { return d.ID == peer.ID }); i >= 0 {
-			d, method, path = known[i], http.MethodPatch, path+"/"+string(peer.ID)
+			d, save = known[i], func(d device) error { return s.client.patch("config/devices/"+string(d.ID), d) }
 		}
 		if peer.Address != "" && !slices.Contains(d.Addresses, peer.Address) {
 			d.Addresses = append(d.Addresses, peer.Address)
 		}
-		if err := s.client.Call(method, path, d, nil); err != nil {
+		if err := save(d); err != nil {
 			return err
 		}
 		if !slices.ContainsFunc(s.folder.Devices, func(m member) bool { return m.ID == peer.ID }) {
@@ -170,7 +174,7 @@ func (s *Sharing) Apply() error {
 		}
 	}
 	if s.exists {
-		return s.client.Call(http.MethodPatch, "config/folders/"+url.PathEscape(s.folder.ID), tune(s.folder), nil)
+		return s.client.patch("config/folders/"+url.PathEscape(s.folder.ID), tune(s.folder))
 	}
-	return s.client.Call(http.MethodPost, "config/folders", tune(s.folder), nil)
+	return s.client.Call(http.MethodPost, "config/folders", added{tuned: tune(s.folder), Type: "sendreceive", Copies: -1}, nil)
 }
