@@ -1,7 +1,8 @@
 package main
 
 type catalogCmd struct {
-	Graph graphCmd `cmd:"" help:"Show who supervises whom."`
+	Graph  graphCmd  `cmd:"" help:"Show who supervises whom."`
+	Backup backupCmd `cmd:"" help:"Save the declarations, mail and context in one file."`
 	catalogWriters
 }
 
