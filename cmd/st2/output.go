@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -36,4 +37,17 @@ func printLine[T any](result T, err error) error {
 		_, err = fmt.Println(result)
 	}
 	return err
+}
+
+// showPartial is show for a result that counts even with an error, if some of the work was done.
+func showPartial[T any](f jsonFlag, result T, done int, err error, text func(io.Writer, T)) error {
+	if err != nil && done == 0 {
+		return err
+	}
+	return errors.Join(err, show(f, result, nil, text))
+}
+
+// withNotes gives a view standard error for its complaints.
+func withNotes[T any](text func(out, notes io.Writer, result T)) func(io.Writer, T) {
+	return func(out io.Writer, result T) { text(out, os.Stderr, result) }
 }

@@ -1,12 +1,13 @@
 package main
 
 import (
+	"errors"
 	"fmt"
-	"os"
-	"strings"
 
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/ops"
 	"github.com/st2/st2/internal/ops/replace"
+	"github.com/st2/st2/internal/view"
 	"github.com/st2/st2/internal/view/progress"
 	"github.com/st2/st2/messages"
 )
@@ -28,14 +29,6 @@ a declaration restarts nothing; this is how the edit takes effect.
 Example: st2 replace --drifted --when-idle`
 }
 
-// replacement is the JSON of st2 replace.
-type replacement struct {
-	Schema   string           `json:"schema"`
-	Replaced []replace.Result `json:"replaced"`
-	Refused  []replace.Result `json:"refused"`
-	Error    string           `json:"error,omitempty"`
-}
-
 func (c *replaceCmd) Run(g *globals) error {
 	scope, err := g.scope("", c.hostFlag)
 	switch c.Task = append(c.Task, c.More...); {
@@ -53,43 +46,10 @@ func (c *replaceCmd) Run(g *globals) error {
 	ctx, stop := lifetime()
 	defer stop()
 	line := progress.Start("replacing")
-	results, err := replace.Do(ctx, replace.Order{
+	result, err := ops.Replace(ctx, replace.Order{
 		Scope: scope, Selectors: c.Task, Drifted: c.Drifted, Expect: c.ExpectGeneration, WhenIdle: c.WhenIdle, OnProgress: line.Count,
 		OnWait: func(task spec.RuntimeID, why string) { line.Say(fmt.Sprintf("waiting for %s: %s", task, why)) },
 	})
 	line.Stop()
-	out := replacement{Schema: "st2.replace.v1", Replaced: []replace.Result{}, Refused: []replace.Result{}}
-	for _, r := range results {
-		if r.Refusal == "" {
-			out.Replaced = append(out.Replaced, r)
-		} else {
-			out.Refused = append(out.Refused, r)
-		}
-	}
-	if err != nil {
-		out.Error = err.Error()
-	} else if len(out.Refused) > 0 {
-		err = fmt.Errorf("%d task(s) were not replaced", len(out.Refused))
-	}
-	if !c.JSON {
-		out.print()
-	} else if err := printJSON(out); err != nil {
-		return err
-	}
-	return err
-}
-
-func (r replacement) print() {
-	var ids []string
-	for _, result := range r.Replaced {
-		ids = append(ids, string(result.Task))
-	}
-	if len(ids) > 0 {
-		fmt.Printf("  replaced (%d): %s\n", len(ids), strings.Join(ids, ", "))
-	} else if len(r.Refused) == 0 && r.Error == "" {
-		fmt.Println("no task has drifted")
-	}
-	for _, result := range r.Refused {
-		fmt.Fprintf(os.Stderr, "error: cannot replace %s: %s\n", result.Task, result.Refusal)
-	}
+	return errors.Join(err, show(jsonFlag{c.JSON}, result, nil, withNotes(view.Replacement)))
 }

@@ -6,27 +6,8 @@ import (
 	"strings"
 
 	"github.com/st2/st2/catalog/single"
-	"github.com/st2/st2/internal/daemon"
-	"github.com/st2/st2/internal/eval"
-	"github.com/st2/st2/internal/sys/fsys"
-	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages/bus"
 )
-
-// target returns the run for the selected catalog, or for the single-file spec
-// that stands in its place, which it returns too. starting readies a spec's mailboxes.
-func (f scopeFlags) target(g *globals, starting bool) (daemon.Options, *single.File, error) {
-	sc, err := f.scope(g)
-	if err != nil {
-		return daemon.Options{}, nil, err
-	}
-	file, err := single.Detect(fsys.OS{}, sc.Catalog)
-	if file == nil || err != nil {
-		return daemon.Options{Scope: sc}, nil, err
-	}
-	o, err := eval.SpecOptions(file, scope.Host(cmp.Or(f.Host, file.Host)), starting)
-	return o, file, err
-}
 
 func listSpec(file *single.File) {
 	var out strings.Builder

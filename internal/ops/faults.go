@@ -1,0 +1,113 @@
+package ops
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/daemon"
+	"github.com/st2/st2/internal/daemon/store/faults"
+	"github.com/st2/st2/internal/sys/scope"
+	"github.com/st2/st2/messages"
+	"github.com/st2/st2/messages/bus"
+)
+
+const faultsFollowEvery = 250 * time.Millisecond
+
+// Fault is an episode as it stands.
+type Fault struct {
+	messages.Episode
+	// Standing says who has it, or how it was closed.
+	Standing string
+	// Description is the whole of it, with names in place of IDs.
+	Description string
+}
+
+// JSONLine is the fault as it is stored, and as on-escalation gets it.
+func (f Fault) JSONLine() []byte { return faults.JSONLine(f.Episode) }
+
+// Faults are one host's.
+type Faults struct {
+	store faults.Store
+	names names
+}
+
+// OpenFaults fails if there is no catalog: a mistyped one has no faults either.
+func OpenFaults(sc scope.Scope) (Faults, error) {
+	return Faults{faults.Open(bus.Real(), sc), loadNames(sc)}, daemon.RequireCatalog(sc.Catalog)
+}
+
+func (f Faults) describe(episodes []messages.Episode) []Fault {
+	list := make([]Fault, len(episodes))
+	for i, e := range episodes {
+		list[i] = Fault{e, faults.Standing(e, f.names.fleet), faults.Describe(f.names.episode(e))}
+	}
+	return list
+}
+
+// episode rewrites what st2 has said of a fault. The task's own output stays as it is.
+func (n names) episode(e messages.Episode) messages.Episode {
+	task, agent := n.task(e.Task), n.agent(e.Agent)
+	var pairs []string
+	if uuid.Validate(string(e.Agent)) == nil { // Any other ID might be part of a word.
+		if e.Task != "" {
+			pairs = append(pairs, string(e.Task), task)
+		}
+		pairs = append(pairs, string(e.Agent), agent)
+	}
+	named := strings.NewReplacer(pairs...)
+	e.Summary, e.Cause, e.Recovery = named.Replace(e.Summary), named.Replace(e.Cause), slices.Clone(e.Recovery)
+	if i := slices.Index(e.Recovery, string(e.Task)); i > 0 && e.Recovery[i-1] != "--id" {
+		e.Recovery[i] = task
+	}
+	e.Agent, e.Task = spec.AgentID(agent), spec.RuntimeID(task)
+	return e
+}
+
+// List returns the open faults, or with all the closed ones too. With an error, it returns those that can be read.
+func (f Faults) List(all bool) ([]Fault, error) {
+	episodes, err := f.store.Current(f.names.fleet, all)
+	return f.describe(episodes), err
+}
+
+// Follow calls show with each fault that is not among those shown, until ctx ends.
+func (f Faults) Follow(ctx context.Context, shown []Fault, show func([]Fault)) error {
+	episodes := make([]messages.Episode, len(shown))
+	for i, fault := range shown {
+		episodes[i] = fault.Episode
+	}
+	return f.store.Follow(ctx, faultsFollowEvery, func(fresh []messages.Episode) { show(f.describe(fresh)) }, episodes)
+}
+
+// Acknowledged lists the faults that climb no further.
+type Acknowledged struct {
+	IDs []messages.EpisodeID `json:"acknowledged"`
+}
+
+// Acknowledge closes the named faults, or with all every open one. If an ID is wrong, it closes none.
+func (f Faults) Acknowledge(ids []messages.EpisodeID, all bool) (Acknowledged, error) {
+	done := Acknowledged{[]messages.EpisodeID{}}
+	if all == (len(ids) > 0) {
+		return done, Invalid("name the faults to acknowledge, or pass --all")
+	}
+	episodes, err := f.store.Current(f.names.fleet, !all)
+	for _, id := range ids {
+		if !slices.ContainsFunc(episodes, func(e messages.Episode) bool { return e.ID == id }) {
+			return done, fmt.Errorf("no fault '%s'; `st2 faults` lists them", id)
+		}
+	}
+	for _, e := range episodes {
+		if all || slices.Contains(ids, e.ID) {
+			if err := f.store.Close(e, messages.Acknowledged); err != nil {
+				return done, err
+			}
+			done.IDs = append(done.IDs, e.ID)
+		}
+	}
+	return done, err
+}
