@@ -43,20 +43,18 @@ func (f *File) with(severity Severity, code Code, message string) *File {
 // exist. host stands in where neither the text nor the path gives one.
 func Decode(root, path string, data []byte, host spec.Host) *File {
 	f := newFile(root, path)
-	d := &decoder{file: f, src: string(data), code: ParseError, scratch: scratches.Get().(*scratch)}
-	defer d.scratch.release()
+	d := &decoder{file: f, src: string(data), code: ParseError}
 	var nodes []kdl.Node
 	if f.Format == spec.KDL {
-		nodes = d.kdlAgents()
+		nodes = d.kdlAgents(data)
 	} else {
 		nodes = d.tableAgent()
 	}
 	for i := range nodes {
 		if n := &nodes[i]; declares(n) {
-			source := spec.Source{Path: path, Dir: filepath.Dir(path), Format: f.Format, Line: d.line(n.Span.Start), Index: i}
-			f.Agents = append(f.Agents, d.agent(n, source, host))
+			f.Agents = append(f.Agents, d.agent(n, i, host))
 		} else if isAgentFile(filepath.Base(path)) {
-			d.report(Warning, EmptyDeclaration, n.Span.Start, "this agent is ignored, since it has no identity and nothing to launch: check its fields' spelling")
+			d.hidesTask(EmptyDeclaration, n.Span.Start, "this agent is ignored, since it has no identity and nothing to launch: check its fields' spelling")
 		}
 	}
 	if isAgentFile(filepath.Base(path)) && len(f.Issues) == 0 && strings.TrimSpace(d.src) == "" {
@@ -64,14 +62,17 @@ func Decode(root, path string, data []byte, host spec.Host) *File {
 	}
 	if f.Broken() {
 		f.Agents, f.Drafts = nil, f.Agents
+		if len(f.Drafts) == 0 {
+			f.Drafts = salvage(f, d.src, host)
+		}
 	}
 	return f
 }
 
 // kdlAgents parses the file and returns its agent nodes.
-func (d *decoder) kdlAgents() []kdl.Node {
+func (d *decoder) kdlAgents(data []byte) []kdl.Node {
 	isSettings := d.file.Rel == SettingsFile
-	doc, err := d.scratch.kdl.Parse(d.file.Rel, d.src)
+	doc, err := kdl.Parse(d.file.Rel, data)
 	if syntax, ok := errors.AsType[*kdl.Error](err); ok {
 		code := ParseError
 		if isSettings {
@@ -89,6 +90,8 @@ func (d *decoder) kdlAgents() []kdl.Node {
 				d.report(Error, UnexpectedTopLevelNode, n.Span.Start, "unexpected top-level node %q: move it inside agent { … }, or remove it", n.Name)
 			}
 		}
+	} else if i := slices.IndexFunc(doc.Nodes, func(n kdl.Node) bool { return withinOneSlip(strings.ToLower(n.Name), "agent") && n.HasBlock() }); i >= 0 {
+		d.hidesTask(IgnoredField, doc.Nodes[i].Span.Start, `unknown node %q is ignored: did you mean "agent"?`, doc.Nodes[i].Name)
 	}
 	return slices.DeleteFunc(doc.Nodes, func(n kdl.Node) bool { return !isAgent(n) })
 }
@@ -96,15 +99,8 @@ func (d *decoder) kdlAgents() []kdl.Node {
 // declares tells a declaration from a file that only shares its extension.
 func declares(agent *kdl.Node) bool {
 	return len(agent.Entries) > 0 || slices.ContainsFunc(agent.Children, func(n kdl.Node) bool {
-		switch n.Name {
-		case "identity", "retired", "desired-state", "command", "argv", "ding", "deliver", "session-driver", "delivery-readiness",
-			"resource", "pty", "exec", "stream":
-			return true
-		case "type":
-			v, _ := sole(&n)
-			return v.Text == "service"
-		}
-		return spec.Driver(n.Name).Known()
+		v, _ := sole(&n)
+		return traitsOf(n.Name).has(declaring) || n.Name == "type" && v.Text == "service"
 	})
 }
 

@@ -3,21 +3,12 @@ package catalog
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/st2/st2/catalog/kdl"
 	"github.com/st2/st2/catalog/spec"
-)
-
-var (
-	agentFields = append([]string{
-		"id", "address", "name", "description", "identity", "host", "role", "type", "workspace", "supervisor",
-		"desired-state", "retired", "keep", "lifecycle", "meta", "restart", "env", "env-file", "command", "argv", "ding",
-		"pty", "exec", "resource", "render", "session-driver", "delivery-readiness", "deliver", "stream", "schedule",
-		"allow-bus",
-	}, harnessBlocks()...)
-	restartFields = []string{"attempts", "interval", "delay", "mode"}
 )
 
 // agentDecoder reads one agent node. It keeps the nodes that later rules
@@ -26,6 +17,8 @@ type agentDecoder struct {
 	*decoder
 	a    *spec.Agent
 	seen seen
+	// restartSeen spans the restart blocks, which merge.
+	restartSeen seen
 	// main gathers the compact task, whose env every other task inherits.
 	main taskDraft
 	// tasks holds the named tasks as written.
@@ -34,42 +27,32 @@ type agentDecoder struct {
 	resourceNames                               map[string]bool
 }
 
-func (d *decoder) agent(n *kdl.Node, source spec.Source, host spec.Host) *spec.Agent {
+// agent reads the index-th agent node of the file.
+func (d *decoder) agent(n *kdl.Node, index int, host spec.Host) *spec.Agent {
 	firstIssue := len(d.file.Issues)
+	source := spec.Source{Path: d.file.Path, Dir: filepath.Dir(d.file.Path), Format: d.file.Format, Line: d.line(n.Span.Start), Index: index}
 	a := &spec.Agent{Source: source, Desired: spec.Desired{State: spec.Running}, Restart: spec.DefaultRestart()}
-	ad := agentDecoder{decoder: d, a: a, seen: d.scratch.seen[:0], tasks: d.scratch.tasks[:0]}
+	ad := &agentDecoder{decoder: d, a: a, resourceNames: map[string]bool{}}
 	ad.main = taskDraft{node: n, Task: spec.Task{Name: spec.MainTask, Kind: spec.PTY}}
-	if name, ok := d.label(n); ok {
+	if name, ok := d.label(n); ok && d.straightQuotes(n, false) {
 		d.check(n, checkPlace("identity", name))
 		a.Identity, a.Source.IdentityFrom = spec.Identity(name), spec.FromDeclaration
 	}
-	if resources := countNamed(n.Children, "resource"); resources > 0 {
-		a.Resources = make([]spec.Resource, 0, resources)
-		ad.resourceNames = make(map[string]bool, resources)
-	}
-	for i := range n.Children {
-		if child := &n.Children[i]; !ad.naming(child) && !ad.policy(child) && !ad.work(child) && !ad.delivery(child) {
-			d.ignore(child, agentFields)
-		}
-	}
+	unknown := readAll(ad, agentFields, "agent", a, n.Children, &ad.seen)
 	ad.place(n, host)
 	ad.checkDelivery()
 	ad.lowerTasks()
-	d.scratch.seen, d.scratch.tasks = ad.seen, ad.tasks
+	ad.checkDriver()
+	if !a.Runnable() && d.errors == 0 {
+		for _, child := range unknown {
+			d.hidesTask(IgnoredField, child.Span.Start, "unknown field %q is ignored, and the agent has nothing to launch: check its spelling", child.Name)
+		}
+	}
 	slices.SortFunc(a.Resources, func(x, y spec.Resource) int { return strings.Compare(x.Name, y.Name) })
 	for i := firstIssue; i < len(d.file.Issues); i++ {
 		d.file.Issues[i].Agent = a.Identity
 	}
 	return a
-}
-
-func countNamed(nodes []kdl.Node, name string) (count int) {
-	for i := range nodes {
-		if nodes[i].Name == name {
-			count++
-		}
-	}
-	return count
 }
 
 // checkPlace checks an identity or a host, both of which name folders.
@@ -83,75 +66,42 @@ func checkPlace(field, text string) error {
 // CheckHost refuses a host that no declaration could name.
 func CheckHost(host spec.Host) error { return checkPlace("the host", string(host)) }
 
-// naming, policy, work and delivery each report whether the node is theirs.
-func (d *agentDecoder) naming(n *kdl.Node) bool {
-	a := d.a
-	onlyOne := func(code Code, rule func(string) error) string {
-		d.once(&d.seen, n, code)
-		return d.checked(n, rule)
-	}
-	place := func(text string) error { return checkPlace(n.Name, text) }
-	switch n.Name {
-	case "id":
-		a.ID = spec.AgentID(onlyOne(DeclarationShape, func(s string) error { return spec.AgentID(s).Check() }))
-		a.ExplicitID = true
-	case "address":
-		a.Address = spec.Address(onlyOne(DeclarationShape, func(s string) error { return spec.Address(s).Check() }))
-		a.ExplicitAddress = true
-	case "identity":
-		a.Identity, a.Source.IdentityFrom = spec.Identity(onlyOne(DeclarationShape, place)), spec.FromDeclaration
-	case "host":
-		a.Host, a.Source.HostFrom = spec.Host(onlyOne(DeclarationShape, place)), spec.FromDeclaration
-	case "name":
-		a.Name = onlyOne(ParseError, spec.CheckName)
-	case "description":
-		a.Description = onlyOne(ParseError, spec.CheckDescription)
-	case "role":
-		a.Role, _ = d.text(n)
-	case "supervisor":
-		a.Supervisor = d.nonEmpty(n)
-	case "meta":
-		for i := range n.Children {
-			if marker := &n.Children[i]; marker.Name == "managed-by" {
-				text, _ := d.text(marker)
-				a.ManagedBy = append(a.ManagedBy, text)
-			}
-		}
-	default:
-		return false
-	}
-	return true
+func (d *agentDecoder) id(a *spec.Agent, n *kdl.Node) {
+	a.ID, a.ExplicitID = spec.AgentID(d.checked(n, func(s string) error { return spec.AgentID(s).Check() })), true
 }
 
-func (d *agentDecoder) policy(n *kdl.Node) bool {
-	a := d.a
-	switch n.Name {
-	case "type":
-		a.Source.Written |= spec.TypeField
-		if text, ok := d.text(n); ok && text != "service" {
-			d.report(Error, UnknownType, n.Span.Start, `unknown type %q: the only type is "service"`, text)
-		}
-	case "desired-state", "retired":
-		if d.once(&d.seen, n, ParseError) {
-			d.desired(n)
-		}
-	case "keep":
-		a.Keep = d.flag(n)
-		a.Source.Written |= spec.KeepField
-	case "restart":
-		d.restart(n)
-	case "schedule":
-		d.report(Error, UnsupportedSchedule, n.Span.Start, "schedule is reserved and unsupported: remove it")
-	case "stream":
-		d.report(Error, UnsupportedStream, n.Span.Start, "stream is unsupported: use an exec task that sends messages")
-	default:
-		return false
-	}
-	return true
+func (d *agentDecoder) address(a *spec.Agent, n *kdl.Node) {
+	a.Address, a.ExplicitAddress = spec.Address(d.checked(n, func(s string) error { return spec.Address(s).Check() })), true
 }
 
-func (d *agentDecoder) desired(n *kdl.Node) {
-	a := d.a
+func (d *agentDecoder) identity(a *spec.Agent, n *kdl.Node) {
+	if text := d.checked(n, func(s string) error { return checkPlace(n.Name, s) }); text != "" {
+		a.Identity, a.Source.IdentityFrom = spec.Identity(text), spec.FromDeclaration
+	}
+}
+
+func (d *agentDecoder) host(a *spec.Agent, n *kdl.Node) {
+	if text := d.checked(n, func(s string) error { return checkPlace(n.Name, s) }); text != "" {
+		a.Host, a.Source.HostFrom = spec.Host(text), spec.FromDeclaration
+	}
+}
+
+func (d *agentDecoder) meta(a *spec.Agent, n *kdl.Node) {
+	for i := range n.Children {
+		if marker := &n.Children[i]; strings.ReplaceAll(marker.Name, "_", "-") == "managed-by" && d.straightQuotes(marker, false) {
+			text, _ := d.text(marker)
+			a.ManagedBy = append(a.ManagedBy, text)
+		}
+	}
+}
+
+func (d *agentDecoder) kind(_ *spec.Agent, n *kdl.Node) {
+	if text, ok := d.text(n); ok && text != "service" {
+		d.report(Error, UnknownType, n.Span.Start, `unknown type %q: the only type is "service"`, text)
+	}
+}
+
+func (d *agentDecoder) desired(a *spec.Agent, n *kdl.Node) {
 	if a.Source.Written.Has(spec.RetiredField | spec.DesiredStateField) {
 		d.fail(n, "retired and desired-state cannot be mixed: keep only desired-state")
 		return
@@ -178,9 +128,9 @@ func (d *agentDecoder) desired(n *kdl.Node) {
 }
 
 // properties reads a closed set of properties, each a string that is written
-// once and is not empty. They last until the next call.
+// once and is not empty.
 func (d *decoder) properties(n *kdl.Node, allowed ...string) spec.Pairs {
-	props := d.scratch.properties[:0]
+	var props spec.Pairs
 	for _, e := range n.Entries {
 		_, repeated := props.Get(e.Name)
 		fail := func(format string, args ...any) { d.report(Error, d.code, e.Span.Start, format, args...) }
@@ -198,25 +148,39 @@ func (d *decoder) properties(n *kdl.Node, allowed ...string) spec.Pairs {
 			props.Set(e.Name, e.Text)
 		}
 	}
-	d.scratch.properties = props
 	return props
 }
 
-func (d *agentDecoder) restart(block *kdl.Node) {
-	r, written := &d.a.Restart, &d.a.Source.Written
-	for i := range d.block(block) {
-		switch n := &block.Children[i]; n.Name {
-		case "attempts":
-			r.Attempts, *written = d.count(n, 0), *written|spec.AttemptsField
-		case "interval":
-			r.Interval, *written = d.duration(n), *written|spec.IntervalField
-		case "delay":
-			r.Delay, *written = d.duration(n), *written|spec.DelayField
-		case "mode":
-			r.Mode, *written = choice(d.decoder, n, spec.Delay, spec.Fail), *written|spec.ModeField
-		default:
-			d.ignore(n, restartFields)
+func (d *agentDecoder) restart(a *spec.Agent, n *kdl.Node) {
+	readAll(d, restartFields, "restart", &a.Restart, d.block(n), &d.restartSeen)
+}
+
+func (d *agentDecoder) render(a *spec.Agent, n *kdl.Node) {
+	for i := range d.block(n) {
+		a.Render = append(a.Render, d.renderOps(&n.Children[i])...)
+	}
+}
+
+// checkDriver refuses a label that the rest of the declaration belies.
+func (d *agentDecoder) checkDriver() {
+	a := d.a
+	if r := a.Readiness; r != nil && r.Harness == a.Driver && r.Kind == spec.Anonymous && r.Harness != spec.OMP {
+		d.report(Error, NativeDriverMismatch, d.readiness.Span.Start, `only omp runs without an account: write delivery-readiness "credential" for %s`, a.Driver)
+	}
+	main := a.Task(spec.MainTask)
+	if main == nil || a.Driver == "" {
+		return
+	}
+	words := append(strings.Fields(strings.TrimPrefix(main.Command, "exec ")), main.Argv...)
+	if len(words) == 0 {
+		return
+	}
+	if runs := spec.Driver(filepath.Base(words[0])); runs != a.Driver && slices.Contains(spec.Drivers(), runs) {
+		at := d.main.node
+		if i := slices.IndexFunc(at.Children, func(n kdl.Node) bool { return n.Name == "session-driver" }); i >= 0 {
+			at = &at.Children[i]
 		}
+		d.report(Error, NativeDriverMismatch, at.Span.Start, "the agent runs %s, but its driver is %q: make them agree", runs, a.Driver)
 	}
 }
 
@@ -247,7 +211,7 @@ func (d *agentDecoder) place(n *kdl.Node, selected spec.Host) {
 				a.Host, host)
 		}
 	}
-	if !a.ExplicitID {
+	if a.ID == "" {
 		a.ID = spec.AgentID(a.BusIdentity())
 	}
 	a.Address = cmp.Or(a.Address, spec.Address(a.Identity))

@@ -146,10 +146,3 @@ func (d *agentDecoder) checkDelivery() {
 		d.report(Error, NativeDriverMismatch, d.readiness.Span.Start, "delivery-readiness names harness %q, but the driver is %q: make them agree", r.Harness, a.Driver)
 	}
 }
-
-func harnessBlocks() (names []string) {
-	for _, driver := range spec.Drivers() {
-		names = append(names, string(driver))
-	}
-	return names
-}

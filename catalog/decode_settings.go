@@ -14,7 +14,11 @@ func (d *decoder) settings(nodes []kdl.Node) {
 	s := spec.DefaultSettings()
 	var names seen
 	for i := range nodes {
-		switch n := &nodes[i]; n.Name {
+		n := &nodes[i]
+		if n.Name != "agent" && !d.straightQuotes(n, true) {
+			continue
+		}
+		switch n.Name {
 		case "catalog":
 			d.once(&names, n, CatalogConfig)
 			d.catalogBlock(n, &s)

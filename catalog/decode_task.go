@@ -10,8 +10,6 @@ import (
 	"github.com/st2/st2/catalog/spec"
 )
 
-var taskFields = []string{"id", "command", "argv", "cwd", "keep", "lifecycle", "tags", "env", "env-file"}
-
 // taskDraft is a task before it inherits from its agent. Its Env and Tags are
 // in the order written.
 type taskDraft struct {
@@ -19,61 +17,47 @@ type taskDraft struct {
 	node *kdl.Node
 }
 
-func (d *agentDecoder) work(n *kdl.Node) bool {
-	switch n.Name {
-	case "workspace":
-		d.a.Workspace = d.nonEmpty(n)
-	case "pty", "exec":
-		d.task(n)
-	case "ding":
-		if d.ding = nil; len(n.Entries) == 0 || d.flag(n) {
-			d.ding = n
-		}
-	case "resource":
-		d.resource(n)
-	case "render":
-		for i := range d.block(n) {
-			d.a.Render = append(d.a.Render, d.renderOps(&n.Children[i])...)
-		}
-	default:
-		return d.launchField(&d.main.Task, n)
+func (d *agentDecoder) companion(_ *spec.Agent, n *kdl.Node) {
+	if len(n.Entries) == 0 || d.flag(n) {
+		d.ding = n
 	}
-	return true
 }
 
-// launchField reads the fields that an agent and a task have in common.
-func (d *decoder) launchField(t *spec.Task, n *kdl.Node) bool {
-	switch n.Name {
-	case "command":
-		t.Command = d.nonEmpty(n)
-	case "argv":
-		before := d.errors
-		if t.Argv = d.texts(n); d.errors == before && (len(t.Argv) == 0 || t.Argv[0] == "") {
-			d.fail(n, "argv needs a program as its first string")
-		}
-	case "lifecycle":
-		t.Lifecycle = choice(d, n, spec.Service, spec.AdoptOnly)
-	case "env":
-		t.Env = slices.Grow(t.Env, len(n.Children))
-		for i := range d.block(n) {
-			v, _ := sole(&n.Children[i])
-			t.Env = d.pair(t.Env, "env", n.Children[i].Span.Start, n.Children[i].Name, v)
-		}
-	case "env-file":
-		before := d.errors
-		paths := d.texts(n)
-		if d.errors == before && (len(paths) == 0 || slices.Contains(paths, "")) {
-			d.fail(n, "env-file needs the path of a file")
-		}
-		t.EnvFiles = append(t.EnvFiles, paths...)
-	default:
-		return false
+func (d *agentDecoder) runtimeID(t *spec.Task, n *kdl.Node) {
+	t.RuntimeID = spec.RuntimeID(d.checked(n, func(s string) error { return spec.RuntimeID(s).Check() }))
+}
+
+func (d *agentDecoder) argv(t *spec.Task, n *kdl.Node) {
+	before := d.errors
+	if t.Argv = d.texts(n); d.errors == before && (len(t.Argv) == 0 || t.Argv[0] == "") {
+		d.fail(n, "argv needs a program as its first string")
 	}
-	if t.Command != "" && len(t.Argv) > 0 {
-		d.fail(n, "command and argv cannot both be declared: keep one")
-		t.Argv = nil
+}
+
+func (d *agentDecoder) env(t *spec.Task, n *kdl.Node) {
+	for i := range d.block(n) {
+		v, _ := sole(&n.Children[i])
+		t.Env = d.pair(t.Env, "env", n.Children[i].Span.Start, n.Children[i].Name, v)
 	}
-	return true
+}
+
+func (d *agentDecoder) envFiles(t *spec.Task, n *kdl.Node) {
+	before := d.errors
+	paths := d.texts(n)
+	if d.errors == before && (len(paths) == 0 || slices.Contains(paths, "")) {
+		d.fail(n, "env-file needs the path of a file")
+	}
+	t.EnvFiles = append(t.EnvFiles, paths...)
+}
+
+func (d *agentDecoder) tags(t *spec.Task, n *kdl.Node) {
+	if len(n.Args()) > 0 || len(n.Children) > 0 {
+		d.fail(n, `tags takes only pairs, such as key="value"`)
+		return
+	}
+	for _, e := range n.Entries {
+		t.Tags = d.pair(t.Tags, "tag", e.Span.Start, e.Name, e.Value)
+	}
 }
 
 func (d *decoder) pair(pairs spec.Pairs, field string, at int, key string, v kdl.Value) spec.Pairs {
@@ -87,7 +71,7 @@ func (d *decoder) pair(pairs spec.Pairs, field string, at int, key string, v kdl
 	return append(pairs, spec.Pair{Key: key, Value: value})
 }
 
-func (d *agentDecoder) task(block *kdl.Node) {
+func (d *agentDecoder) task(_ *spec.Agent, block *kdl.Node) {
 	t := taskDraft{node: block, Task: spec.Task{Kind: spec.PTY}}
 	if block.Name == "exec" {
 		t.Kind = spec.Exec
@@ -97,28 +81,7 @@ func (d *agentDecoder) task(block *kdl.Node) {
 		return
 	}
 	d.check(block, spec.CheckClean("a task's name", t.Name))
-	for i := range block.Children {
-		switch n := &block.Children[i]; n.Name {
-		case "id":
-			t.RuntimeID = spec.RuntimeID(d.checked(n, func(s string) error { return spec.RuntimeID(s).Check() }))
-		case "cwd":
-			t.Cwd = d.nonEmpty(n)
-		case "keep":
-			t.Keep = d.flag(n)
-		case "tags":
-			if len(n.Args()) > 0 || len(n.Children) > 0 {
-				d.fail(n, `tags takes only pairs, such as key="value"`)
-				continue
-			}
-			for _, e := range n.Entries {
-				t.Tags = d.pair(t.Tags, "tag", e.Span.Start, e.Name, e.Value)
-			}
-		default:
-			if !d.launchField(&t.Task, n) {
-				d.ignore(n, taskFields)
-			}
-		}
-	}
+	readAll(d, taskFields, "task", &t.Task, block.Children, new(seen))
 	d.tasks = append(d.tasks, t)
 }
 
@@ -158,6 +121,32 @@ func (d *agentDecoder) lowerTasks() {
 		t.EnvFiles, t.Tags = append(sharedFiles, t.EnvFiles...), settled(t.Tags)
 		t.Keep, t.Lifecycle = t.Keep || a.Keep, cmp.Or(t.Lifecycle, spec.Service)
 		a.Tasks[i] = t.Task
+		d.checkTask(t)
+	}
+}
+
+// checkTask names the fields of a task that cannot all take effect.
+func (d *agentDecoder) checkTask(t taskDraft) {
+	last := func(names ...string) *kdl.Node {
+		for i, n := range slices.Backward(t.node.Children) {
+			if slices.Contains(names, n.Name) {
+				return &t.node.Children[i]
+			}
+		}
+		return t.node
+	}
+	if t.Command != "" && len(t.Argv) > 0 {
+		d.fail(last("command", "argv"), "command and argv cannot both be declared: keep one")
+	}
+	if t.Kind != spec.PTY || len(t.Tags) == 0 {
+		return
+	}
+	launch := spec.Launch{Task: t.Name, Tags: t.Tags, Keep: t.Keep, Presentation: d.a.Presentation(&t.Task)}
+	effective := launch.SessionTags()
+	for _, tag := range t.Tags {
+		if value, kept := effective.Get(tag.Key); !kept || value != tag.Value {
+			d.report(Warning, IgnoredField, last("tags").Span.Start, "tag %q is ignored, since st2 sets it on this terminal: choose another name", tag.Key)
+		}
 	}
 }
 
@@ -173,7 +162,7 @@ func settled(pairs spec.Pairs) spec.Pairs {
 	return slices.Clip(kept)
 }
 
-func (d *agentDecoder) resource(n *kdl.Node) {
+func (d *agentDecoder) resource(a *spec.Agent, n *kdl.Node) {
 	before := d.errors
 	props := d.properties(n, "uri", "_tag", "reason", "inactive-reason", "selector")
 	args := n.Args()
@@ -197,5 +186,5 @@ func (d *agentDecoder) resource(n *kdl.Node) {
 		d.fail(n, "duplicate resource binding '%s': rename or remove one", r.Name)
 	}
 	d.resourceNames[r.Name] = true
-	d.a.Resources = append(d.a.Resources, r)
+	a.Resources = append(a.Resources, r)
 }

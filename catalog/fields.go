@@ -1,239 +1,119 @@
 package catalog
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/st2/st2/catalog/kdl"
 	"github.com/st2/st2/catalog/spec"
 )
 
-// maxIssues bounds the errors, and the warnings, that one file can raise.
-const maxIssues = 200
-
-// decoder reads the nodes of one file and collects what is wrong with them.
-type decoder struct {
-	file    *File
-	src     string
-	scratch *scratch
-	// code is the code of a plain error.
-	code             Code
-	errors, warnings int
-	// Lines are counted from the last offset that was asked for.
-	offset, lines int
+// field is all that st2 knows of one field of a T. Decoding in the three
+// formats, the warnings about slips and repeats, and diffs read these tables
+// and name no field themselves. Rows give no keys, so that none can omit a part.
+type field[T any] struct {
+	name   string
+	traits traits
+	read   func(d *agentDecoder, into *T, n *kdl.Node)
+	// show lists what a diff compares.
+	show func(v values, of *T)
 }
 
-func (d *decoder) line(at int) int {
-	if at >= d.offset {
-		d.lines += kdl.CountLines(d.src[d.offset:at])
-	} else {
-		d.lines -= kdl.CountLines(d.src[at:d.offset])
-	}
-	d.offset = at
-	return d.lines + 1
+type traits uint16
+
+const (
+	// many lets a field be written more than once.
+	many traits = 1 << iota
+	// naming fields have an issue code of their own for a repeat.
+	naming
+	// declaring fields tell a declaration from a file that shares its extension.
+	declaring
+	// launching fields give an agent a task, which a slip in their name would hide.
+	launching
+	// noNull marks where JSON's null is too easily taken for a choice.
+	noNull
+	// inherited task fields also stand in an agent, for its main task.
+	inherited
+	// inert fields hold anything, unchecked.
+	inert
+
+	// How TOML and JSON spell a field that is no single value: a list of strings,
+	// that or one string, a table of properties, of values or of further fields,
+	// and a table in which each key names one node.
+	asList
+	asListOrOne
+	asProperties
+	asValues
+	asFields
+	asMembers
+)
+
+func (t traits) has(any traits) bool { return t&any != 0 }
+
+var agentFields = slices.Concat([]field[spec.Agent]{
+	{"id", naming, (*agentDecoder).id, func(v values, a *spec.Agent) { v.textIf(a.ExplicitID, "id", string(a.ID)) }},
+	{"address", naming, (*agentDecoder).address, func(v values, a *spec.Agent) { v.textIf(a.ExplicitAddress, "address", string(a.Address)) }},
+	{"identity", naming | declaring, (*agentDecoder).identity, func(v values, a *spec.Agent) { v.text("identity", string(a.Identity)) }},
+	{"host", naming, (*agentDecoder).host, func(v values, a *spec.Agent) { v.text("host", string(a.Host)) }},
+	textField("name", 0, spec.CheckName, func(a *spec.Agent) *string { return &a.Name }),
+	textField("description", 0, spec.CheckDescription, func(a *spec.Agent) *string { return &a.Description }),
+	textField("role", 0, func(string) error { return nil }, func(a *spec.Agent) *string { return &a.Role }),
+	textField("supervisor", 0, nil, func(a *spec.Agent) *string { return &a.Supervisor }),
+	textField("workspace", 0, nil, func(a *spec.Agent) *string { return &a.Workspace }),
+	flagField("keep", 0, func(a *spec.Agent) *bool { return &a.Keep }),
+	{"type", 0, (*agentDecoder).kind, func(v values, _ *spec.Agent) { v.put("type", stringField, "service", true) }},
+	{"desired-state", declaring | noNull, (*agentDecoder).desired, values.desired},
+	{"retired", declaring | noNull, (*agentDecoder).desired, func(v values, a *spec.Agent) { v.flag("retired", a.Desired.State == spec.Retired) }},
+	{"restart", many | asFields, (*agentDecoder).restart, func(v values, a *spec.Agent) { showAll(v.below("restart"), restartFields, &a.Restart) }},
+	{"meta", many | inert | asValues, (*agentDecoder).meta, func(v values, a *spec.Agent) { v.below("meta").list("managed-by", a.ManagedBy) }},
+	{"ding", declaring | launching, (*agentDecoder).companion, inTasks},
+	{"pty", many | declaring | launching | asMembers, (*agentDecoder).task, inTasks},
+	{"exec", many | declaring | launching | asMembers, (*agentDecoder).task, inTasks},
+	{"resource", many | declaring | asMembers, (*agentDecoder).resource, values.resources},
+	{"render", many, (*agentDecoder).render, values.renders},
+	{"session-driver", many | declaring | noNull, readDelivery, func(v values, a *spec.Agent) { v.text("session-driver", string(a.Driver)) }},
+	{"deliver", many | declaring | noNull, readDelivery, func(v values, a *spec.Agent) { v.text("delivery", string(a.Deliver)) }},
+	{"delivery-readiness", many | declaring | noNull, readDelivery, func(v values, a *spec.Agent) { v.object("delivery-readiness", a.Readiness) }},
+	{"allow-bus", many | asListOrOne, readDelivery, func(v values, a *spec.Agent) { v.object("allow-bus", a.AllowBus) }},
+	unsupported("schedule", 0, UnsupportedSchedule, "schedule is reserved and unsupported: remove it"),
+	unsupported("stream", declaring, UnsupportedStream, "stream is unsupported: use an exec task that sends messages"),
+}, harnessFields(), mainTaskFields())
+
+var taskFields = []field[spec.Task]{
+	{"id", 0, (*agentDecoder).runtimeID, func(v values, t *spec.Task) { v.text("id", string(t.RuntimeID)) }},
+	textField("command", inherited|declaring|launching, nil, func(t *spec.Task) *string { return &t.Command }),
+	{"argv", inherited | declaring | launching | asList, (*agentDecoder).argv, values.argv},
+	{"cwd", 0, func(d *agentDecoder, t *spec.Task, n *kdl.Node) { t.Cwd = d.nonEmpty(n) }, func(v values, t *spec.Task) {
+		cwd := cmp.Or(t.Cwd, v.workspace)
+		v.put("cwd", stringField, cwd, cwd == v.workspace)
+	}},
+	flagField("keep", 0, func(t *spec.Task) *bool { return &t.Keep }),
+	choiceField("lifecycle", inherited|noNull, func(t *spec.Task) *spec.Lifecycle { return &t.Lifecycle }, spec.Service, spec.AdoptOnly),
+	{"tags", many | asProperties, (*agentDecoder).tags, func(v values, t *spec.Task) { v.pairs("tags", t.Tags) }},
+	{"env", many | inherited | asValues, (*agentDecoder).env, func(v values, t *spec.Task) { v.pairs("env", t.Env) }},
+	{"env-file", many | inherited | asListOrOne, (*agentDecoder).envFiles, func(v values, t *spec.Task) { v.list("env-file", t.EnvFiles) }},
 }
 
-func (d *decoder) report(severity Severity, code Code, at int, format string, args ...any) {
-	count := &d.warnings
-	if severity == Error {
-		count = &d.errors
-	}
-	if *count++; *count <= maxIssues {
-		d.reportAt(severity, code, kdl.Locate(d.src, at), fmt.Sprintf(format, args...))
-	}
+var restartFields = []field[spec.Restart]{
+	{"attempts", 0, func(d *agentDecoder, r *spec.Restart, n *kdl.Node) { r.Attempts = d.count(n, 0) }, func(v values, r *spec.Restart) {
+		v.put("attempts", numberField, strconv.Itoa(r.Attempts), r.Attempts == spec.DefaultRestart().Attempts)
+	}},
+	durationField("interval", spec.DefaultRestart().Interval, func(r *spec.Restart) *time.Duration { return &r.Interval }),
+	durationField("delay", spec.DefaultRestart().Delay, func(r *spec.Restart) *time.Duration { return &r.Delay }),
+	choiceField("mode", 0, func(r *spec.Restart) *spec.RestartMode { return &r.Mode }, spec.Delay, spec.Fail),
 }
 
-func (d *decoder) reportAt(severity Severity, code Code, pos kdl.Position, message string) {
-	issue := Issue{Severity: severity, Code: code, Path: d.file.Rel, Message: fmt.Sprintf("line %d: %s", pos.Line, message)}
-	if severity == Error {
-		issue.Message = fmt.Sprintf("line %d, column %d: %s", pos.Line, pos.Column, message)
-		issue.Excerpt = pos.Excerpt()
-	}
-	d.file.Issues = append(d.file.Issues, issue)
-}
-
-func (d *decoder) fail(n *kdl.Node, format string, args ...any) {
-	d.report(Error, d.code, n.Span.Start, format, args...)
-}
-
-// check reports err, or each of the errors that it joins.
-func (d *decoder) check(n *kdl.Node, err error) {
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		for _, each := range joined.Unwrap() {
-			d.check(n, each)
-		}
-	} else if err != nil {
-		d.fail(n, "%v", err)
-	}
-}
-
-// seen remembers the nodes of a block that may stand only once.
-type seen []string
-
-// once reports whether n is the first of its name.
-func (d *decoder) once(names *seen, n *kdl.Node, code Code) bool {
-	if slices.Contains(*names, n.Name) {
-		d.report(Error, code, n.Span.Start, "%s is declared more than once: keep one", n.Name)
-		return false
-	}
-	*names = append(*names, n.Name)
-	return true
-}
-
-// sole returns the argument of a node that has one and nothing else.
-func sole(n *kdl.Node) (kdl.Value, bool) {
-	if len(n.Entries) != 1 || n.Entries[0].Prop || len(n.Children) > 0 {
-		return kdl.Value{Kind: kdl.Null}, false
-	}
-	return n.Entries[0].Value, true
-}
-
-func isText(v kdl.Value) bool { return v.Kind == kdl.String && !strings.Contains(v.Text, "\x00") }
-
-// text reads a node's one string, and reports whether it has one.
-func (d *decoder) text(n *kdl.Node) (string, bool) {
-	v, _ := sole(n)
-	switch {
-	case isText(v):
-		return v.Text, true
-	case v.Kind == kdl.String:
-		d.fail(n, "%s cannot hold a NUL character", n.Name)
-	case d.file.Format == spec.KDL && len(n.Entries) > 1:
-		d.fail(n, "%s takes exactly one string: put it in quotes, and a ; or a new line before the next field", n.Name)
-	default:
-		d.fail(n, "%s takes exactly one string, in quotes", n.Name)
-	}
-	return "", false
-}
-
-// checked reads a node's one string and holds it to a rule.
-func (d *decoder) checked(n *kdl.Node, rule func(string) error) string {
-	text, ok := d.text(n)
-	if ok {
-		d.check(n, rule(text))
-	}
-	return text
-}
-
-func (d *decoder) nonEmpty(n *kdl.Node) string {
-	text, ok := d.text(n)
-	if ok && text == "" {
-		d.fail(n, "%s cannot be empty: give it a value, or remove it", n.Name)
-	}
-	return text
-}
-
-// choice reads a string that must be one of a few.
-func choice[T ~string](d *decoder, n *kdl.Node, allowed ...T) T {
-	text, ok := d.text(n)
-	if !ok {
-		return ""
-	}
-	if !slices.Contains(allowed, T(text)) {
-		d.fail(n, "unknown %s %q: use one of %q", n.Name, text, allowed)
-		return ""
-	}
-	return T(text)
-}
-
-func (d *decoder) texts(n *kdl.Node) []string {
-	var texts []string
-	for _, e := range n.Entries {
-		if e.Prop || !isText(e.Value) {
-			d.report(Error, d.code, e.Span.Start, "%s takes only strings: put each in quotes", n.Name)
-			return nil
-		}
-		texts = append(texts, e.Text)
-	}
-	return texts
-}
-
-func (d *decoder) flag(n *kdl.Node) bool {
-	v, _ := sole(n)
-	if v.Kind != kdl.Bool && d.file.Format == spec.KDL {
-		d.fail(n, "%s takes #true or #false, without quotes", n.Name)
-	} else if v.Kind != kdl.Bool {
-		d.fail(n, "%s takes true or false, without quotes", n.Name)
-	}
-	return v.True()
-}
-
-// plain reads a string, or a whole number that stands for its digits.
-func plain(v kdl.Value) (string, bool) {
-	if v.Kind == kdl.Number {
-		return v.Text, strings.Trim(strings.TrimPrefix(v.Text, "-"), "0123456789") == ""
-	}
-	return v.Text, isText(v)
-}
-
-func (d *decoder) count(n *kdl.Node, least int) int {
-	v, _ := sole(n)
-	if i, ok := v.Int(); ok {
-		v.Text = strconv.FormatInt(i, 10)
-	}
-	i, err := strconv.ParseInt(v.Text, 10, 32)
-	if err != nil || int(i) < least {
-		d.fail(n, "%s takes one whole number, at least %d", n.Name, least)
-	}
-	return int(i)
-}
-
-func (d *decoder) duration(n *kdl.Node) time.Duration {
-	v, ok := sole(n)
-	if !ok {
-		d.fail(n, `%s takes one duration, such as "90s"`, n.Name)
-		return 0
-	}
-	length, err := spec.ParseDuration(v.Text)
-	if err != nil {
-		d.fail(n, "%s %v", n.Name, err)
-	}
-	return length
-}
-
-// block returns the children of a node that must have nothing else.
-func (d *decoder) block(n *kdl.Node) []kdl.Node {
-	if len(n.Entries) > 0 && d.file.Format == spec.KDL {
-		d.fail(n, `%s takes a block: write %[1]s { key "value" }`, n.Name)
-	} else if len(n.Entries) > 0 {
-		d.fail(n, "%s takes a table of keys and values", n.Name)
-	}
-	return n.Children
-}
-
-// label returns the name of an agent or a task, and warns of what follows it.
-func (d *decoder) label(n *kdl.Node) (name string, found bool) {
-	for i, e := range n.Entries {
-		if i == 0 && !e.Prop && e.Kind == kdl.String {
-			name, found = e.Text, true
-		} else if i == 0 && !e.Prop {
-			d.fail(n, "the name of this %s must be a string: put it in quotes", n.Name)
-		} else {
-			d.report(Warning, IgnoredField, e.Span.Start, `%s is ignored: fields go inside the braces, as key "value"`,
-				d.src[e.Span.Start:e.Span.End])
-		}
-	}
-	return name, found
-}
-
-// ignore passes over an unknown node, unless it looks like a slip of the hand.
-func (d *decoder) ignore(n *kdl.Node, known []string) {
-	name := strings.ReplaceAll(strings.ToLower(n.Name), "_", "-")
-	if i := slices.IndexFunc(known, func(k string) bool { return withinOneSlip(name, k) }); i >= 0 {
-		d.report(Warning, IgnoredField, n.Span.Start, "unknown field %q is ignored: did you mean %q?", n.Name, known[i])
-	}
-}
-
-// withinOneSlip allows one letter changed, added or dropped, or two swapped.
-func withinOneSlip(a, b string) bool {
-	for a != "" && b != "" && a[0] == b[0] {
-		a, b = a[1:], b[1:]
-	}
-	for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
-		a, b = a[:len(a)-1], b[:len(b)-1]
-	}
-	return len(a) <= 1 && len(b) <= 1 || len(a) == 2 && len(b) == 2 && a[0] == b[1] && a[1] == b[0]
+// misplaced gives, by block, the remedy for names that look as if they worked there.
+var misplaced = map[string]map[string]string{
+	"agent": {
+		"cwd":    "an agent's directory is its workspace",
+		"tags":   `tags belong in a task, such as pty "name" { … }`,
+		"resume": "a harness block resumes its conversation by itself",
+	},
+	"task": {
+		"workspace": "a task's directory is its cwd",
+		"restart":   "restart belongs in the agent, and applies to all of its tasks",
+	},
 }

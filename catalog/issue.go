@@ -78,6 +78,8 @@ type Issue struct {
 	Message string
 	// Excerpt shows that line, for people.
 	Excerpt string
+	// HidesTask marks a warning of a slip that may have taken a task out of the declaration.
+	HidesTask bool
 }
 
 func (i Issue) String() string { return i.Path + ": " + i.Message }

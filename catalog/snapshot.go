@@ -68,6 +68,7 @@ func LoadFile(f fsys.FS, root, path string, host spec.Host) *File {
 	if file.Rel == SettingsFile {
 		code = CatalogConfig
 	}
+	file.Drafts = salvage(file, "", host)
 	if errors.Is(err, fsys.ErrTooLarge) {
 		return file.with(Error, code, fmt.Sprintf("the file is larger than %d MiB: split it, or move it out of the catalog", kdl.MaxBytes>>20))
 	}

@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -14,8 +13,6 @@ type item struct {
 	key   string
 	at    int
 	shape shape
-	// origin is set in TOML only.
-	origin origin
 	// scalar is null for a list or a table.
 	scalar kdl.Value
 	items  []item
@@ -31,17 +28,14 @@ const (
 	tableShape
 )
 
-// reset empties the item, but keeps the room that its members took.
-func (it *item) reset(key string, at int) *item {
-	*it = item{key: key, at: at, scalar: kdl.Value{Kind: kdl.Null}, items: it.items[:0]}
-	return it
+func newItem(key string, at int) *item {
+	return &item{key: key, at: at, scalar: kdl.Value{Kind: kdl.Null}}
 }
 
 // add appends a member. The pointer holds until the next one is added.
 func (it *item) add(key string, at int) *item {
-	n := len(it.items)
-	it.items = slices.Grow(it.items, 1)[:n+1]
-	return it.items[n].reset(key, at)
+	it.items = append(it.items, *newItem(key, at))
+	return &it.items[len(it.items)-1]
 }
 
 func (it *item) member(key string) *item {

@@ -9,15 +9,18 @@ import (
 )
 
 // parseJSON keeps places and repeated keys, which json.Unmarshal would hide.
-func (d *decoder) parseJSON() bool {
-	if data := d.scratch.bytes; !json.Valid(data) {
-		d.reportJSON(json.Unmarshal(data, new(json.RawMessage)))
-		return false
+func (d *decoder) parseJSON() *item {
+	if err := json.Unmarshal([]byte(d.src), new(json.RawMessage)); err != nil {
+		d.reportJSON(err)
+		return nil
 	}
 	cursor := jsonCursor{src: d.src}
 	cursor.next()
-	cursor.value(d.scratch.root.reset("", cursor.at), 0)
-	return d.within(cursor.kept, kdl.MaxItems)
+	root := newItem("", cursor.at)
+	if cursor.value(root, 0); !d.within(cursor.kept, kdl.MaxItems) {
+		return nil
+	}
+	return root
 }
 
 func (d *decoder) reportJSON(err error) {

@@ -52,7 +52,7 @@ func FuzzTheJSONCursorAgreesWithTheLibrary(f *testing.F) {
 		if !json.Valid([]byte(src)) || !utf8.ValidString(src) {
 			return
 		}
-		root := new(item).reset("", 0)
+		root := newItem("", 0)
 		(&jsonCursor{src: src}).value(root, 0)
 		if got, want := root.plain(0), decodeJSON(src); !reflect.DeepEqual(got, want) {
 			t.Errorf("%q gives %#v, want %#v", src, got, want)

@@ -19,26 +19,25 @@ func (d *decoder) tableAgent() []kdl.Node {
 		d.report(Error, ParseError, at, "the file is not UTF-8 text: save it as UTF-8")
 		return nil
 	}
-	d.scratch.bytes = append(d.scratch.bytes[:0], d.src...)
 	parse := d.parseJSON
 	if d.file.Format == spec.TOML {
 		parse = d.parseTOML
 	}
-	doc := &d.scratch.root
-	if !parse() || doc.shape != tableShape || isSessionRecord(doc) {
+	doc := parse()
+	if doc == nil || doc.shape != tableShape || isSessionRecord(doc) {
 		return nil
 	}
-	agent := kdl.Node{Name: "agent", Span: kdl.Span{Start: doc.at}, Children: d.scratch.nodes.take(len(doc.items))}
+	agent := kdl.Node{Name: "agent", Span: kdl.Span{Start: doc.at}}
 	for _, it := range doc.items {
 		if !it.isNull() || refusesNull(it.field()) {
-			agent.Children = append(agent.Children, d.node(&it, it.field()))
+			agent.Children = append(agent.Children, it.node(it.field()))
 		}
 	}
 	if !declares(&agent) {
 		return nil
 	}
 	agent.Children = d.fieldNodes(doc)
-	return append(d.scratch.nodes.take(1), agent)
+	return []kdl.Node{agent}
 }
 
 // isSessionRecord recognises a terminal's record, which has a command too. A
@@ -53,16 +52,9 @@ func (it *item) field() string {
 	return strings.ReplaceAll(it.key, "_", "-")
 }
 
-// namesMembers knows the tables in which each key is the name of a node.
-func namesMembers(field string) bool { return field == "pty" || field == "exec" || field == "resource" }
-
 // refusesNull names the fields in which null is too easily taken for a choice.
 func refusesNull(field string) bool {
-	switch field {
-	case "retired", "desired-state", "desired-state-reason", "lifecycle", "deliver", "session-driver", "delivery-readiness":
-		return true
-	}
-	return slices.Contains(spec.Drivers(), spec.Driver(field))
+	return field == "desired-state-reason" || traitsOf(field).has(noNull)
 }
 
 func (it *item) arg() kdl.Entry {
@@ -76,8 +68,8 @@ func (it *item) prop(name string) kdl.Entry {
 }
 
 // node is the item as a node with one argument, null unless it is a scalar.
-func (d *decoder) node(it *item, name string) kdl.Node {
-	return kdl.Node{Name: name, Span: kdl.Span{Start: it.at}, Entries: append(d.scratch.entries.take(1), it.arg())}
+func (it *item) node(name string) kdl.Node {
+	return kdl.Node{Name: name, Span: kdl.Span{Start: it.at}, Entries: []kdl.Entry{it.arg()}}
 }
 
 // elements returns what a list or table holds, if the item has that shape.
@@ -95,13 +87,7 @@ func (d *decoder) elements(it *item, want shape) []item {
 
 // fieldNodes converts the keys of an agent, a task or a block.
 func (d *decoder) fieldNodes(table *item) []kdl.Node {
-	room := len(table.items)
-	for i := range table.items {
-		if it := &table.items[i]; namesMembers(it.key) {
-			room += len(it.items)
-		}
-	}
-	nodes := d.scratch.nodes.take(room)
+	var nodes []kdl.Node
 	var reasons []*item
 	for i := range d.elements(table, tableShape) {
 		it := &table.items[i]
@@ -113,7 +99,7 @@ func (d *decoder) fieldNodes(table *item) []kdl.Node {
 			reasons = append(reasons, it)
 		case field == "render":
 			d.report(Warning, IgnoredField, it.at, "render is ignored: it can only be declared in KDL")
-		case namesMembers(field):
+		case traitsOf(field).has(asMembers):
 			for i := range d.elements(it, tableShape) {
 				nodes = append(nodes, d.memberNode(field, &it.items[i]))
 			}
@@ -136,38 +122,32 @@ func (d *decoder) fieldNodes(table *item) []kdl.Node {
 
 func (d *decoder) fieldNode(field string, it *item) kdl.Node {
 	n := kdl.Node{Name: field, Span: kdl.Span{Start: it.at}}
-	switch {
-	case field == "argv" || field == "args" || field == "env-file" && it.shape == listShape:
-		n.Entries = d.scratch.entries.take(len(it.items))
+	switch form := traitsOf(field); {
+	case form.has(asList) || field == "args" || form.has(asListOrOne) && it.shape == listShape:
 		for _, element := range d.elements(it, listShape) {
 			n.Entries = append(n.Entries, element.arg())
 		}
-	case field == "tags" && it.shape == tableShape:
+	case form.has(asProperties) && it.shape == tableShape:
 		for _, tag := range it.items {
 			n.Entries = append(n.Entries, tag.prop(tag.key))
 		}
-	case field == "env":
-		n.Children = d.scratch.nodes.take(len(it.items))
-		for _, variable := range d.elements(it, tableShape) {
-			n.Children = append(n.Children, d.node(&variable, variable.key))
-		}
-	case field == "meta":
-		for _, note := range it.items {
-			n.Children = append(n.Children, d.node(&note, note.field()))
+	case form.has(asValues) && (it.shape == tableShape || !form.has(inert)):
+		for _, value := range d.elements(it, tableShape) {
+			n.Children = append(n.Children, value.node(value.key))
 		}
 	case field == "delivery-readiness":
 		n.Entries = d.readinessEntries(it)
-	case field == "restart" || slices.Contains(spec.Drivers(), spec.Driver(field)):
+	case form.has(asFields):
 		n.Children = d.fieldNodes(it)
 	default:
-		return d.node(it, field)
+		return it.node(field)
 	}
 	return n
 }
 
 // memberNode converts one task or resource, which its key names.
 func (d *decoder) memberNode(field string, member *item) kdl.Node {
-	n := kdl.Node{Name: field, Span: kdl.Span{Start: member.at}, Entries: append(d.scratch.entries.take(1+len(member.items)), member.arg())}
+	n := kdl.Node{Name: field, Span: kdl.Span{Start: member.at}, Entries: []kdl.Entry{member.arg()}}
 	n.Entries[0].Value = kdl.Value{Kind: kdl.String, Text: member.key}
 	if field != "resource" {
 		n.Children = d.fieldNodes(member)

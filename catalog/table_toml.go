@@ -1,8 +1,10 @@
 package catalog
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,35 +17,31 @@ import (
 // maxTOMLItems is low because the search for duplicate keys is quadratic.
 const maxTOMLItems = 20_000
 
-// parseTOML takes the items from the library's parser, which knows places but
-// checks only syntax. The library's decoder, which forgets places, has the last
-// word on any file for which syntax is not enough.
-func (d *decoder) parseTOML() bool {
-	tree, parser, items := tomlTree{src: d.src}, &d.scratch.toml, 0
-	root := d.scratch.root.reset("", 0)
-	root.shape = tableShape
-	parser.Reset(d.scratch.bytes)
-	for table := root; parser.NextExpression(); {
+// parseTOML takes the values from the library's decoder, and their places and
+// order, which that forgets, from its parser.
+func (d *decoder) parseTOML() *item {
+	var parser unstable.Parser
+	parser.Reset([]byte(d.src))
+	places, table, items := tomlPlaces{}, "", 0
+	for parser.NextExpression() {
 		e := parser.Expression()
 		if items += countTOML(e); !d.within(items, maxTOMLItems) {
-			return false
+			return nil
 		}
 		if e.Kind == unstable.KeyValue {
-			tree.value(tree.define(table, e, byDottedKey), e.Value())
+			places.note(table, e)
 		} else {
-			table = tree.header(root, e)
+			table = places.note("", e)
 		}
 	}
-	if parser.Error() == nil && !tree.needsDecoder {
-		return true
-	}
 	var doc map[string]any
-	if err := toml.Unmarshal(d.scratch.bytes, &doc); err != nil {
+	if err := toml.Unmarshal([]byte(d.src), &doc); err != nil {
 		d.reportTOML(err)
-		return false
+		return nil
 	}
-	fillSelectors(root, doc)
-	return true
+	root := newItem("", 0)
+	places.fill(root, "", doc)
+	return root
 }
 
 func (d *decoder) reportTOML(err error) {
@@ -72,109 +70,55 @@ func countTOML(n *unstable.Node) (items int) {
 	return items
 }
 
-// fillSelectors spells the selector of each resource as JSON.
-func fillSelectors(root *item, doc map[string]any) {
-	resources, isTable := doc["resource"].(map[string]any)
-	if !isTable {
-		return
-	}
-	for _, resource := range root.member("resource").items {
-		if fields, _ := resources[resource.key].(map[string]any); fields["selector"] != nil {
-			data, err := json.Marshal(fields["selector"])
-			if err != nil {
-				data = []byte(err.Error()) // Which is not JSON, and is refused as such.
-			}
-			resource.member("selector").json = string(data)
+// tomlPlaces holds where each key is first written, by its path.
+type tomlPlaces map[string]int
+
+// longestPath keeps a key of many parts from taking quadratic room.
+const longestPath = 512
+
+func keyPath(table, key string) string { return table + strconv.Quote(key) }
+
+// note returns the path of the expression's key.
+func (p tomlPlaces) note(path string, e *unstable.Node) string {
+	for keys := e.Key(); keys.Next() && len(path) < longestPath; {
+		path = keyPath(path, string(keys.Node().Data))
+		if _, known := p[path]; !known {
+			p[path] = int(keys.Node().Raw.Offset)
 		}
 	}
+	return path
 }
 
-// origin says what opened a TOML table. More of the same may always extend it.
-type origin uint8
-
-const (
-	byValue origin = iota
-	byHeader
-	byDottedKey
-	byInlineKey
-)
-
-// tomlTree files expressions as items.
-type tomlTree struct {
-	src string
-	// needsDecoder is set by a key that comes again, and by a value whose
-	// meaning takes more than its syntax.
-	needsDecoder bool
-}
-
-// text is a key or a string, as a part of the source unless it has escapes.
-func (t *tomlTree) text(n *unstable.Node) string {
-	if quotes := (int(n.Raw.Length) - len(n.Data)) / 2; quotes >= 0 {
-		if written := t.src[int(n.Raw.Offset)+quotes:][:len(n.Data)]; written == string(n.Data) {
-			return written
-		}
-	}
-	return string(n.Data)
-}
-
-// define returns the item that an expression's key names, and makes the tables on the way.
-func (t *tomlTree) define(it *item, e *unstable.Node, by origin) *item {
-	for keys := e.Key(); keys.Next(); {
-		if it.shape == listShape && len(it.items) > 0 {
-			it = &it.items[len(it.items)-1]
-		}
-		key := t.text(keys.Node())
-		next := it.member(key)
-		if next == nil {
-			at := int(keys.Node().Raw.Offset)
-			if by == byInlineKey {
-				at = it.at
-			}
-			next = it.add(key, at)
-			next.shape, next.origin = tableShape, by
-		} else if keys.IsLast() || next.origin != by {
-			t.needsDecoder = true
-		}
-		t.needsDecoder = t.needsDecoder || key == "selector"
-		it = next
-	}
-	return it
-}
-
-// header returns the table that the following keys belong to.
-func (t *tomlTree) header(root *item, e *unstable.Node) *item {
-	table := t.define(root, e, byHeader)
-	if e.Kind == unstable.ArrayTable {
-		t.needsDecoder, table.shape = true, listShape
-		table = table.add("", table.at)
-		table.shape = tableShape
-	}
-	return table
-}
-
-// value fills in an item. What lies inside a list or an inline table takes its place.
-func (t *tomlTree) value(it *item, n *unstable.Node) {
-	it.shape, it.origin = scalarShape, byValue
-	switch n.Kind {
-	case unstable.String:
-		it.scalar = kdl.Value{Kind: kdl.String, Text: t.text(n)}
-	case unstable.Bool:
-		it.scalar = boolValue(n.Data[0] == 't')
-	case unstable.Integer:
-		number, _ := strconv.ParseInt(string(n.Data), 0, 64) // After a failure the digits differ.
-		it.scalar = kdl.Value{Kind: kdl.Number, Text: strconv.FormatInt(number, 10)}
-		t.needsDecoder = t.needsDecoder || it.scalar.Text != string(n.Data)
-	case unstable.Array:
+// fill makes an item of a value. What lies in a list or an inline table takes its place.
+func (p tomlPlaces) fill(it *item, path string, value any) {
+	switch value := value.(type) {
+	case string:
+		it.scalar = kdl.Value{Kind: kdl.String, Text: value}
+	case bool:
+		it.scalar = boolValue(value)
+	case int64:
+		it.scalar = kdl.Value{Kind: kdl.Number, Text: strconv.FormatInt(value, 10)}
+	case []any:
 		it.shape = listShape
-		for element := n.Child(); element != nil; element = element.Next() {
-			t.value(it.add("", it.at), element)
+		for _, element := range value {
+			tomlPlaces{}.fill(it.add("", it.at), "", element)
 		}
-	case unstable.InlineTable:
+	case map[string]any:
 		it.shape = tableShape
-		for pair := n.Child(); pair != nil; pair = pair.Next() {
-			t.value(t.define(it, pair, byInlineKey), pair.Value())
+		for key, member := range value {
+			if at, placed := p[keyPath(path, key)]; placed {
+				p.fill(it.add(key, at), keyPath(path, key), member)
+			} else {
+				tomlPlaces{}.fill(it.add(key, it.at), "", member)
+			}
 		}
-	default:
-		t.needsDecoder = true
+		slices.SortFunc(it.items, func(a, b item) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.key, b.key)) })
+	}
+	if it.key == "selector" {
+		data, err := json.Marshal(value)
+		if err != nil {
+			data = []byte(err.Error()) // Which is not JSON, and is refused as such.
+		}
+		it.json = string(data)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
 )
 
@@ -66,9 +67,9 @@ type AgentChange struct {
 
 // FieldChange is one field that differs. Two present sides mean another value.
 type FieldChange struct {
-	Address string    `json:"address"`
-	Before  FieldSide `json:"before"`
-	After   FieldSide `json:"after"`
+	Address string            `json:"address"`
+	Before  catalog.FieldSide `json:"before"`
+	After   catalog.FieldSide `json:"after"`
 }
 
 // Diff compares the live catalog, which must have the digest expect, with a
@@ -148,7 +149,7 @@ func diffAgents(before, after *capture) []AgentChange {
 	}
 	changes := []AgentChange{}
 	for at, pair := range sides {
-		if fields := diffFields(fieldsOf(pair[0]), fieldsOf(pair[1])); len(fields) > 0 {
+		if fields := diffFields(catalog.ValuesOf(pair[0]), catalog.ValuesOf(pair[1])); len(fields) > 0 {
 			changes = append(changes, AgentChange{at.host, at.identity, changeKind(pair[0] != nil, pair[1] != nil), fields})
 		}
 	}
@@ -158,12 +159,14 @@ func diffAgents(before, after *capture) []AgentChange {
 	return changes
 }
 
-func diffFields(before, after map[string]fieldValue) []FieldChange {
+func diffFields(before, after map[string]catalog.FieldValue) []FieldChange {
 	var changes []FieldChange
 	for _, address := range union(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after))) {
 		if was, is := before[address], after[address]; was != is {
-			t := cmp.Or(was.Type, is.Type)
-			changes = append(changes, FieldChange{address, FieldSide{cmp.Or(was.State, Absent), t}, FieldSide{cmp.Or(is.State, Absent), t}})
+			side := func(v catalog.FieldValue) catalog.FieldSide {
+				return catalog.FieldSide{State: cmp.Or(v.State, catalog.Absent), Type: cmp.Or(was.Type, is.Type)}
+			}
+			changes = append(changes, FieldChange{address, side(was), side(is)})
 		}
 	}
 	return changes

@@ -163,11 +163,13 @@ func TestDiffNamesFieldsByMeaning(t *testing.T) {
 	}), false)
 	d, err := w.catalog().Diff(noWait, req.Prepared, req.Expect)
 	must(t, err)
-	side := func(state FieldState) FieldSide { return FieldSide{state, stringField} }
+	side := func(state catalog.FieldState) catalog.FieldSide {
+		return catalog.FieldSide{State: state, Type: "string"}
+	}
 	want := []AgentChange{{"h", "a", Modified, []FieldChange{
-		{"/agents/h/a/resources/a~1b~0/uri", side(Absent), side(Present)},
-		{"/agents/h/a/restart/mode", side(Default), side(Present)},
-		{"/agents/h/a/role", side(Present), side(Present)},
+		{"/agents/h/a/resources/a~1b~0/uri", side(catalog.Absent), side(catalog.Present)},
+		{"/agents/h/a/restart/mode", side(catalog.Default), side(catalog.Present)},
+		{"/agents/h/a/role", side(catalog.Present), side(catalog.Present)},
 	}}}
 	if diff := cmp.Diff(want, d.Agents); diff != "" || len(d.Paths) != 2 {
 		t.Fatal(diff, d.Paths)

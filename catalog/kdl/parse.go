@@ -8,27 +8,19 @@ import (
 
 const endOfFile rune = -1
 
-// Parse reads a whole document. Its error is an *Error that names the file.
-func Parse(file string, src []byte) (*Document, error) { return new(Parser).Parse(file, string(src)) }
-
-// Parser reuses its memory from one document to the next.
-type Parser struct {
+type parser struct {
 	src string
 	pos int
 	// The first fault ends the parse by moving pos to the end of src.
 	fault   string
 	faultAt int
-	// open holds siblings whose parent is still being read. Finished lists
-	// live side by side in nodes and entries.
-	open, nodes []Node
-	entries     []Entry
-	items       int
+	items   int
 }
 
-// Parse is like the function, but the nodes last only until the next call.
-// Their strings stay valid.
-func (p *Parser) Parse(file, src string) (*Document, error) {
-	*p = Parser{src: src, open: p.open[:0], nodes: p.nodes[:0], entries: p.entries[:0]}
+// Parse reads a whole document. Its error is an *Error that names the file.
+func Parse(file string, data []byte) (*Document, error) {
+	src := string(data)
+	p := &parser{src: src}
 	if strings.HasPrefix(src, bom) {
 		p.pos = len(bom)
 	}
@@ -43,7 +35,7 @@ func (p *Parser) Parse(file, src string) (*Document, error) {
 	return &Document{Nodes: nodes}, nil
 }
 
-func (p *Parser) fail(at int, format string, args ...any) {
+func (p *parser) fail(at int, format string, args ...any) {
 	if p.fault == "" {
 		p.fault, p.faultAt = fmt.Sprintf(format, args...), at
 	}
@@ -51,7 +43,7 @@ func (p *Parser) fail(at int, format string, args ...any) {
 }
 
 // checkText refuses up front what is illegal everywhere, even in a comment.
-func (p *Parser) checkText() {
+func (p *parser) checkText() {
 	if len(p.src) > MaxBytes {
 		p.fail(0, "the file is larger than %d MiB: split it", MaxBytes>>20)
 	}
@@ -69,9 +61,9 @@ func (p *Parser) checkText() {
 	}
 }
 
-func (p *Parser) rest() string { return p.src[p.pos:] }
+func (p *parser) rest() string { return p.src[p.pos:] }
 
-func (p *Parser) peek() rune {
+func (p *parser) peek() rune {
 	if p.pos == len(p.src) {
 		return endOfFile
 	}
@@ -82,7 +74,7 @@ func (p *Parser) peek() rune {
 	return r
 }
 
-func (p *Parser) take(token string) bool {
+func (p *parser) take(token string) bool {
 	if !strings.HasPrefix(p.rest(), token) {
 		return false
 	}
@@ -91,7 +83,7 @@ func (p *Parser) take(token string) bool {
 }
 
 // skip passes over a run of ASCII, which is most of any file.
-func (p *Parser) skip(while func(byte) bool) {
+func (p *parser) skip(while func(byte) bool) {
 	src, pos := p.src, p.pos
 	for pos < len(src) && while(src[pos]) {
 		pos++
@@ -100,7 +92,7 @@ func (p *Parser) skip(while func(byte) bool) {
 }
 
 // blanks skips spaces and block comments.
-func (p *Parser) blanks() {
+func (p *parser) blanks() {
 	for {
 		p.skip(isBlank)
 		switch r := p.peek(); {
@@ -114,7 +106,7 @@ func (p *Parser) blanks() {
 	}
 }
 
-func (p *Parser) blockComment() {
+func (p *parser) blockComment() {
 	start := p.pos
 	for depth := 0; p.pos < len(p.src); {
 		switch {
@@ -132,7 +124,7 @@ func (p *Parser) blockComment() {
 }
 
 // lineEnd takes a newline, with the comment before it if there is one.
-func (p *Parser) lineEnd() bool {
+func (p *parser) lineEnd() bool {
 	comment := p.take("//")
 	if comment {
 		if end := strings.IndexFunc(p.rest(), isNewline); end >= 0 {
@@ -147,7 +139,7 @@ func (p *Parser) lineEnd() bool {
 }
 
 // nodeSpace skips what may stand between the parts of a node.
-func (p *Parser) nodeSpace() {
+func (p *parser) nodeSpace() {
 	for p.blanks(); p.take(`\`); p.blanks() {
 		at := p.pos - 1
 		if p.blanks(); !p.lineEnd() && p.peek() != endOfFile {
@@ -157,13 +149,13 @@ func (p *Parser) nodeSpace() {
 }
 
 // lineSpace skips what may stand between nodes.
-func (p *Parser) lineSpace() {
+func (p *parser) lineSpace() {
 	for p.nodeSpace(); p.lineEnd(); {
 		p.nodeSpace()
 	}
 }
 
-func (p *Parser) slashdash() bool {
+func (p *parser) slashdash() bool {
 	at := p.pos
 	if !p.take("/-") {
 		return false
@@ -176,30 +168,24 @@ func (p *Parser) slashdash() bool {
 }
 
 // siblings reads nodes up to a "}" or the end of the file.
-func (p *Parser) siblings(depth int) []Node {
-	first := len(p.open)
+func (p *parser) siblings(depth int) []Node {
+	var nodes []Node
 	for p.lineSpace(); p.peek() != endOfFile && p.peek() != '}'; p.lineSpace() {
 		dropped := p.slashdash()
 		if n := p.node(depth); !dropped {
-			p.open = append(p.open, n)
+			nodes = append(nodes, n)
 		}
 	}
-	list := p.open[first:]
-	p.open = p.open[:first]
-	if len(list) == 0 {
-		return nil
-	}
-	p.nodes = append(p.nodes, list...)
-	return p.nodes[len(p.nodes)-len(list) : len(p.nodes) : len(p.nodes)]
+	return nodes
 }
 
-func (p *Parser) count() {
+func (p *parser) count() {
 	if p.items++; p.items > MaxItems {
 		p.fail(p.pos, "the file has more than %d nodes and values: split it", MaxItems)
 	}
 }
 
-func (p *Parser) node(depth int) Node {
+func (p *parser) node(depth int) Node {
 	p.count()
 	n := Node{Span: Span{Start: p.pos}}
 	n.Annotation = p.annotation()
@@ -227,15 +213,14 @@ func (p *Parser) node(depth int) Node {
 			p.fail(p.pos, `unexpected %q: separate values with a space, and put text in quotes (\" for a quote inside)`, r)
 		default:
 			if e := p.entry(); !dropped {
-				p.entries = append(p.entries, e)
-				n.Entries = p.entries[len(p.entries)-len(n.Entries)-1 : len(p.entries) : len(p.entries)]
+				n.Entries = append(n.Entries, e)
 			}
 			n.HeadEnd = p.pos
 		}
 	}
 }
 
-func (p *Parser) block(depth int) ([]Node, Span) {
+func (p *parser) block(depth int) ([]Node, Span) {
 	start := p.pos
 	p.pos++
 	if depth > MaxDepth {
@@ -248,7 +233,7 @@ func (p *Parser) block(depth int) ([]Node, Span) {
 	return children, Span{start, p.pos}
 }
 
-func (p *Parser) entry() Entry {
+func (p *parser) entry() Entry {
 	p.count()
 	start := p.pos
 	value := p.value()
@@ -269,7 +254,7 @@ func (p *Parser) entry() Entry {
 	return e
 }
 
-func (p *Parser) annotation() Annotation {
+func (p *parser) annotation() Annotation {
 	if !p.take("(") {
 		return Annotation{}
 	}
@@ -282,13 +267,13 @@ func (p *Parser) annotation() Annotation {
 	return Annotation{Type: name, Typed: true}
 }
 
-func (p *Parser) value() Value {
+func (p *parser) value() Value {
 	v := Value{Annotation: p.annotation()}
 	v.Kind, v.Text = p.scalar("a value")
 	return v
 }
 
-func (p *Parser) name(what string) string {
+func (p *parser) name(what string) string {
 	start := p.pos
 	kind, text := p.scalar(what)
 	if kind != String {
@@ -297,7 +282,7 @@ func (p *Parser) name(what string) string {
 	return text
 }
 
-func (p *Parser) word() string {
+func (p *parser) word() string {
 	start := p.pos
 	p.skip(isWordByte)
 	for r := p.peek(); isIdentifierChar(r); r = p.peek() {
@@ -306,7 +291,7 @@ func (p *Parser) word() string {
 	return p.src[start:p.pos]
 }
 
-func (p *Parser) scalar(what string) (Kind, string) {
+func (p *parser) scalar(what string) (Kind, string) {
 	start := p.pos
 	if p.atString() {
 		return String, p.quoted()

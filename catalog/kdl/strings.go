@@ -32,7 +32,7 @@ func Quote(text string) string {
 	return out.String() + `"`
 }
 
-func (p *Parser) atString() bool {
+func (p *parser) atString() bool {
 	rest := p.rest()
 	for strings.HasPrefix(rest, "#") {
 		rest = rest[1:]
@@ -41,7 +41,7 @@ func (p *Parser) atString() bool {
 }
 
 // quoted reads a string in any of its four quoted forms.
-func (p *Parser) quoted() string {
+func (p *parser) quoted() string {
 	start := p.pos
 	p.pos += strings.IndexByte(p.rest(), '"')
 	hashes := p.src[start:p.pos]
@@ -69,7 +69,7 @@ func (p *Parser) quoted() string {
 
 // body reads through the closer. It drops escaped whitespace and checks the
 // other escapes, but leaves those in place: indentation comes off first.
-func (p *Parser) body(start int, closer string, raw, multi bool) string {
+func (p *parser) body(start int, closer string, raw, multi bool) string {
 	var kept []byte
 	from := p.pos
 	for {
@@ -137,7 +137,7 @@ func unescape(body string) string {
 }
 
 // dedent takes the closing line's indentation off every other line.
-func (p *Parser) dedent(body string) string {
+func (p *parser) dedent(body string) string {
 	var lines []string
 	for end := strings.IndexFunc(body, isNewline); end >= 0; end = strings.IndexFunc(body, isNewline) {
 		lines = append(lines, body[:end])

@@ -101,15 +101,9 @@ type Fields uint16
 
 // The members of Fields.
 const (
-	TypeField Fields = 1 << iota
-	RetiredField
+	RetiredField Fields = 1 << iota
 	DesiredStateField
-	KeepField
 	SessionDriverField
-	AttemptsField
-	IntervalField
-	DelayField
-	ModeField
 )
 
 // Has reports whether any of the fields is in the set.

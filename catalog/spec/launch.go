@@ -280,12 +280,16 @@ type Presentation struct {
 	// name st2 owns. There, an empty Name clears it.
 	Main bool
 	Name string
+	// OwnRole marks another terminal whose role tag is its declaration's.
+	OwnRole bool
 }
 
 // Presentation returns the owned metadata of one of the agent's terminals.
 func (a *Agent) Presentation(t *Task) Presentation {
 	p := Presentation{Agent: a.ID, BusAddress: a.BusAddress(), Description: a.Description}
 	p.Main = t.Name == MainTask && string(t.RuntimeID) == string(a.ID)
+	_, tagged := t.Tags.Get("role")
+	p.OwnRole = tagged && !p.Main
 	if p.Main && a.Name != string(a.ID) {
 		p.Name = a.Name
 	}
@@ -306,10 +310,10 @@ func (p Presentation) Tags() (set Pairs, remove []string) {
 		{"agent.presentation.schema", "2"},
 		{"role", role},
 	}) {
-		if tag.Value == "" {
-			remove = append(remove, tag.Key)
-		} else {
+		if tag.Value != "" {
 			set = append(set, tag)
+		} else if tag.Key != "role" || !p.OwnRole {
+			remove = append(remove, tag.Key)
 		}
 	}
 	return set, remove

@@ -93,8 +93,8 @@ const (
 )
 
 // Select finds the agent that a person means by a word, and refuses a word that
-// could mean two. Task is nil unless the word is a local task's runtime ID or
-// "<agent ID>.<name>".
+// could mean two. Task is nil unless the word is a local task's runtime ID, or its
+// name after its agent's ID or address.
 func (f *Fleet) Select(word string, local Host, use Use) (TaskRef, error) {
 	addressed, retired := f.addressed(word, local)
 	tasks := f.tasksNamed(word, local)
@@ -117,6 +117,12 @@ func (f *Fleet) Select(word string, local Host, use Use) (TaskRef, error) {
 	case ToRender:
 		meant = onHost(slices.Concat(meant, f.withBusIdentity(word), f.WithIdentity(Identity(word))), local)
 	case ToOperate:
+		if len(meant)+len(retired) == 0 {
+			tasks = f.tasksByAddress(word, local)
+			for _, ref := range tasks {
+				meant = append(meant, ref.Agent)
+			}
+		}
 	}
 	if len(meant) == 0 {
 		meant = retired
@@ -157,6 +163,23 @@ func (f *Fleet) tasksNamed(word string, local Host) []TaskRef {
 		}
 	}
 	return slices.DeleteFunc(matches, func(ref TaskRef) bool { return ref.Agent.Host != local })
+}
+
+// tasksByAddress reads a word as "<address>.<task name>". That is the last
+// reading tried, or a task could take an address from another agent.
+func (f *Fleet) tasksByAddress(word string, local Host) (matches []TaskRef) {
+	for address, name := range splits(word) {
+		live, retired := f.addressed(address, local)
+		if len(live) == 0 {
+			live = retired
+		}
+		for _, a := range onHost(live, local) {
+			if t := a.Task(name); t != nil {
+				matches = append(matches, TaskRef{a, t})
+			}
+		}
+	}
+	return matches
 }
 
 func whyUnroutable(named, retired []*Agent) string {
@@ -201,9 +224,9 @@ func (f *Fleet) SelectTask(word string, local Host) (TaskRef, error) {
 
 // TaskName is what to call a task before a person. SelectTask finds it by that name.
 func (f *Fleet) TaskName(a *Agent, t *Task) string {
-	names := []string{string(a.Address), string(t.RuntimeID), string(a.ID) + "." + t.Name}
+	names := []string{string(a.Address), string(a.Address) + "." + t.Name, string(t.RuntimeID), string(a.ID) + "." + t.Name}
 	if string(a.ID) == a.BusIdentity() {
-		names = names[1:]
+		names = names[2:]
 	}
 	for _, name := range names {
 		if ref, err := f.SelectTask(name, a.Host); err == nil && ref.Task == t {

@@ -49,9 +49,8 @@ func (f *Folder) Open(ctx context.Context, e messages.OpenPass) (messages.PassOp
 	f.generation = generation
 	opened := messages.PassOpened{Fleet: snapshot.Fleet, Settings: snapshot.Settings, Changed: change.Changed}
 	if e.Full || change.Issues {
-		issues := snapshot.Issues()
-		opened.Warnings, opened.Errors = issues.Lines()
-		f.partial = len(opened.Errors) > 0 || slices.ContainsFunc(issues, func(i catalog.Issue) bool { return i.Code == catalog.CatalogIncomplete })
+		opened.Warnings, opened.Errors = snapshot.Issues().Lines()
+		f.partial = len(snapshot.Doubts()) > 0
 	}
 	opened.Partial = f.partial
 	return opened, unlock, nil
