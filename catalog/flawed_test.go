@@ -5,6 +5,8 @@ import (
 	"maps"
 	"strings"
 	"testing"
+
+	"github.com/st2/st2/catalog/spec"
 )
 
 const someFile = "/c/agents/h/a/agent.kdl"
@@ -91,7 +93,7 @@ func TestWhatWouldNotTakeEffectIsNamedAtItsLine(t *testing.T) {
 
 func TestARoleTagIsKept(t *testing.T) {
 	a := Decode("/c", someFile, []byte(`agent { pty "p" { command "x"; tags role="db" } }`), "h").Agents[0]
-	launch, err := ProcessContext("/c", emptySnapshot("/c", "h").Settings).Lower(a, &a.Tasks[0])
+	launch, err := spec.Lower(a, &a.Tasks[0], ProcessContext("/c", spec.DefaultSettings()))
 	if role, _ := launch.SessionTags().Get("role"); err != nil || role != "db" {
 		t.Errorf("the role is %q: %v", role, err)
 	}
