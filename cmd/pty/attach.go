@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/st2/st2/internal/sys/environ"
 	"github.com/st2/st2/ptyd/attach"
 	"github.com/st2/st2/ptyd/client"
 	"github.com/st2/st2/ptyd/store"
@@ -31,7 +32,7 @@ func (*attachCmd) Help() string {
 }
 
 func (c *attachCmd) Run(g *globals) error {
-	if id := enclosingSession(); id != "" && !c.Force {
+	if id := g.client().Enclosing(); id != "" && !c.Force {
 		return fmt.Errorf("cannot attach: already inside pty session %q; detach with Ctrl+\\ first, or use --force", id)
 	}
 	stream, err := c.stream()
@@ -96,6 +97,12 @@ func (f remoteFlag) attachOptions(g *globals, ref string, o attach.Options) atta
 }
 
 func attachLocally(g *globals, id store.ID, stream *os.File) error {
+	if err := g.client().RefuseOwn(id); err != nil {
+		return err
+	}
+	if s, err := g.client().Get(id); err == nil && client.IsTask(s) {
+		environ.ShareSSHAgent(string(g.client().Root))
+	}
 	err := join(remoteFlag{}.attachOptions(g, id, attach.Options{Stream: stream}))
 	if errors.Is(err, store.ErrNotRunning) {
 		if s, missing := g.client().Get(id); missing == nil && s.Status.Dead() {

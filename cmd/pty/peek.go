@@ -37,6 +37,9 @@ func (c *peekCmd) Run(g *globals) error {
 			return err
 		}
 		c.Ref, c.Follow = s.ID, c.Follow && !s.Status.Dead()
+		if err := g.client().RefuseOwn(s.ID); err != nil && c.Follow {
+			return err
+		}
 	}
 	if c.Follow {
 		return join(c.attachOptions(g, c.Ref, attach.Options{Follow: &o}))

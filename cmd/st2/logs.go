@@ -18,6 +18,7 @@ import (
 	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/internal/sys/sleep"
 	"github.com/st2/st2/messages"
+	"github.com/st2/st2/ptyd/client"
 )
 
 const logsFollowEvery = 200 * time.Millisecond
@@ -104,6 +105,9 @@ func followTerminal(ctx context.Context, subject fleet.Subject) error {
 		}
 		if gen := task.Seen.Generation; gen.Exists() && gen.CreatedAt != shown.CreatedAt {
 			shown = gen
+			if err := client.New(inv.PTYRoot).RefuseOwn(string(task.RuntimeID)); err != nil {
+				return err
+			}
 			// It ends with the task's own status, and prints any failure itself.
 			_ = ptyCommand(ctx, inv.PTYRoot, "peek", "--plain", "--full", "--follow", string(task.RuntimeID)).Run()
 		}

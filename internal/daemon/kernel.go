@@ -12,6 +12,7 @@ import (
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/effects"
 	"github.com/st2/st2/internal/daemon/store/faults"
+	"github.com/st2/st2/internal/sys/environ"
 	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages"
@@ -47,7 +48,8 @@ func (g gate) Group() effects.Group {
 }
 
 func (k kernel) Spawn(l spec.Launch, log string, exited func(messages.Exit)) (effects.Gate, error) {
-	env, err := proc.TaskEnv(os.Environ(), l.Unset, l.EnvFiles, l.Env.Strings())
+	root, _ := l.Env.Get(spec.EnvPTYRoot)
+	env, err := proc.TaskEnv(environ.Overlay(environ.ForTask(root), nil, []string{"PWD=" + l.Dir}), l.Unset, l.EnvFiles, l.Env.Strings())
 	if err != nil {
 		return nil, err
 	}

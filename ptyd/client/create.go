@@ -193,7 +193,11 @@ func (c Client) Restart(ctx context.Context, s store.Session) (store.Session, er
 	if err := EndSurvivors(s); err != nil {
 		return store.Session{}, err
 	}
+	inherit := os.Environ()
+	if IsTask(s) {
+		inherit = environ.ForTask(string(c.Root))
+	}
 	// These say who the caller is. The session's own are in its definition.
-	inherit := environ.Overlay(os.Environ(), []string{"ST_AGENT", "ST_ROOT"}, nil)
+	inherit = environ.Overlay(inherit, []string{"ST_AGENT", "ST_ROOT"}, nil)
 	return c.Create(ctx, Options{ID: s.ID, Definition: s.Definition, Inherit: inherit, Replace: &s.Generation})
 }

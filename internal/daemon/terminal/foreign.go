@@ -113,7 +113,7 @@ func runArgs(l spec.Launch) []string {
 func (f foreign) Start(l spec.Launch, unit string) (effects.Session, error) {
 	run := f.command(runLimit, runArgs(l)...)
 	// Secrets are inherited and not passed with --env, which pty would store.
-	env, err := proc.TaskEnv(run.Env, l.Unset, l.EnvFiles, l.Env.Strings())
+	env, err := proc.TaskEnv(environ.ForTask(f.root), l.Unset, l.EnvFiles, l.Env.Strings())
 	if err != nil {
 		return effects.Session{}, err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/effects"
+	"github.com/st2/st2/internal/sys/environ"
 	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/ptyd/client"
@@ -69,7 +70,7 @@ func asMap(pairs spec.Pairs) map[string]string {
 
 func (n native) Start(l spec.Launch, unit string) (effects.Session, error) {
 	s, err := n.client.Create(context.Background(), client.Options{
-		ID: string(l.RuntimeID),
+		ID: string(l.RuntimeID), Inherit: environ.ForTask(string(n.client.Root)),
 		Definition: store.Definition{
 			Program: l.Argv[0], Args: l.Argv[1:], Cwd: l.Dir, Tags: asMap(l.SessionTags()), DisplayName: l.DisplayName,
 			ExtraEnv: asMap(l.Env), UnsetEnv: l.Unset, EnvFiles: l.EnvFiles, EndGroup: true,

@@ -15,6 +15,7 @@ import (
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon"
 	"github.com/st2/st2/internal/fleet"
+	"github.com/st2/st2/internal/sys/environ"
 	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/internal/sys/scope"
@@ -63,6 +64,9 @@ func Do(ctx context.Context, o Order) ([]Result, error) {
 	}
 	r := run{Order: o, snapshot: snapshot, results: []Result{}, waits: map[spec.RuntimeID]string{}}
 	inv, err := r.choose()
+	if err == nil {
+		environ.ShareSSHAgent(inv.PTYRoot)
+	}
 	for err == nil {
 		r.OnProgress(len(r.results), len(r.results)+len(r.pending))
 		if err = r.step(ctx, inv); err != nil || len(r.pending) == 0 {

@@ -52,16 +52,3 @@ func Home() string {
 	}
 	return home
 }
-
-// LeaveHarnessSession drops the variables by which a coding harness marks the
-// commands that it runs. A Claude Code that inherits them takes itself for a
-// part of that session, and saves no conversation to resume.
-func LeaveHarnessSession() {
-	for _, name := range []string{
-		"AI_AGENT", "CLAUDECODE", "CLAUDE_PID", "CLAUDE_EFFORT", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_CHILD_NOTES_DIR",
-		"CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION_ID", "CLAUDE_CODE_SESSION_ATTENDED",
-		"CLAUDE_CODE_MESSAGING_SOCKET", "CLAUDE_CODE_MESSAGING_TOKEN", "CODEX_SESSION_ID", "CODEX_THREAD_ID",
-	} {
-		_ = os.Unsetenv(name) // It cannot fail.
-	}
-}
