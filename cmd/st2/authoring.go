@@ -1,28 +1,16 @@
 package main
 
 import (
-	"crypto/rand"
 	"fmt"
-	"runtime"
-	"time"
+	"io"
 
-	"github.com/st2/st2/catalog"
-	"github.com/st2/st2/catalog/author"
-	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/ops"
 )
 
-// author opens the selected catalog for changes.
-func (g *globals) author(host hostFlag) (author.Catalog, error) {
-	root, err := g.catalog("")
-	return authorAt(root, host.host()), err
-}
-
-func authorAt(root string, host spec.Host) author.Catalog {
-	return author.Catalog{
-		FS: fsys.OS{}, Root: root, Host: host, Launch: catalog.ProcessContext(root, spec.DefaultSettings()),
-		Now: time.Now, Random: rand.Reader, Workers: runtime.GOMAXPROCS(0),
-	}
+// author opens the selected catalog for changes. other is as for catalog.
+func (g *globals) author(other string, host hostFlag) (ops.Catalog, error) {
+	scope, err := g.scope(other, host)
+	return ops.OpenCatalog(scope, actingAgent()), err
 }
 
 // receiptFlag is embedded by commands that report with a receipt.
@@ -30,13 +18,17 @@ type receiptFlag struct {
 	JSON bool `help:"Print the receipt as JSON."`
 }
 
-// printReceipt writes an indented receipt, or else the words on one line.
-func printReceipt[T any](f receiptFlag, receipt T, words ...any) error {
-	if !f.JSON {
-		_, err := fmt.Println(words...)
-		return err
+// showReceipt is show, with the JSON indented.
+func showReceipt[T any](f receiptFlag, receipt T, err error, text func(io.Writer, T)) error {
+	if err == nil && f.JSON {
+		return printIndentedJSON(receipt)
 	}
-	return printIndentedJSON(receipt)
+	return show(jsonFlag{}, receipt, err, text)
+}
+
+// printReceipt is showReceipt for a text that is some words on one line.
+func printReceipt[T any](f receiptFlag, receipt T, err error, words ...any) error {
+	return showReceipt(f, receipt, err, func(out io.Writer, _ T) { fmt.Fprintln(out, words...) })
 }
 
 type agentCmd struct {

@@ -3,13 +3,11 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"os"
+	"io"
 
-	"github.com/st2/st2/catalog/author"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/fleet"
+	"github.com/st2/st2/internal/ops"
+	"github.com/st2/st2/internal/view"
 )
 
 // bindingOwner selects the declaration whose bindings are edited.
@@ -18,80 +16,36 @@ type bindingOwner struct {
 	AgentID spec.AgentID `xor:"owner" name:"agent-id" help:"Select that agent by its ID." placeholder:"ID"`
 }
 
-// bindingReceipt starts the receipt of every binding edit.
-type bindingReceipt struct {
-	Result   author.Status `json:"result"`
-	Identity string        `json:"identity"`
-}
-
-func (o bindingOwner) edit(g *globals, f *busFlags, change func(author.Catalog, author.Target) (author.Edited, error)) (bindingReceipt, error) {
-	root, err := g.catalog(f.Root)
-	if err != nil {
-		return bindingReceipt{}, err
-	}
-	t := author.Target{ID: o.AgentID, Ref: cmp.Or(o.Agent, f.As), Actor: spec.AgentID(os.Getenv(spec.EnvAgent))}
-	if t.Ref == "" || o.AgentID != "" {
-		if t.ID = cmp.Or(t.ID, t.Actor); t.ID == "" {
-			return bindingReceipt{}, errors.New("no acting identity: pass --agent or set $ST_AGENT")
-		}
-	}
-	e, err := change(authorAt(root, f.host()), t)
-	if err != nil {
-		return bindingReceipt{}, err
-	}
-	return bindingReceipt{e.Status, e.Agent.BusIdentity()}, nil
-}
-
-func printBindingEdit[T any](asJSON bool, r bindingReceipt, name string, receipt T) error {
-	if asJSON {
-		return printJSON(receipt)
-	}
-	verb := "Changed"
-	if r.Result == author.Unchanged {
-		verb = "Unchanged"
-	}
-	_, err := fmt.Printf("%s resource %s on %s\n", verb, name, r.Identity)
-	return err
+func (o bindingOwner) open(g *globals, f *busFlags) (ops.Catalog, ops.Ref, error) {
+	cat, err := g.author(f.Root, f.hostFlag)
+	return cat, ops.Ref{Name: cmp.Or(o.Agent, f.As), ID: o.AgentID}, err
 }
 
 // bindFlags turn resource add from keeping a link into declaring a binding.
 type bindFlags struct {
 	URI            string `name:"uri" help:"Declare a binding to this URI." placeholder:"URI"`
-	Reason         string `help:"Why the agent has the binding." placeholder:"TEXT"`
-	InactiveReason string `help:"Why the binding is not in use." placeholder:"TEXT"`
+	Reason         prose  `help:"Why the agent has the binding." placeholder:"TEXT"`
+	InactiveReason prose  `help:"Why the binding is not in use." placeholder:"TEXT"`
 	bindingOwner
 }
 
 func (b bindFlags) bind(g *globals, parent *resourceCmd, name string) error {
-	if b.URI == "" || b.Reason == "" {
-		return usageError("a binding needs --uri and --reason")
-	}
-	r, err := b.edit(g, &parent.busFlags, func(cat author.Catalog, t author.Target) (author.Edited, error) {
-		return cat.Bind(context.Background(), t, spec.Resource{Name: name, URI: b.URI, Reason: b.Reason, InactiveReason: b.InactiveReason})
-	})
+	cat, agent, err := b.open(g, &parent.busFlags)
 	if err != nil {
 		return err
 	}
-	return printBindingEdit(parent.JSON, r, name, struct {
-		bindingReceipt
-		Name           string  `json:"name"`
-		URI            string  `json:"uri"`
-		Reason         string  `json:"reason"`
-		InactiveReason *string `json:"inactive_reason"`
-	}{r, name, b.URI, b.Reason, fleet.OrNull(b.InactiveReason)})
+	binding := spec.Resource{Name: name, URI: b.URI, Reason: b.Reason.line(), InactiveReason: b.InactiveReason.line()}
+	r, err := cat.Bind(context.Background(), agent, binding)
+	return show(parent.jsonFlag, r, err, func(out io.Writer, r ops.Bound) { view.BindingEdit(out, r.BindingEdit, r.Name) })
 }
 
 func (o bindingOwner) unbind(g *globals, parent *resourceCmd, name string) error {
-	r, err := o.edit(g, &parent.busFlags, func(cat author.Catalog, t author.Target) (author.Edited, error) {
-		return cat.Unbind(context.Background(), t, name)
-	})
+	cat, agent, err := o.open(g, &parent.busFlags)
 	if err != nil {
 		return err
 	}
-	return printBindingEdit(parent.JSON, r, name, struct {
-		bindingReceipt
-		Name string `json:"name"`
-	}{r, name})
+	r, err := cat.Unbind(context.Background(), agent, name)
+	return show(parent.jsonFlag, r, err, func(out io.Writer, r ops.Unbound) { view.BindingEdit(out, r.BindingEdit, r.Name) })
 }
 
 type resourceRenameCmd struct {
@@ -105,15 +59,10 @@ func (resourceRenameCmd) Help() string {
 }
 
 func (c *resourceRenameCmd) Run(g *globals, parent *resourceCmd) error {
-	r, err := c.edit(g, &parent.busFlags, func(cat author.Catalog, t author.Target) (author.Edited, error) {
-		return cat.RenameBinding(context.Background(), t, c.Old, c.New)
-	})
+	cat, agent, err := c.open(g, &parent.busFlags)
 	if err != nil {
 		return err
 	}
-	return printBindingEdit(parent.JSON, r, c.New, struct {
-		bindingReceipt
-		Old string `json:"old"`
-		New string `json:"new"`
-	}{r, c.Old, c.New})
+	r, err := cat.RenameBinding(context.Background(), agent, c.Old, c.New)
+	return show(parent.jsonFlag, r, err, func(out io.Writer, r ops.Rebound) { view.BindingEdit(out, r.BindingEdit, r.New) })
 }

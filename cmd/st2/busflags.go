@@ -2,14 +2,11 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"io"
 	"os"
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/mail/directory"
 	"github.com/st2/st2/internal/ops"
-	"github.com/st2/st2/messages/bus"
 )
 
 // busFlags are taken by every command that works on mail or agent state.
@@ -47,16 +44,6 @@ type subjectArg struct {
 
 func (s subjectArg) ref() ops.Ref { return ops.Ref{Name: s.Agent, ID: s.ID} }
 
-// declared is the subject's mailbox, for state that a flat box does not have.
-func (s subjectArg) declared(g *globals, f *busFlags) (ops.Mail, directory.Mailbox, error) {
-	mail, err := f.open(g)
-	if err != nil {
-		return mail, directory.Mailbox{}, err
-	}
-	m, err := mail.Declared(s.ref())
-	return mail, m, err
-}
-
 // itemArgs is "[agent] <item>". Kong has no optional word before a required
 // one, and a list would not let flags stand between the two.
 type itemArgs struct {
@@ -92,15 +79,4 @@ func (f timeoutFlag) context() (context.Context, context.CancelFunc, error) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), d)
 	return ctx, cancel, nil
-}
-
-// labelled is one "label: value" line, left out when the value is empty.
-type labelled struct{ label, value string }
-
-func printLabelled(out io.Writer, width int, lines ...labelled) {
-	for _, l := range lines {
-		if l.value != "" {
-			fmt.Fprintf(out, "%-*s%s\n", width, l.label+":", bus.OneLine(l.value))
-		}
-	}
 }

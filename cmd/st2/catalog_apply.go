@@ -3,11 +3,11 @@ package main
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"io"
 	"os"
 
 	"github.com/st2/st2/catalog/author"
+	"github.com/st2/st2/internal/ops"
+	"github.com/st2/st2/internal/view"
 )
 
 // catalogWriters are the subcommands of catalog that copy or change it.
@@ -31,15 +31,12 @@ type snapshotCmd struct {
 func (snapshotCmd) Help() string { return "Example: st2 catalog snapshot --output /tmp/next" }
 
 func (c *snapshotCmd) Run(g *globals) error {
-	cat, err := g.author(hostFlag{})
+	cat, err := g.author("", hostFlag{})
 	if err != nil {
 		return err
 	}
 	r, err := cat.Snapshot(context.Background(), c.Output, c.Raw)
-	if err != nil {
-		return err
-	}
-	return printReceipt(c.receiptFlag, r, r.Status, r.Root, r.Output)
+	return printReceipt(c.receiptFlag, r, err, r.Status, r.Root, r.Output)
 }
 
 type preparedFlag struct {
@@ -54,15 +51,12 @@ type catalogDigestCmd struct {
 func (catalogDigestCmd) Help() string { return "Example: st2 catalog digest --prepared /tmp/next" }
 
 func (c *catalogDigestCmd) Run(g *globals) error {
-	cat, err := g.author(hostFlag{})
+	cat, err := g.author("", hostFlag{})
 	if err != nil {
 		return err
 	}
 	r, err := cat.DigestPrepared(c.Prepared)
-	if err != nil {
-		return err
-	}
-	return printReceipt(c.receiptFlag, r, r.Root)
+	return printReceipt(c.receiptFlag, r, err, r.Root)
 }
 
 type diffCmd struct {
@@ -77,31 +71,12 @@ func (diffCmd) Help() string {
 }
 
 func (c *diffCmd) Run(g *globals) error {
-	cat, err := g.author(hostFlag{})
+	cat, err := g.author("", hostFlag{})
 	if err := cmp.Or(err, c.Expect.Check("--expect-sha256")); err != nil {
 		return err
 	}
 	d, err := cat.Diff(context.Background(), c.Prepared, c.Expect)
-	if err != nil {
-		return err
-	}
-	if c.JSON {
-		return printReceipt(c.receiptFlag, d)
-	}
-	return printBuffered(func(out io.Writer) {
-		for _, p := range d.Paths {
-			fmt.Fprintf(out, "%-8s  %-14s  %s\n", p.Kind, cmp.Or(p.After, p.Before).Class, p.Path)
-		}
-		for _, a := range d.Agents {
-			fmt.Fprintf(out, "%-8s  %-14s  %s.%s\n", a.Kind, "agent", a.Host, a.Identity)
-			for _, f := range a.Fields {
-				if a.Kind == author.Modified {
-					fmt.Fprintf(out, "  %-7s -> %-7s  %s\n", f.Before.State, f.After.State, f.Address)
-				}
-			}
-		}
-		fmt.Fprintf(out, "before %s\nafter  %s\n", d.Before, d.After)
-	})
+	return showReceipt(c.receiptFlag, d, err, view.Diff)
 }
 
 type applyCmd struct {
@@ -118,28 +93,14 @@ func (applyCmd) Help() string {
 }
 
 func (c *applyCmd) Run(g *globals) error {
-	cat, err := g.author(hostFlag{})
-	var r author.ApplyReceipt
-	switch req := (author.Application{Prepared: c.Prepared, Input: c.Input, Expect: c.Expect, Raw: c.Raw}); {
-	case err != nil:
-	case c.Resume && req != (author.Application{}):
-		err = usageError("--resume takes everything from the interrupted apply: drop the other flags")
-	case c.Resume:
-		r, err = cat.ResumeApply(context.Background())
-	case c.Prepared == "" || c.Input == "" || c.Expect == "":
-		err = usageError("expected --prepared, --input-sha256 and --expect-sha256, or --resume")
-	default:
-		if err = cmp.Or(c.Input.Check("--input-sha256"), c.Expect.Check("--expect-sha256")); err == nil {
-			r, err = cat.Apply(context.Background(), req)
-		}
-	}
+	cat, err := g.author("", hostFlag{})
 	if err != nil {
 		return err
 	}
-	for _, d := range r.Displaced {
-		fmt.Fprintf(os.Stderr, "warning: an apply displaced another version of %s, which is kept as %s: take what you need from it, then delete it\n", d.Path, d.Kept)
-	}
-	return printReceipt(c.receiptFlag, r, r.Status, r.After)
+	application := author.Application{Prepared: c.Prepared, Input: c.Input, Expect: c.Expect, Raw: c.Raw}
+	r, err := cat.Apply(context.Background(), ops.ApplyRequest{Application: application, Resume: c.Resume})
+	view.Displaced(os.Stderr, r)
+	return printReceipt(c.receiptFlag, r, err, r.Status, r.After)
 }
 
 type bootstrapCmd struct {
@@ -153,13 +114,10 @@ func (bootstrapCmd) Help() string {
 }
 
 func (c *bootstrapCmd) Run(g *globals) error {
-	cat, err := g.author(hostFlag{})
+	cat, err := g.author("", hostFlag{})
 	if err := cmp.Or(err, c.Input.Check("--input-sha256")); err != nil {
 		return err
 	}
 	r, err := cat.Bootstrap(context.Background(), c.Prepared, c.Input)
-	if err != nil {
-		return err
-	}
-	return printReceipt(c.receiptFlag, r, r.Status, r.Root)
+	return printReceipt(c.receiptFlag, r, err, r.Status, r.Root)
 }

@@ -2,14 +2,11 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"io"
-	"os"
 
 	"github.com/st2/st2/catalog/author"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/daemon"
-	"github.com/st2/st2/internal/sys/scope"
+	"github.com/st2/st2/internal/ops"
+	"github.com/st2/st2/internal/view"
 )
 
 type archiveCmd struct {
@@ -26,34 +23,12 @@ func (archiveCmd) Help() string {
 }
 
 func (c *archiveCmd) Run(g *globals) error {
-	cat, err := g.author(c.hostFlag)
+	cat, err := g.author("", c.hostFlag)
 	if err != nil {
 		return err
 	}
-	r, err := cat.Archive(context.Background(), author.Archival{
-		Identities: c.Identity, DryRun: c.DryRun, HasRecord: daemon.HasRecord(scope.NewScope(cat.Root, cat.Host)),
-	})
-	if err != nil {
-		return err
-	}
-	if c.JSON {
-		return printReceipt(c.receiptFlag, r)
-	}
-	verb := "archived"
-	if c.DryRun {
-		verb = "would-archive"
-	}
-	return printBuffered(func(out io.Writer) {
-		for _, a := range r.Archived {
-			fmt.Fprintln(out, verb, a.BusIdentity, a.From, "->", a.To)
-		}
-		if len(r.Archived)+len(r.Refused) == 0 {
-			fmt.Fprintln(os.Stderr, "no agent of this host is retired")
-		}
-		for _, s := range r.Refused {
-			fmt.Fprintf(out, "skipped %s [%s] %s\n", s.BusIdentity, s.Code, s.Message)
-		}
-	})
+	r, err := cat.Archive(context.Background(), ops.ArchiveRequest{Identities: c.Identity, DryRun: c.DryRun})
+	return showReceipt(c.receiptFlag, r, err, withNotes(view.Archived))
 }
 
 type unarchiveCmd struct {
@@ -65,15 +40,12 @@ type unarchiveCmd struct {
 func (unarchiveCmd) Help() string { return "Example: st2 catalog unarchive worker" }
 
 func (c *unarchiveCmd) Run(g *globals) error {
-	cat, err := g.author(c.hostFlag)
+	cat, err := g.author("", c.hostFlag)
 	if err != nil {
 		return err
 	}
 	r, err := cat.Unarchive(context.Background(), c.Identity)
-	if err != nil {
-		return err
-	}
-	return printReceipt(c.receiptFlag, r, "unarchived", r.BusIdentity, r.From, "->", r.To)
+	return printReceipt(c.receiptFlag, r, err, "unarchived", r.BusIdentity, r.From, "->", r.To)
 }
 
 type migrateIDsCmd struct {
@@ -88,7 +60,7 @@ func (migrateIDsCmd) Help() string {
 }
 
 func (c *migrateIDsCmd) Run(g *globals) error {
-	cat, err := g.author(c.hostFlag)
+	cat, err := g.author("", c.hostFlag)
 	if err != nil {
 		return err
 	}
@@ -99,26 +71,5 @@ func (c *migrateIDsCmd) Run(g *globals) error {
 		mode = author.Resume
 	}
 	r, err := cat.MigrateIDs(context.Background(), mode)
-	if err != nil {
-		return err
-	}
-	if c.JSON {
-		return printReceipt(c.receiptFlag, r)
-	}
-	return printBuffered(func(out io.Writer) {
-		for _, a := range r.Assigned {
-			fmt.Fprintf(out, "id %s %s\n", a.ID, a.Declaration)
-		}
-		for _, w := range r.Rewrites {
-			fmt.Fprintf(out, "supervisor %s -> %s %s\n", w.From, w.To, w.Declaration)
-		}
-		for _, path := range r.NixOwned {
-			fmt.Fprintf(out, "nix-owned %s: make the same change in its Nix source\n", path)
-		}
-		status := string(r.Status)
-		if c.DryRun && r.Status == author.Migrated {
-			status = "would-migrate"
-		}
-		fmt.Fprintf(out, "%s: %s, %s\n", status, counted(len(r.Assigned), "ID"), counted(len(r.Rewrites), "supervisor reference"))
-	})
+	return showReceipt(c.receiptFlag, r, err, view.Migration)
 }

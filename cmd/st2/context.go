@@ -1,12 +1,14 @@
 package main
 
 import (
-	"bytes"
+	"cmp"
 	"fmt"
+	"io"
 	"os"
 	"time"
 
-	"github.com/st2/st2/messages/bus"
+	"github.com/st2/st2/internal/ops"
+	"github.com/st2/st2/internal/view"
 )
 
 type contextCmd struct {
@@ -28,27 +30,22 @@ func (contextWriteCmd) Help() string {
 }
 
 func (c *contextWriteCmd) Run(g *globals, parent *contextCmd) error {
-	_, m, err := c.declared(g, &parent.busFlags)
-	if err != nil {
+	mail, err := parent.open(g)
+	state, stateErr := c.Message.orStdin()
+	if err := cmp.Or(err, stateErr); err != nil {
 		return err
 	}
-	text := []byte(c.Message.text)
-	if !c.Message.given {
-		text, err = readStdinBody()
-	}
+	size, err := mail.WriteContext(c.ref(), state)
 	if err == nil {
-		err = m.Box.WriteContext(text)
-	}
-	if err == nil {
-		fmt.Fprintf(os.Stderr, "context: wrote now.md (%d bytes)\n", len(text))
+		fmt.Fprintf(os.Stderr, "context: wrote now.md (%d bytes)\n", size)
 	}
 	return err
 }
 
 type contextAppendCmd struct {
 	subjectArg
-	Decision string `required:"" help:"What was decided, in one line." placeholder:"TEXT"`
-	Why      string `required:"" help:"The reason, in one line." placeholder:"TEXT"`
+	Decision prose `required:"" help:"What was decided, in one line." placeholder:"TEXT"`
+	Why      prose `required:"" help:"The reason, in one line." placeholder:"TEXT"`
 }
 
 func (contextAppendCmd) Help() string {
@@ -56,15 +53,11 @@ func (contextAppendCmd) Help() string {
 }
 
 func (c *contextAppendCmd) Run(g *globals, parent *contextCmd) error {
-	_, m, err := c.declared(g, &parent.busFlags)
+	mail, err := parent.open(g)
 	if err != nil {
 		return err
 	}
-	name, err := m.Box.AppendDecision(c.Decision, c.Why)
-	if err == nil {
-		fmt.Println(name)
-	}
-	return err
+	return printLine(mail.AppendDecision(c.ref(), c.Decision.line(), c.Why.line()))
 }
 
 type contextReadCmd struct {
@@ -73,42 +66,20 @@ type contextReadCmd struct {
 	Full        bool    `xor:"part" help:"Print the working state, then the decisions."`
 	Previous    bool    `xor:"part" help:"Print the working state that the last write replaced."`
 	FreshWithin *uint32 `xor:"part" help:"Print nothing unless the state is younger than this." placeholder:"SECONDS"`
+	jsonFlag
 }
 
 func (contextReadCmd) Help() string { return "Example: st2 context read reviewer --full" }
 
 func (c *contextReadCmd) Run(g *globals, parent *contextCmd) error {
-	_, m, err := c.declared(g, &parent.busFlags)
+	mail, err := parent.open(g)
 	if err != nil {
 		return err
 	}
-	text, err := c.read(m.Box)
-	if err == nil {
-		_, err = os.Stdout.Write(text)
+	r := ops.ContextRequest{Agent: c.ref(), Decisions: c.Decisions, Full: c.Full, Previous: c.Previous}
+	if c.FreshWithin != nil {
+		r.FreshWithin = new(time.Duration(*c.FreshWithin) * time.Second)
 	}
-	return err
-}
-
-func (c *contextReadCmd) read(box bus.Box) ([]byte, error) {
-	switch {
-	case c.Decisions:
-		return box.Decisions()
-	case c.Previous:
-		return box.PreviousContext()
-	}
-	text, written, err := box.Context()
-	if err != nil || c.FreshWithin != nil && time.Since(written) >= time.Duration(*c.FreshWithin)*time.Second {
-		return nil, err
-	}
-	if !c.Full {
-		return text, nil
-	}
-	log, err := box.Decisions()
-	if len(log) == 0 {
-		return text, err
-	}
-	if len(text) > 0 && !bytes.HasSuffix(text, []byte("\n")) {
-		text = append(text, '\n')
-	}
-	return append(append(text, "# decisions/\n"...), log...), nil
+	written, err := mail.ReadContext(r)
+	return show(c.jsonFlag, written, err, func(out io.Writer, written ops.Context) { view.Context(out, written, c.Full) })
 }

@@ -1,16 +1,13 @@
 package main
 
 import (
-	"fmt"
-	"os"
-
-	"github.com/st2/st2/catalog"
-	"github.com/st2/st2/internal/sys/fsys"
-	"github.com/st2/st2/internal/sys/shellword"
+	"github.com/st2/st2/internal/ops"
+	"github.com/st2/st2/internal/view"
 )
 
 type envCmd struct {
 	Path string `arg:"" optional:"" name:"catalog-path" help:"The catalog folder."`
+	jsonFlag
 }
 
 func (envCmd) Help() string { return `Example: eval "$(st2 env)" && pty list` }
@@ -20,11 +17,6 @@ func (c *envCmd) Run(g *globals) error {
 	if err != nil {
 		return err
 	}
-	settings, err := catalog.LoadSettings(fsys.OS{}, root)
-	if err != nil {
-		return err
-	}
-	_, err = fmt.Printf("export CATALOG=%s\nexport ST_ROOT=%[1]s\nexport PTY_ROOT=%s\n",
-		shellword.Quote(root), shellword.Quote(settings.CatalogPTYRoot(root, os.LookupEnv)))
-	return err
+	variables, err := ops.Env(root)
+	return show(c.jsonFlag, variables, err, view.Variables)
 }

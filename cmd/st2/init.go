@@ -3,35 +3,37 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
+	"io"
 
-	"github.com/st2/st2/catalog/starter"
-	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/ops"
 	"github.com/st2/st2/internal/sys/shellword"
 )
 
 type initCmd struct {
 	hostFlag
 	Path string `arg:"" optional:"" name:"catalog-path" help:"The catalog folder."`
+	jsonFlag
 }
 
-func (initCmd) Help() string { return "Example: st2 init ~/fleet && st2 up ~/fleet" }
+func (initCmd) Help() string { return "Example: st2 init ~/fleet && st2 up -d ~/fleet" }
 
 func (c *initCmd) Run(g *globals) error {
-	root, err := g.catalog(c.Path)
+	cat, err := g.author(c.Path, c.hostFlag)
 	if err != nil {
 		return err
 	}
-	written, err := starter.Write(context.Background(), fsys.OS{}, root, c.host(), os.LookupEnv)
-	for _, path := range written {
-		fmt.Println("wrote", path)
-	}
-	if err != nil {
+	made, err := cat.Init(context.Background())
+	err = showPartial(c.jsonFlag, made, len(made.Written), err, func(out io.Writer, made ops.Initialized) {
+		for _, path := range made.Written {
+			fmt.Fprintln(out, "wrote", path)
+		}
+	})
+	if err != nil || c.JSON {
 		return err
 	}
 	next := []string{"st2", "up"}
 	if g.Catalog+c.Path != "" {
-		next = append(next, root)
+		next = append(next, cat.Root)
 	}
 	if c.Host != "" {
 		next = append(next, "--host", string(c.Host))

@@ -55,6 +55,14 @@ func (p prose) optional() *string {
 	return new(p.line())
 }
 
+// orStdin reads the text, or standard input if none was given.
+func (p prose) orStdin() (io.Reader, error) {
+	if p.given {
+		return strings.NewReader(p.text), nil
+	}
+	return takeStdin()
+}
+
 // stdinTaken is set once some text has claimed standard input.
 var stdinTaken bool
 

@@ -40,12 +40,9 @@ type composeFlags struct {
 	jsonFlag
 }
 
-func (f composeFlags) draft() (d ops.Draft, err error) {
-	d = ops.Draft{Subject: f.Subject.line(), IdempotencyKey: f.IdempotencyKey, Body: strings.NewReader(f.Message.text)}
-	if !f.Message.given {
-		d.Body, err = takeStdin()
-	}
-	return d, err
+func (f composeFlags) draft() (ops.Draft, error) {
+	body, err := f.Message.orStdin()
+	return ops.Draft{Subject: f.Subject.line(), IdempotencyKey: f.IdempotencyKey, Body: body}, err
 }
 
 func printPosted(f jsonFlag, p ops.Posted, err error) error {

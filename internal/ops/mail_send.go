@@ -17,11 +17,17 @@ type Draft struct {
 }
 
 func (d Draft) message() (bus.Message, error) {
-	body, err := io.ReadAll(io.LimitReader(d.Body, bus.MaxBodyBytes+1)) // One byte more, so that the bus refuses it.
+	body, err := readBody(d.Body)
+	return bus.Message{Subject: d.Subject, IdempotencyKey: d.IdempotencyKey, Body: string(body)}, err
+}
+
+// readBody reads one byte past the limit, so that the bus refuses it.
+func readBody(in io.Reader) ([]byte, error) {
+	body, err := io.ReadAll(io.LimitReader(in, bus.MaxBodyBytes+1))
 	if err != nil {
-		return bus.Message{}, fmt.Errorf("cannot read the body: %w", err)
+		return nil, fmt.Errorf("cannot read the text: %w", err)
 	}
-	return bus.Message{Subject: d.Subject, IdempotencyKey: d.IdempotencyKey, Body: string(body)}, nil
+	return body, nil
 }
 
 // Posted is a message that is durably in its recipient's inbox.
