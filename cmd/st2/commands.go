@@ -48,6 +48,7 @@ func commands() []command {
 		{name: "tasks", help: "List the tasks and their processes.", group: inspectGroup, flags: &tasksCmd{}},
 		{name: "doctor", help: "Check the host and say what to fix.", group: inspectGroup, flags: &doctorCmd{}},
 		{name: "why", help: "Explain the state of an agent or task.", group: inspectGroup, flags: &whyCmd{}},
+		{name: "history", help: "Show what has happened.", group: inspectGroup, flags: &historyCmd{}},
 		{name: "logs", help: "Print or follow a task's output.", group: inspectGroup, flags: &logsCmd{}},
 		{name: "attach", help: "Join an agent's terminal.", group: inspectGroup, flags: &attachCmd{}},
 		{name: "faults", help: "List or acknowledge faults.", group: inspectGroup, flags: &faultsCmd{}},

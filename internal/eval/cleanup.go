@@ -53,6 +53,7 @@ func Cleanup(root string, keep bool) error {
 		time.Sleep(cleanupPoll)
 	}
 	if !keep {
+		_ = os.RemoveAll(scope.NewScope(root, "").HistoryDir()) // It is capped either way.
 		return removeCatalog(root)
 	}
 	dead, err := sessions.List()

@@ -16,6 +16,7 @@ import (
 	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/internal/sys/version"
+	"github.com/st2/st2/messages"
 )
 
 // Catalog is a catalog that is open for changes. The operations that need
@@ -47,13 +48,20 @@ func (c Catalog) Apply(ctx context.Context, r ApplyRequest) (author.ApplyReceipt
 	case r.Resume && r.Application != (author.Application{}):
 		err = Invalid("--resume takes everything from the interrupted apply: drop the other flags")
 	case r.Resume:
-		return c.ResumeApply(ctx)
+		return c.applied(c.ResumeApply(ctx))
 	case r.Prepared == "" || r.Input == "" || r.Expect == "":
 		err = Invalid("expected --prepared, --input-sha256 and --expect-sha256, or --resume")
 	case err == nil:
-		return c.Catalog.Apply(ctx, r.Application)
+		return c.applied(c.Catalog.Apply(ctx, r.Application))
 	}
 	return author.ApplyReceipt{}, err
+}
+
+func (c Catalog) applied(r author.ApplyReceipt, err error) (author.ApplyReceipt, error) {
+	if err == nil {
+		c.record(r.Status, messages.Event{Summary: "a whole catalog was applied"})
+	}
+	return r, err
 }
 
 // ArchiveRequest names retired agents of the host. With none, every one that can go does.
@@ -65,7 +73,13 @@ type ArchiveRequest struct {
 // Archive moves retired agents out of the catalog, once nothing of theirs runs.
 func (c Catalog) Archive(ctx context.Context, r ArchiveRequest) (author.ArchiveReceipt, error) {
 	hasRecord := daemon.HasRecord(scope.NewScope(c.Root, c.Host))
-	return c.Catalog.Archive(ctx, author.Archival{Identities: r.Identities, DryRun: r.DryRun, HasRecord: hasRecord})
+	receipt, err := c.Catalog.Archive(ctx, author.Archival{Identities: r.Identities, DryRun: r.DryRun, HasRecord: hasRecord})
+	for _, a := range receipt.Archived {
+		if err == nil && !r.DryRun {
+			c.record(author.Changed, messages.Event{Summary: a.BusIdentity + " was archived"})
+		}
+	}
+	return receipt, err
 }
 
 // Validation is what is wrong with the declarations.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/st2/st2/catalog/author"
 	"github.com/st2/st2/catalog/spec"
@@ -48,6 +49,7 @@ func (c Catalog) SetText(ctx context.Context, agent Ref, field author.Field, val
 	if err != nil {
 		return TextEdit{}, EditRefusal{Field: field}.because(err, agent, e.Agent)
 	}
+	c.recordEdit(e, fmt.Sprintf("its %s was changed", field))
 	return TextEdit{e.Status, e.Agent.BusIdentity(), field, value, e.Agent.Desired.State == spec.Retired}, nil
 }
 
@@ -67,6 +69,7 @@ func (c Catalog) SetAddress(ctx context.Context, agent Ref, address *string) (Ad
 	if err != nil {
 		return AddressEdit{}, EditRefusal{Field: author.Address}.because(err, agent, e.Agent)
 	}
+	c.recordEdit(e, "its address was changed")
 	a := e.Agent
 	return AddressEdit{e.Status, a.ID, a.BusIdentity(), address, orNull(a.BusAddress()), a.Desired.State == spec.Retired}, nil
 }
@@ -97,5 +100,6 @@ func (c Catalog) SetDesiredState(ctx context.Context, r StateRequest) (StateEdit
 	if err != nil {
 		return StateEdit{}, EditRefusal{DesiredState: r.State}.because(err, r.Agent, e.Agent)
 	}
+	c.recordEdit(e, strings.TrimSuffix(fmt.Sprintf("declared %s: %s", r.State, r.Reason), ": "))
 	return StateEdit{e.Status, e.Agent.BusIdentity(), r.State, orNull(r.Reason), r.ManagedBy}, nil
 }

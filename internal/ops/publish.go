@@ -9,6 +9,7 @@ import (
 	"github.com/st2/st2/catalog/author"
 	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/internal/sys/version"
+	"github.com/st2/st2/messages"
 )
 
 // Source is a KDL file with one agent, or a folder with agent.kdl and the files beside it.
@@ -76,5 +77,8 @@ func (c Catalog) Publish(ctx context.Context, r PublishRequest) (_ Published, er
 
 func (c Catalog) publish(ctx context.Context, p author.Publication) (Published, error) {
 	receipt, err := c.Catalog.Publish(ctx, p)
+	if err == nil {
+		c.record(receipt.Status, messages.Event{Agent: receipt.ID, Summary: "its declaration was published"})
+	}
 	return Published{"st2.agent-publish.v2", catalog.PolicyProfile, version.Current().AgentSpecRevision(), receipt}, err
 }

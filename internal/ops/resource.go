@@ -103,6 +103,7 @@ func (c Catalog) editBinding(agent Ref, change func(author.Target) (author.Edite
 	if err != nil {
 		return BindingEdit{}, err
 	}
+	c.recordEdit(e, "its resources were changed")
 	return BindingEdit{e.Status, e.Agent.BusIdentity()}, nil
 }
 

@@ -3,6 +3,7 @@ package disk
 import (
 	"errors"
 	"io/fs"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -108,6 +109,19 @@ func (p *Process) Create(path string, data []byte, perm fs.FileMode) error {
 	p.disk.add(at, perm.Perm()&^umask).data = append([]byte{}, data...)
 	c.changed(Create, at.path, "")
 	return c.end(failure)
+}
+
+// Append implements fsys.FS.
+func (p *Process) Append(path string, data []byte) (size int64, err error) {
+	if _, err := p.disk.find(path, follow); err != nil {
+		return int64(len(data)), p.Create(path, data, 0o600)
+	}
+	err = p.on(Create, path, follow, func(at place) error {
+		at.node.data = append(slices.Clip(at.node.data), data...)
+		size = int64(len(at.node.data))
+		return nil
+	})
+	return size, err
 }
 
 // put runs one step that gives a new name to the node that build returns.

@@ -27,6 +27,9 @@ type FS interface {
 	// Create writes a new file and fails if the name is taken. A crash can
 	// leave it short, so shared names go through Replace or Publish.
 	Create(path string, data []byte, perm fs.FileMode) error
+	// Append adds to a file in one write, creating it with mode 0600, and
+	// returns its new size. A failure can leave part of data there.
+	Append(path string, data []byte) (size int64, err error)
 	// TempName returns prefix plus a suffix that no other writer will pick.
 	TempName(prefix string) string
 	Chmod(path string, perm fs.FileMode) error

@@ -3,6 +3,7 @@ package fsys
 import (
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"math/rand/v2"
 	"os"
@@ -142,6 +143,21 @@ func (OS) Create(path string, data []byte, perm fs.FileMode) error {
 		}
 		return nil
 	})
+}
+
+// Append implements FS.
+func (OS) Append(path string, data []byte) (size int64, err error) {
+	err = withFile("append to", path, unix.O_WRONLY|unix.O_CREAT|unix.O_APPEND, 0o600, func(fd int) error {
+		n, err := unix.Write(fd, data)
+		if err == nil && n < len(data) {
+			err = unix.ENOSPC
+		}
+		if err == nil {
+			size, err = unix.Seek(fd, 0, io.SeekCurrent)
+		}
+		return err
+	})
+	return size, err
 }
 
 // TempName implements FS.

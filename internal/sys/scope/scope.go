@@ -42,6 +42,13 @@ func (s Scope) SupervisorDir() string {
 	return filepath.Join(s.State, "supervisors", "sha256-"+hex.EncodeToString(sum[:]))
 }
 
+// HistoryDir holds what has happened to the catalog's agents on this machine.
+// A command need not be told the logical host to add to it.
+func (s Scope) HistoryDir() string {
+	sum := sha256.Sum256([]byte(s.Catalog))
+	return filepath.Join(s.State, "history", "sha256-"+hex.EncodeToString(sum[:]))
+}
+
 // State returns st2's folder in $XDG_STATE_HOME.
 func State() string {
 	home := cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(os.Getenv("HOME"), ".local", "state"))

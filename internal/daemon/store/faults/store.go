@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/daemon/store/history"
 	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages"
@@ -38,14 +39,15 @@ const (
 
 // Store is one scope's faults.
 type Store struct {
-	bus  bus.Bus
-	dir  string
-	host spec.Host
+	bus     bus.Bus
+	dir     string
+	host    spec.Host
+	history history.Log
 }
 
 // Open returns the scope's store. It touches no file.
 func Open(b bus.Bus, scope scope.Scope) Store {
-	return Store{bus: b, dir: filepath.Join(scope.SupervisorDir(), "faults"), host: scope.Host}
+	return Store{bus: b, dir: filepath.Join(scope.SupervisorDir(), "faults"), host: scope.Host, history: history.Open(b, scope)}
 }
 
 // Dir is the folder of the lasting episodes.
@@ -96,6 +98,7 @@ func (s Store) Begin(f messages.Fault) (e messages.Episode, repeat bool, err err
 		e.Count = 0
 		return e, false, fmt.Errorf("cannot store a fault: %w", err)
 	}
+	s.history.Add(messages.Event{Kind: messages.FaultEvent, Agent: f.Agent, Task: f.Task, Summary: f.Summary, Ref: string(e.ID)})
 	return e, false, nil
 }
 
