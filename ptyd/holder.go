@@ -47,10 +47,12 @@ type holder struct {
 
 	life
 	guard    draft.Guard
-	delivery *draft.Delivery
+	delivery *guardedLine
 	sent     draft.Memory
 	events   eventQueue
 	memory   memory
+	// lookAt is when to see again whether the terminal is clean, for those who have waited since lookSince.
+	lookAt, lookSince time.Time
 }
 
 // The first descriptors of each poll. The peers follow.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/st2/st2/ptyd/draft"
@@ -19,21 +20,49 @@ func (h *holder) view() draft.View {
 	v.Left, v.Right = h.screen.CursorSplit()
 	v.Above, v.Below = h.screen.RowText(v.Row-1), h.screen.RowText(v.Row+1)
 	v.Canonical, v.Echo = h.term.lineMode()
+	modes := h.screen.Modes()
+	v.FullScreen, v.CursorHidden, v.BracketedPaste = modes.AltScreen, modes.CursorHidden, modes.BracketedPaste
 	return v
 }
 
-func (h *holder) sight() draft.Sight {
+// sight has the screen as it is after the look at the program, which may have
+// asked a question just before it began to read.
+func (h *holder) sight() (s draft.Sight) {
 	h.memory.work(h.now, frameWork)
-	return draft.Sight{View: h.view(), Screen: h.screen.Text(screen.TextOptions{})}
+	if h.delivery == nil || h.delivery.Fate == draft.Pending {
+		s.Reading, s.Programs = h.term.readers()
+	}
+	if !slices.ContainsFunc(h.peers, (*peer).holdsOutput) && !h.exited() {
+		h.readOutput()
+	}
+	s.View, s.Screen = h.view(), h.screen.Text(screen.TextOptions{})
+	s.Flushed, s.KeysWait = h.term.wasFlushed(), h.keysWaiting()
+	return s
+}
+
+// guardedLine is the guarded send under way.
+type guardedLine struct {
+	*draft.Delivery
+	id string
 }
 
 func (h *holder) holdsKeys() bool { return h.delivery != nil && !h.delivery.Released }
 
-func (h *holder) verdict(v draft.View) wire.Verdict {
-	if h.delivery != nil && h.delivery.Released {
-		return wire.Verdict{Draft: wire.DraftUnknown, Reason: "the program has not yet accepted the previous line"}
+// holdsSends keeps a second line waiting for the fate of the first, while that is near.
+func (h *holder) holdsSends() bool { return h.holdsKeys() && !h.delivery.Overdue }
+
+var unreadLine = wire.Verdict{Draft: wire.DraftUnknown, Reason: "the program has not read the last line"}
+
+func (h *holder) verdict(look func() draft.Sight) wire.Verdict {
+	switch {
+	case h.exited():
+		return wire.Verdict{Draft: wire.DraftUnknown, Reason: "the session has ended"}
+	case h.delivery == nil:
+		return h.guard.Verdict(h.view(), look)
+	case h.delivery.Fate == draft.Pending:
+		return unreadLine
 	}
-	return h.guard.Verdict(v)
+	return wire.Verdict{Draft: wire.DraftUnknown, Reason: "the program has not yet accepted the previous line"}
 }
 
 func (h *holder) typeKeys(keys []byte) {
@@ -42,8 +71,16 @@ func (h *holder) typeKeys(keys []byte) {
 	h.guard.Input(h.now, keys, v)
 	h.term.write(keys)
 	if h.guard.Watching() {
-		h.delivery = nil // No second Return may follow a person's key.
+		h.endDelivery()
 	}
+}
+
+func (h *holder) clearDraft() wire.Verdict {
+	if !h.holdsKeys() {
+		h.endDelivery()
+	}
+	h.guard.Clear(h.view())
+	return h.verdict(h.sight)
 }
 
 // watchInput lets the guard and a delivery see the screen. It costs nothing
@@ -56,20 +93,29 @@ func (h *holder) watchInput() {
 		h.guard.Observe(h.now, h.view())
 	}
 	if h.delivery != nil {
-		h.stepDelivery(h.delivery.Step(h.now, h.sight()))
+		h.delivery.Step(h.now, h.sight())
+		h.reportDelivery()
 	}
-	h.wakeWaiters()
+	switch soon := h.lastOutput.Add(draft.Recheck); {
+	case h.guard.Watching() || h.delivery != nil:
+		h.lookSince, h.lookAt = h.now, time.Time{}
+	case !h.now.Before(h.lookAt):
+		h.wakeWaiters()
+	case h.lastOutput.Equal(h.now) && soon.Before(h.lookAt):
+		h.lookAt = soon
+	}
 }
 
 func (h *holder) inputDeadline() time.Time {
 	switch {
 	case h.exited():
 		return time.Time{}
+	case h.delivery != nil && h.keysWaiting():
+		return draft.NextLook(h.now, h.now)
 	case h.delivery != nil:
 		return h.delivery.Deadline
 	case !h.guard.Watching() && h.awaited() && h.phase == running:
-		// Only a password prompt is in the way, and its end need print nothing.
-		return h.now.Add(draft.Recheck)
+		return h.lookAt // A program prints nothing when it begins to read.
 	}
 	return h.guard.Deadline()
 }
@@ -78,11 +124,17 @@ func (h *holder) awaited() bool {
 	return slices.ContainsFunc(h.peers, func(p *peer) bool { return p.awaitsClean })
 }
 
+func (h *holder) awaitClean(p *peer) {
+	p.awaitsClean, h.lookSince = true, h.now
+	h.wakeWaiters()
+}
+
 func (h *holder) wakeWaiters() {
-	if !h.awaited() || h.guard.Watching() && !h.exited() {
+	if !h.awaited() {
 		return
 	}
-	verdict := h.verdict(h.view())
+	h.lookAt = draft.NextLook(h.now, h.lookSince)
+	verdict := h.verdict(h.sight)
 	for _, p := range h.peers {
 		switch {
 		case p.awaitsClean && h.exited():
@@ -99,8 +151,8 @@ func (h *holder) wakeWaiters() {
 func (h *holder) guardedSend(p *peer, f wire.Frame) {
 	var request wire.Guarded
 	err := json.Unmarshal(f.Payload, &request)
-	line, sight := draft.Typable(request.Text), h.sight()
-	verdict := h.verdict(sight.View)
+	line, sight := draft.Typable(request.Text), sync.OnceValue(h.sight)
+	verdict := h.verdict(sight)
 	switch {
 	case err != nil:
 		verdict.Outcome, verdict.Reason = wire.Refused, err.Error()
@@ -114,28 +166,53 @@ func (h *holder) guardedSend(p *peer, f wire.Frame) {
 		return
 	case h.phase != running:
 		verdict = wire.Verdict{Outcome: wire.Held, Draft: wire.DraftUnknown, Reason: "the session is stopping"}
+	case h.delivery != nil && h.delivery.id == request.ID && request.ID != "":
+		verdict.Outcome = wire.Unread
 	case verdict.Draft != wire.DraftClean:
 		verdict.Outcome = wire.Held
 	default:
-		h.sent.Add(request.ID)
 		p.delivering = true
-		h.delivery, line = draft.Deliver(h.now, line, request.Paste || h.screen.Modes().BracketedPaste, sight)
-		h.stepDelivery(line)
+		h.term.watchFlushes(true)
+		h.delivery = &guardedLine{draft.Deliver(h.now, &h.term, line, request.Paste || sight().BracketedPaste, sight()), request.ID}
 		return
 	}
 	p.send(h.now, wire.JSON(wire.GuardedSend, verdict))
 }
 
-func (h *holder) stepDelivery(keys string) {
-	h.term.write([]byte(keys))
-	h.term.flush()
+func (h *holder) endDelivery() {
+	if h.delivery != nil {
+		h.delivery.End()
+		h.reportDelivery()
+	}
+}
+
+func (h *holder) reportDelivery() {
+	d, verdict := h.delivery, unreadLine
+	switch {
+	case d.Fate == draft.Read:
+		h.sent.Add(d.id)
+		d.id, verdict = "", wire.Verdict{Outcome: wire.Sent, Draft: wire.DraftClean}
+	case d.Fate == draft.Lost:
+		verdict.Outcome = wire.Held
+	case d.Overdue:
+		verdict.Outcome = wire.Unread
+	}
 	for _, p := range h.peers {
-		if p.delivering && h.delivery.Submitted {
+		if p.delivering && verdict.Outcome != "" {
 			p.delivering = false
-			p.send(h.now, wire.JSON(wire.GuardedSend, wire.Verdict{Outcome: wire.Sent, Draft: wire.DraftClean}))
+			p.send(h.now, wire.JSON(wire.GuardedSend, verdict))
 		}
 	}
-	if h.delivery.Done {
+	if d.Done {
 		h.delivery = nil
+		h.term.watchFlushes(false)
 	}
+}
+
+// lineStats is nil unless the kernel gathers lines, and so cuts a long one short.
+func (h *holder) lineStats() *wire.LineStats {
+	if canonical, _ := h.term.lineMode(); !canonical {
+		return nil
+	}
+	return &wire.LineStats{Used: h.guard.Gathered(), Limit: maxLineBytes}
 }

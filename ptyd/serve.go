@@ -37,7 +37,7 @@ func (h *holder) mustWait(p *peer) bool {
 	case wire.Data:
 		return h.holdsKeys() || h.term.congested(maxInputBacklog)
 	case wire.GuardedSend:
-		return h.holdsKeys() || h.term.congested(maxInputBacklog) || h.keysWaiting() || len(p.queue) > 0
+		return h.holdsSends() || h.term.congested(maxInputBacklog) || h.keysWaiting() || len(p.queue) > 0
 	case wire.Attach, wire.Peek, wire.Status, wire.AwaitClean, wire.ClearDraft:
 		return len(p.queue) > 0 && (!p.viewer() || wire.Type(p.in[0]) != wire.Status || p.backlog > maxBacklog)
 	}
@@ -80,14 +80,9 @@ func (h *holder) handle(p *peer, f wire.Frame) {
 	case wire.GuardedSend:
 		h.guardedSend(p, f)
 	case wire.AwaitClean:
-		p.awaitsClean = true
-		h.wakeWaiters()
+		h.awaitClean(p)
 	case wire.ClearDraft:
-		h.guard.Clear()
-		if !h.holdsKeys() {
-			h.delivery = nil
-		}
-		p.send(h.now, wire.JSON(wire.ClearDraft, h.verdict(h.view())))
+		p.send(h.now, wire.JSON(wire.ClearDraft, h.clearDraft()))
 		h.wakeWaiters()
 	default: // From a newer client.
 	}
@@ -203,6 +198,7 @@ func (h *holder) fitViewers(newcomer *peer) {
 }
 
 func (h *holder) stats() wire.Stats {
+	verdict := h.verdict(h.sight)
 	age, modes := h.now.Sub(h.started), h.screen.Modes()
 	s := wire.Stats{
 		Name: h.id, CreatedAt: h.record.CreatedAt, UptimeSeconds: int64(age.Seconds()),
@@ -215,7 +211,7 @@ func (h *holder) stats() wire.Stats {
 			KittyKeyboard: len(modes.KittyFlags) > 0, KittyKeyboardFlags: append([]int{}, modes.KittyFlags...),
 			AlternateScreen: modes.AltScreen,
 		},
-		Draft: h.verdict(h.view()).Draft,
+		Draft: verdict.Draft, DraftReason: verdict.Reason, Line: h.lineStats(),
 	}
 	s.Terminal.Rows, s.Terminal.Cols = h.screen.Size()
 	s.Terminal.CursorY, s.Terminal.CursorX = h.screen.Cursor()

@@ -28,6 +28,10 @@ type terminal struct {
 	// that only the child's exit ends a session, whoever holds the terminal.
 	master, slave int
 	input         []byte
+	// probe is the slave opened a second time, not to block. The program shares the first one's flags.
+	probe int
+	// packets: each read of the master begins with a status. flushed: one has told of discarded input.
+	packets, flushed bool
 }
 
 func openTerminal(size wire.Size) (t terminal, err error) {
@@ -50,6 +54,9 @@ func openTerminal(size wire.Size) (t terminal, err error) {
 	}
 	if t.slave, err = bare(slave, false); err != nil {
 		return t, err
+	}
+	if t.probe, err = unix.Open(slave.Name(), unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0); err != nil {
+		return t, fmt.Errorf("cannot open a terminal: %w", err)
 	}
 	t.resize(size)
 	modes, err := unix.IoctlGetTermios(t.slave, getTermios)
@@ -90,6 +97,10 @@ func (t *terminal) read(buffer []byte) []byte {
 	total := 0
 	for len(buffer)-total >= fullRead {
 		n, _ := unix.Read(t.master, buffer[total:])
+		if t.packets && n > 0 {
+			t.flushed = t.flushed || buffer[total]&unix.TIOCPKT_FLUSHREAD != 0
+			n = copy(buffer[total:], buffer[total+1:total+n])
+		}
 		total += max(n, 0)
 		if n < fullRead {
 			break
@@ -146,6 +157,7 @@ func (t *terminal) unread() bool {
 
 func (t *terminal) close() {
 	_ = unix.Close(t.slave)
+	_ = unix.Close(t.probe)
 	_ = unix.Close(t.master)
-	*t = terminal{master: -1, slave: -1}
+	*t = terminal{master: -1, slave: -1, probe: -1}
 }

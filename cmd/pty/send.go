@@ -13,14 +13,14 @@ import (
 	"github.com/st2/st2/ptyd/wire"
 )
 
-// exitHeld, sysexits' "try again later", is the status of a guarded send that met a draft.
+// exitHeld, sysexits' "try again later", is the status of a guarded send that the program has not read.
 const exitHeld exitCode = 75
 
 type sendCmd struct {
 	Seq       []string `sep:"none" placeholder:"ITEM" help:"Text, or key:NAME. Repeat it for a sequence."`
 	WithDelay seconds  `default:"0.3" placeholder:"SECONDS" help:"The pause between items. Default: 0.3."`
 	Paste     bool     `help:"Mark it all as one paste."`
-	Guard     *string  `placeholder:"ID" help:"Type the text as one line and submit it, once for this ID. If a line is half typed, exit 75 instead."`
+	Guard     *string  `placeholder:"ID" help:"Type the text as one line and submit it, once for this ID. Exit 75 if that is not safe, or the program has not read it."`
 	remoteFlag
 	refArg
 	Text *string `arg:"" optional:"" help:"The text. No newline is added."`
@@ -92,15 +92,15 @@ func (c *sendCmd) sendGuarded(ctx context.Context, g *globals, items [][]byte) e
 		return err
 	}
 	fmt.Println(verdict.Outcome)
-	if verdict.Outcome == wire.Held {
-		fmt.Fprintf(os.Stderr, "Nothing was typed: %s.\n", verdict.Reason)
+	if verdict.Outcome == wire.Held || verdict.Outcome == wire.Unread {
+		fmt.Fprintf(os.Stderr, "The program does not have the line: %s.\n", verdict.Reason)
 		return exitHeld
 	}
 	return nil
 }
 
 type draftCmd struct {
-	Clear bool `xor:"mode" help:"Declare that nothing is half typed. This types and erases nothing."`
+	Clear bool `xor:"mode" help:"Declare that a line can be typed at the cursor. This types and erases nothing."`
 	Wait  bool `xor:"mode" help:"Wait until the session is clean."`
 	refArg
 }

@@ -17,6 +17,9 @@ import (
 
 func (r *rig) guarded(id, messageID, text string, want wire.Outcome) {
 	r.t.Helper()
+	if want == wire.Sent {
+		r.check(r.WaitClean(r.ctx, id))
+	}
 	if verdict, err := r.SendGuarded(r.ctx, id, wire.Guarded{ID: messageID, Text: text}); err != nil || verdict.Outcome != want {
 		r.t.Fatalf("sending %q gave %+v, %v; want %s", text, verdict, err, want)
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/st2/st2/internal/sys/sleep"
+	"github.com/st2/st2/ptyd/draft"
 	"github.com/st2/st2/ptyd/store"
 	"github.com/st2/st2/ptyd/wire"
 )
@@ -82,11 +83,20 @@ func (c Client) Send(ctx context.Context, id store.ID, pause time.Duration, item
 
 const inputChunk = 32 << 10
 
-// Send returns once the holder has taken the last item.
+// Send returns once the holder has taken the last item. It stops before an item
+// of which the kernel would drop a part.
 func (c *Conn) Send(ctx context.Context, pause time.Duration, items ...[]byte) error {
 	for i, item := range items {
 		if i > 0 && !sleep.For(ctx, pause) {
 			return ctx.Err()
+		}
+		stats, err := askJSON[wire.Stats](ctx, c, wire.Frame{Type: wire.Status})
+		if err != nil {
+			return err
+		}
+		if line := stats.Line; line != nil && draft.Overflows(line.Used, line.Limit, item) {
+			return store.Fail(store.ErrInvalid, "cannot send to session %q: its program reads whole lines, which the terminal cuts at %d bytes; "+
+				"send shorter lines, or key:ctrl+d between the parts of a long one", c.ID, line.Limit)
 		}
 		var frames []wire.Frame
 		for chunk := range slices.Chunk(item, inputChunk) {
@@ -101,7 +111,7 @@ func (c *Conn) Send(ctx context.Context, pause time.Duration, items ...[]byte) e
 }
 
 // SendGuarded types and submits one line if the terminal is clean and this ID
-// has not been typed before. Control characters in the text become spaces.
+// has not been read before. Control characters in the text become spaces.
 // After an error, sending the same ID again is safe.
 func (c Client) SendGuarded(ctx context.Context, id store.ID, line wire.Guarded) (wire.Verdict, error) {
 	verdict, err := c.askGuard(ctx, id, wire.JSON(wire.GuardedSend, line))

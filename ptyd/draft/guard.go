@@ -35,28 +35,11 @@ type View struct {
 	Unread bool
 	// Foreground is the process group that reads the terminal.
 	Foreground int
-}
-
-// Secret reports a password prompt: whole lines are read with echo off. Scripts
-// that just want a quiet screen do the same, and differ in asking no question.
-func (v View) Secret() bool {
-	if !v.Canonical || v.Echo {
-		return false
-	}
-	row := v.Left + v.Right
-	return !BareRow(row) || asks(row) || blank(row) && asks(v.Above)
-}
-
-func asks(row string) bool {
-	row = strings.ToLower(row)
-	return strings.HasSuffix(row, ":") || strings.HasSuffix(row, "?") ||
-		strings.Contains(row, "password") || strings.Contains(row, "passphrase")
+	// FullScreen is the alternate screen.
+	FullScreen, CursorHidden, BracketedPaste bool
 }
 
 func (v View) sameLine(w View) bool { return v.Left == w.Left && v.Right == w.Right }
-
-// blank ignores the sides of a box.
-func blank(text string) bool { return strings.Trim(text, " \u00a0│┃║▌") == "" }
 
 // Guard follows one terminal's input. Its zero value is clean.
 type Guard struct {
@@ -67,6 +50,10 @@ type Guard struct {
 	sequenceView View
 	// idle is the prompt at which the last submitted line began.
 	idle View
+	// known is what stood left of the cursor there, whatever it looked like.
+	known string
+	// vouched is the view for which the operator gave their word.
+	vouched *View
 	// gathered begins with the first byte of a sequence, before that is known to be a key.
 	gathered kernelLine
 	dirty    bool
@@ -75,8 +62,8 @@ type Guard struct {
 
 // typing is what is known of the input since the terminal was last clean.
 type typing struct {
-	// before is the view at the first key.
-	before View
+	// before is the view at the first key, and latest at the last.
+	before, latest View
 	// prompt is what stood left of the cursor when the latest line began.
 	prompt string
 	last   key
@@ -89,6 +76,11 @@ type typing struct {
 	text, shown, multiLine bool
 	// openQuotes has a bit for each kind of quote typed an odd number of times.
 	openQuotes byte
+	// hereDocument: << was typed.
+	hereDocument bool
+	// A space right of the cursor looks like nothing. spaced: one was typed.
+	// hidden: the cursor has since moved left.
+	spaced, hidden bool
 	// cleanAt is when the screen will have looked clean for long enough.
 	cleanAt time.Time
 	// recheckAt is set while the verdict waits on the program reading its input.
@@ -139,20 +131,35 @@ func (g *Guard) press(k key, v View) {
 	if k == returnKey && g.lastChar == '\\' {
 		k = newLineKey // Shells and coding agents both continue the line.
 	}
-	if k == returnKey && endsLikePrompt(g.before.Left) {
+	if k == returnKey && isPrompt(g.before.Left) {
 		g.idle = g.before
 	}
-	g.last, g.lastChar, g.cleanAt = k, 0, time.Time{}
+	if k == returnKey || k == lineFeedKey {
+		g.known = g.prompt
+	}
+	g.latest, g.vouched = v, nil
+	g.note(k, g.keys.char)
+}
+
+func (t *typing) note(k key, char byte) {
+	previous := t.lastChar
+	t.last, t.lastChar, t.cleanAt = k, 0, time.Time{}
 	switch k {
 	case textKey:
-		g.text, g.lastChar = true, g.keys.char
-		if i := strings.IndexByte("'\"`", g.lastChar); i >= 0 {
-			g.openQuotes ^= 1 << i
+		t.text, t.lastChar = true, char
+		t.spaced = t.spaced || char == ' '
+		t.hereDocument = t.hereDocument || char == '<' && previous == '<'
+		if i := strings.IndexByte("'\"`", char); i >= 0 {
+			t.openQuotes ^= 1 << i
 		}
 	case pasteKey:
-		g.text, g.multiLine = true, true
+		t.text, t.multiLine, t.spaced = true, true, true
 	case newLineKey, lineFeedKey, returnKey:
-		g.multiLine = true
+		t.multiLine = true
+	case leftKey:
+		t.hidden = t.hidden || t.spaced
+	case tailKey, interruptKey:
+		t.hidden = false
 	}
 }
 
@@ -175,7 +182,7 @@ func (g *Guard) Observe(now time.Time, v View) {
 		g.gathered = nil // It is the program's now, to show or to drop.
 	}
 	switch {
-	case g.keys.state == inPaste || len(g.gathered) > 0 || !g.looksClean(v) && !g.backAtIdle(v):
+	case g.keys.state == inPaste || len(g.gathered) > 0 || !g.looksClean(v) && !g.backAtIdle(v) && !g.leftProgram(v):
 		g.cleanAt = time.Time{}
 	case v.Unread && !v.Canonical:
 		g.cleanAt, g.recheckAt = time.Time{}, now.Add(Recheck)
@@ -191,14 +198,30 @@ func (g *Guard) Observe(now time.Time, v View) {
 func (t *typing) looksClean(v View) bool {
 	switch t.last {
 	case returnKey:
-		return blank(v.Left+v.Right) || t.barePrompt(v)
+		return blank(v.Left+v.Right) && !t.leftOpen(v) || t.barePrompt(v)
 	case lineFeedKey:
 		// To a composer this is a line break, and the new line is blank but indented.
-		return v.Left+v.Right == "" && (v.Canonical || t.before.Left == "") || t.barePrompt(v)
-	case controlKey, escapeKey, interruptKey:
-		return t.shown && t.restored(v)
+		return v.Left+v.Right == "" && (v.Canonical || t.before.Left == "") && !t.leftOpen(v) || t.barePrompt(v)
+	case controlKey, leftKey, tailKey, escapeKey, interruptKey:
+		return t.shown && !t.hidden && t.restored(v)
 	}
 	return false
+}
+
+// leftOpen reports that the program which showed a prompt may be reading the
+// rest of a quoted string or of a here-document.
+func (t *typing) leftOpen(v View) bool {
+	return (t.openQuotes != 0 || t.hereDocument) && !blank(t.before.Left) && v.Foreground == t.before.Foreground
+}
+
+// leftProgram reports that the last key went to a pager or the like, which has
+// since ended and left the known prompt, or a blank row for a whole line.
+func (g *Guard) leftProgram(v View) bool {
+	was := g.latest
+	if was.Canonical || was.Foreground == v.Foreground && (!was.FullScreen || v.FullScreen) || v.Unread || v.Right != g.idle.Right {
+		return false
+	}
+	return v.Left == "" && v.Canonical || v.Left != "" && v.Left == g.idle.Left && v.Below == g.idle.Below
 }
 
 // backAtIdle reports that Ctrl-C has brought the known empty prompt back. Escape
@@ -230,28 +253,16 @@ func (t *typing) barePrompt(v View) bool {
 	switch {
 	case v.Left == t.before.Left:
 		return true
-	case v.Foreground == t.before.Foreground && continues(t.before.Left, mark):
+	case v.Foreground == t.before.Foreground && continues(t.before, mark):
 		return false // The same program asks for the rest of a statement.
 	case t.openQuotes != 0 && strings.HasSuffix(mark, ">"):
 		return false // A shell asks for the rest of a quoted string.
+	case t.leftOpen(v) && (strings.HasSuffix(mark, ">") && t.hereDocument || !isPrompt(v.Left)):
+		return false
 	case !blank(t.before.Left) && strings.HasPrefix(v.Left, t.before.Left):
 		return false // The prompt, with text after it.
 	}
-	return v.Left == t.prompt || endsLikePrompt(v.Left)
-}
-
-// continues reports whether prompt is the second one of a shell or an interpreter
-// that showed first before. zsh's names the open constructs, innermost last.
-func continues(first, prompt string) bool {
-	word := prompt[strings.LastIndexByte(prompt, ' ')+1:]
-	switch word {
-	case ">", "...", "...>", "->", "∙":
-		return endsLikePrompt(first) && word == strings.TrimSpace(prompt)
-	case "for>", "while>", "until>", "if>", "then>", "else>", "elif>", "elif-then>", "case>", "function>", "cursh>", "subsh>",
-		"pipe>", "cmdand>", "cmdor>", "cmdsubst>", "heredoc>", "heredocd>", "quote>", "dquote>", "bquote>", "array>":
-		return true
-	}
-	return false
+	return v.Left == t.prompt || isPrompt(v.Left)
 }
 
 // Deadline is when Observe is due even without output, or zero.
@@ -265,29 +276,35 @@ func (g *Guard) Deadline() time.Time {
 	return g.recheckAt
 }
 
-// Verdict gives the state, and the reason if it is not clean.
-func (g *Guard) Verdict(v View) wire.Verdict {
+// Verdict gives the state, and the reason if it is not clean. It calls look only
+// if the keys leave the question open.
+func (g *Guard) Verdict(v View, look func() Sight) wire.Verdict {
+	unknown := func(reason string) wire.Verdict { return wire.Verdict{Draft: wire.DraftUnknown, Reason: reason} }
 	switch {
 	case v.Secret():
-		return wire.Verdict{Draft: wire.DraftUnknown, Reason: "the program is reading a password"}
+		return unknown(readsPassword)
 	case !g.Watching():
+		if s := look(); g.vouched == nil || s.View != *g.vouched {
+			if why := s.unsafe(g.known); why != "" {
+				return unknown(why)
+			}
+		}
 		return wire.Verdict{Draft: wire.DraftClean}
 	case g.interrupted != nil:
-		return wire.Verdict{Draft: wire.DraftUnknown, Reason: "Escape or Ctrl-C was pressed and no empty prompt has followed"}
+		return unknown("Escape or Ctrl-C was pressed and no empty prompt has followed")
 	case g.text && !g.submitted():
 		return wire.Verdict{Draft: wire.DraftPresent, Reason: "a line is half typed"}
 	}
-	return wire.Verdict{Draft: wire.DraftUnknown, Reason: "keys were pressed and no empty prompt has followed"}
+	return unknown("keys were pressed and no empty prompt has followed")
 }
 
-// Clear takes the operator's word that nothing is half typed.
-func (g *Guard) Clear() { *g = Guard{} }
+// Clear takes the operator's word that a line may be typed at what is in view.
+func (g *Guard) Clear(v View) { *g = Guard{known: v.Left, vouched: &v} }
 
-// BareRow judges a row with no knowledge of the keys: it is blank, or ends as a
-// prompt does. It serves where a holder has no guard.
-func BareRow(row string) bool { return blank(row) || endsLikePrompt(row) }
-
-func endsLikePrompt(text string) bool {
-	mark := strings.TrimRight(text, " \u00a0")
-	return strings.TrimRight(mark, "$#%>❯›»λ➜") != mark
+// Gathered is the length in bytes of the line that the kernel is gathering.
+func (g *Guard) Gathered() int {
+	if !g.Watching() {
+		return 0
+	}
+	return len(g.gathered)
 }

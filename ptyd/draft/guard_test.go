@@ -30,8 +30,16 @@ func (r *rig) view() View {
 	v.Row, _ = r.screen.Cursor()
 	v.Left, v.Right = r.screen.CursorSplit()
 	v.Above, v.Below = r.screen.RowText(v.Row-1), r.screen.RowText(v.Row+1)
+	modes := r.screen.Modes()
+	v.FullScreen, v.CursorHidden, v.BracketedPaste = modes.AltScreen, modes.CursorHidden, modes.BracketedPaste
 	return v
 }
+
+func (r *rig) sight() Sight {
+	return Sight{View: r.view(), Screen: r.screen.Text(screen.TextOptions{})}
+}
+
+func (r *rig) state() wire.Draft { return r.Verdict(r.view(), r.sight).Draft }
 
 func (r *rig) press(keys string) { r.Input(r.now, []byte(keys), r.view()) }
 
@@ -48,7 +56,7 @@ func (r *rig) settle() wire.Draft {
 		r.Observe(r.now, r.view())
 	}
 	r.now = end
-	return r.Verdict(r.view()).Draft
+	return r.state()
 }
 
 func TestGuard(t *testing.T) {
@@ -68,7 +76,7 @@ func TestGuard(t *testing.T) {
 		{"submitted by a line feed", "$ ", []step{{"ls\n", "ls\r\n", unknown}, {"", "$ ", clean}}},
 		{"submitted under a hint", "› ", []step{{"hi", "hi", present}, {"\r", "\r› Ask anything\r› ", clean}}},
 		{"the prompt comes late", "$ ", []step{{"make\r", "make\r\nworking...", unknown}, {"", "\r\n$ ", clean}}},
-		{"an odd prompt is learnt", "$ ", []step{{"x\r", "x\r\n(db) ", unknown}, {"y", "y", present}, {"\r", "\r\n(db) ", clean}}},
+		{"an odd prompt is learnt", "$ ", []step{{"x\r", "x\r\ndb: ", unknown}, {"y", "y", present}, {"\r", "\r\ndb: ", clean}}},
 		{"typing on after Return", "$ ", []step{{"ls\rpw", "ls\r\n$ ", present}}},
 		{"Return picks a completion", "> ", []step{{"@a", "@a", present}, {"\r", ".html <b>", unknown}}},
 		{"erased", "$ ", []step{{"ab", "ab", present}, {"\x7f", erase, present}, {"\x7f", erase, clean}}},
@@ -79,6 +87,16 @@ func TestGuard(t *testing.T) {
 		{"Ctrl-C at an empty prompt", "$ ", []step{{"\x03", "^C\r\n$ ", clean}}},
 		{"never shown", "$ ", []step{{"ab", "", present}, {"\x1b[D", "\r\n$ ", present}}},
 		{"a space is a draft", "$ ", []step{{" ", " ", present}, {"\x1b[C", "", present}}},
+		{"a space behind the cursor", "$ ", []step{{" ", " ", present}, {"\x1b[D", "\b", present}, {"\x0b", "\x1b[K", clean}}},
+		{"a space left by an erasure", "$ ", []step{{"a \x02", "a \b", present}, {"\x7f", erase, present}, {"\x03", "\r\n$ ", clean}}},
+		{"a here-document under an odd prompt", "[me] ", []step{{"cat <<E\r", "\r\n> ", unknown}, {"a\r", "\r\n> ", unknown}, {"E\r", "\r\n[me] ", clean}}},
+		{"a here-document with no prompt", "$ ", []step{{"cat <<E\r", "\r\n", unknown}, {"E\r", "\r\n$ ", clean}}},
+		{"a quote under an odd second prompt", "$ ", []step{{"echo 'a\r", "\r\nmore: ", unknown}, {"b\r", "\r\nmore: ", unknown}}},
+		{"an open block in Node", "> ", []step{{"{\r", "\r\n| ", unknown}, {"a\r", "\r\n| ", unknown}, {"}\r", "\r\n> ", clean}}},
+		{"an open statement in psql", "db=# ", []step{{"select\r", "\r\ndb-# ", unknown}, {";\r", "\r\ndb=# ", clean}}},
+		{"a question asked again", "Sure? ", []step{{"x\r", "x\r\nSure? ", unknown}}},
+		{"a pager is left", "$ ", []step{{"less\r", "\r\n\x1b[?1049h:", unknown}, {"\x1b", "", unknown}, {"q", "\x1b[?1049l$ ", clean}}},
+		{"typing on after a pager", "$ ", []step{{"less\r", "\r\n\x1b[?1049h:", unknown}, {"qa >", "\x1b[?1049l$ a >", present}}},
 		{"cursor back at the start", "$ ", []step{{"ab", "ab", present}, {"\x01", "\b\b", present}}},
 		{"typed again before the erasure shows", "$ ", []step{{"a", "a", present}, {"\x7fb", erase, present}}},
 		{"history recalled", "$ ", []step{{"\x1b[A", "rm x", unknown}, {"\x1b[B", "\r$ \x1b[K", clean}}},
@@ -156,11 +174,11 @@ func TestFocusMouseAndRepliesAreNotTyping(t *testing.T) {
 		for cut := range len(report) {
 			r := newRig("$ ")
 			r.press(report[:cut])
-			if cut > 0 && r.Verdict(r.view()).Draft == wire.DraftClean {
+			if cut > 0 && r.state() == wire.DraftClean {
 				t.Errorf("clean in the middle of %q", report)
 			}
 			r.press(report[cut:])
-			if got := r.Verdict(r.view()).Draft; got != wire.DraftClean {
+			if got := r.state(); got != wire.DraftClean {
 				t.Errorf("%q cut at %d: %s", report, cut, got)
 			}
 		}
@@ -224,7 +242,7 @@ func TestWhatTheTerminalsModesDecide(t *testing.T) {
 	} {
 		r := newRig(shown)
 		r.modes = View{Canonical: true}
-		r.Clear()
+		r.Clear(r.view())
 		if got := r.settle(); got != want {
 			t.Errorf("%q without echo is %s", shown, got)
 		}
@@ -278,7 +296,7 @@ func TestNeverCleanWhileTheEditorHoldsText(t *testing.T) {
 			},
 			"wait": func(*rapid.T) { r.settle() },
 			"": func(t *rapid.T) {
-				if line != "" && r.Verdict(r.view()).Draft == wire.DraftClean {
+				if line != "" && r.state() == wire.DraftClean {
 					t.Fatalf("clean with %q in the editor", line)
 				}
 			},

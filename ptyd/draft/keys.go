@@ -22,6 +22,10 @@ const (
 	// With escapeKey and interruptKey, which is Ctrl-C, people stop what a program is doing.
 	escapeKey
 	interruptKey
+	// leftKey moves the cursor back over text. tailKey moves it to the line's
+	// end, or erases up to there.
+	leftKey
+	tailKey
 	// controlKey is any other key. It may erase, move, or recall a line.
 	controlKey
 )
@@ -86,7 +90,7 @@ func (s *scanner) scan(b byte) key {
 		if b == 'M' { // The keypad's Enter.
 			return returnKey
 		}
-		return controlKey
+		return cursorKey(b)
 	case inMouse:
 		if s.count++; s.count == 3 {
 			s.state = inGround
@@ -112,10 +116,31 @@ func (s *scanner) ground(b byte) key {
 	case b == ctrlC:
 		return interruptKey
 	case b < ' ' || b == 0x7f:
-		return controlKey
+		return withCtrl(int(b) + 'a' - 1)
 	}
 	s.char = b
 	return textKey
+}
+
+func withCtrl(letter int) key {
+	switch letter {
+	case 'a', 'b':
+		return leftKey
+	case 'e', 'k':
+		return tailKey
+	}
+	return controlKey
+}
+
+// cursorKey goes by the last byte of a key's sequence.
+func cursorKey(final byte) key {
+	switch final {
+	case 'D', 'H':
+		return leftKey
+	case 'F':
+		return tailKey
+	}
+	return controlKey
 }
 
 func (s *scanner) afterEscape(b byte) key {
@@ -132,6 +157,8 @@ func (s *scanner) afterEscape(b byte) key {
 		return escapeKey
 	case '\r', '\n':
 		return newLineKey
+	case 'b':
+		return leftKey
 	default:
 		return controlKey
 	}
@@ -219,8 +246,10 @@ func (s *scanner) encodedKey(fields []string, final byte) key {
 		return noKey
 	case final == '~' && codeField == "27":
 		codeField = fields[2]
+	case final == '~' && (codeField == "1" || codeField == "7"): // Home.
+		return leftKey
 	case final != 'u':
-		return controlKey
+		return cursorKey(final)
 	}
 	code, _ := strconv.Atoi(codeField)
 	modifiers, _ := strconv.Atoi(modifierField)
@@ -236,6 +265,8 @@ func (s *scanner) encodedKey(fields []string, final byte) key {
 		return escapeKey
 	case code == 'c' && modifiers == kittyCtrl:
 		return interruptKey
+	case modifiers == kittyCtrl:
+		return withCtrl(code)
 	case code < ' ', code == 0x7f, modifiers&^kittyShift != 0, code >= kittyFirstFunction && code <= kittyLastFunction:
 		return controlKey
 	}

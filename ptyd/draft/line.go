@@ -17,30 +17,62 @@ const maxLine = 4096
 
 // kernelLine follows the line that the kernel gathers for a program which reads
 // whole ones. Nothing draws that line again, so once output has run over it the
-// screen cannot show what an erasure has left. Of each character it keeps only
-// whether it belongs to a word.
-type kernelLine []bool
+// screen cannot show what an erasure has left. Of each byte it keeps only the kind.
+type kernelLine []byteKind
+
+type byteKind byte
+
+const (
+	inWord byteKind = iota
+	outsideWord
+	// trailing is any byte of a character but its first.
+	trailing
+)
 
 func (l kernelLine) after(b byte) kernelLine {
 	switch b {
 	case '\r', '\n', ctrlC, ctrlU, ctrlZ, ctrlBackslash:
 		return nil
 	case del, ctrlH:
+		l = l.without(trailing)
 		return l[:max(len(l)-1, 0)]
 	case ctrlW:
-		return l.without(false).without(true)
+		return l.without(outsideWord).without(inWord)
 	case ctrlD, ctrlQ, ctrlR, ctrlS, ctrlV: // Ctrl-D hands the text over, but ends no line.
 		return l
 	}
-	if !utf8.RuneStart(b) || len(l) == maxLine {
+	switch {
+	case len(l) == maxLine:
 		return l
+	case !utf8.RuneStart(b):
+		return append(l, trailing)
+	case b == '_' || unicode.IsLetter(rune(b)) || unicode.IsDigit(rune(b)):
+		return append(l, inWord)
 	}
-	return append(l, b == '_' || unicode.IsLetter(rune(b)) || unicode.IsDigit(rune(b)))
+	return append(l, outsideWord)
 }
 
-func (l kernelLine) without(inWord bool) kernelLine {
-	for len(l) > 0 && l[len(l)-1] == inWord {
-		l = l[:len(l)-1]
+// without drops the characters of one kind from the end.
+func (l kernelLine) without(kind byteKind) kernelLine {
+	for i := len(l) - 1; i >= 0 && (l[i] == kind || l[i] == trailing); i-- {
+		if l[i] == kind {
+			l = l[:i]
+		}
 	}
 	return l
+}
+
+// Overflows reports whether typing keys would make a line longer than limit,
+// when the kernel has gathered some bytes of it already.
+func Overflows(gathered, limit int, keys []byte) bool {
+	line := make(kernelLine, gathered)
+	for _, b := range keys {
+		if line = line.after(b); b == ctrlD {
+			line = nil
+		}
+		if len(line) > limit {
+			return true
+		}
+	}
+	return false
 }

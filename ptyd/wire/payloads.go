@@ -17,7 +17,16 @@ type Stats struct {
 	// LastOutputAt is nil until the program has printed something.
 	LastOutputAt *string `json:"lastOutputAt"`
 	// Draft is empty from a holder that has no draft guard.
-	Draft Draft `json:"draft,omitempty"`
+	Draft       Draft  `json:"draft,omitempty"`
+	DraftReason string `json:"draftReason,omitempty"`
+	// Line is set while the program reads whole lines.
+	Line *LineStats `json:"line,omitempty"`
+}
+
+// LineStats measures, in bytes, the line that the kernel gathers. It drops what is past the limit.
+type LineStats struct {
+	Used  int `json:"used"`
+	Limit int `json:"limit"`
 }
 
 // DaemonStats describes the holder.
@@ -67,7 +76,7 @@ type ModeStats struct {
 	AlternateScreen    bool  `json:"alternateScreen"`
 }
 
-// Draft says whether someone may be in the middle of typing.
+// Draft says whether a line can be typed without harm.
 type Draft string
 
 // Only DraftClean admits a guarded send.
@@ -82,7 +91,7 @@ const MaxGuardedText = 4000
 
 // Guarded asks for one line to be typed and submitted, unless there is a draft.
 type Guarded struct {
-	// ID is remembered once the line is typed. An empty one is not.
+	// ID is remembered once the line is read. An empty one is not.
 	ID   string `json:"id"`
 	Text string `json:"text"`
 	// Paste marks the text as a paste even if the program has not asked for that.
@@ -92,12 +101,14 @@ type Guarded struct {
 // Outcome is what became of a guarded send.
 type Outcome string
 
-// Only Sent typed anything.
+// Only Sent and Repeat mean that the program has the line.
 const (
 	Sent Outcome = "sent"
-	// Repeat means that this ID was typed earlier.
+	// Unread means that the line is typed and waits for the program. Asking again tells its fate.
+	Unread Outcome = "unread"
+	// Repeat means that this ID was read earlier.
 	Repeat Outcome = "repeat"
-	// Held means that the terminal is not clean.
+	// Held means that the terminal is not clean, or that the line was discarded unread.
 	Held Outcome = "held"
 	// Refused means that the request itself is at fault.
 	Refused Outcome = "refused"

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"github.com/st2/st2/internal/mail/delivery"
 	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/messages"
@@ -25,8 +27,9 @@ type command struct {
 
 const (
 	commandLimit = 4 * time.Second
-	// heldStatus is the exit status of a guarded send that typed nothing.
-	heldStatus = 75
+	// heldStatus is the exit status of a guarded send that the program has not read.
+	heldStatus                     = 75
+	holdUnread messages.HoldReason = "the program has not read the notice"
 	// holdAttached is the hold for an unguarded terminal that a person could type in.
 	holdAttached messages.HoldReason = "a client is attached, and this pty has no draft guard"
 )
@@ -64,11 +67,11 @@ func (c command) send(ctx context.Context, line wire.Guarded) (string, error) {
 	case wire.DraftClean:
 		_, err = c.run(ctx, append(args, "--guard", line.ID)...)
 		if errors.Is(err, errHeld) {
-			return "", delivery.Held(messages.HoldDraft)
+			return "", delivery.Held(holdUnread)
 		}
 		return accepted(err)
 	}
-	return proofOf(wire.Verdict{Outcome: wire.Held, Draft: stats.Draft})
+	return proofOf(wire.Verdict{Outcome: wire.Held, Draft: stats.Draft, Reason: stats.DraftReason})
 }
 
 func accepted(err error) (string, error) {
@@ -86,7 +89,7 @@ func (c command) sendUnguarded(ctx context.Context, text string, stats wire.Stat
 	if err != nil {
 		return "", err
 	}
-	switch readComposer(string(screen), stats.Terminal.CursorY, text) {
+	switch readComposer(string(screen), stats.Terminal.CursorY, stats.Terminal.CursorX, text) {
 	case empty:
 		_, err = c.run(ctx, args...)
 	case holdsNotice:
@@ -108,15 +111,17 @@ const (
 )
 
 // readComposer judges a screen by its text alone, so it admits little: a bare
-// prompt is one word that ends in a prompt's mark.
-func readComposer(screen string, cursorRow int, notice string) composer {
+// prompt is one word that ends in a prompt's mark. Spaces that someone has typed
+// show only in the cursor's column.
+func readComposer(screen string, cursorRow, cursorColumn int, notice string) composer {
 	rows := strings.Split(screen, "\n")
 	if cursorRow < 0 || cursorRow >= len(rows) { // Blank rows at the end are not printed.
-		return empty
+		rows, cursorRow = []string{""}, 0
 	}
 	unwrapped := func(text string) string { return strings.Join(strings.Fields(text), "") }
 	switch words := strings.Fields(rows[cursorRow]); {
-	case len(words) <= 1 && draft.BareRow(rows[cursorRow]):
+	case len(words) == 0 && cursorColumn == 0,
+		len(words) == 1 && draft.BareRow(rows[cursorRow]) && cursorColumn <= ansi.StringWidth(rows[cursorRow])+1:
 		return empty
 	case strings.HasSuffix(strings.TrimSuffix(unwrapped(strings.Join(rows[:cursorRow+1], "")), "^[[201~"), unwrapped(notice)):
 		return holdsNotice

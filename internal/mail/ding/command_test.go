@@ -21,8 +21,13 @@ func TestReadComposer(t *testing.T) {
 		{"> " + notice + " and more\n", 0, occupied},
 		{"> " + notice + "\n>\n", 1, empty},
 	} {
-		if got := readComposer(c.screen, c.row, notice); got != c.want {
+		if got := readComposer(c.screen, c.row, 0, notice); got != c.want {
 			t.Errorf("%q at row %d: got %d, want %d", c.screen, c.row, got, c.want)
+		}
+	}
+	for screen, column := range map[string]int{"\n": 1, "$\n": 3} {
+		if readComposer(screen, 0, column, notice) != occupied {
+			t.Errorf("a space after %q is no draft", screen)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -67,7 +68,10 @@ func (c Config) serve(ctx context.Context) (restarted bool, err error) {
 	defer stop()
 	t := &transport{holder: client.Client{Root: c.Root}, session: c.Session, native: c.Native, command: c.command()}
 	watch := sessionWatch{pidFile: filepath.Join(string(c.Root), c.Session+".pid")}
-	look := func() {
+	var mu sync.Mutex
+	look := func() bool {
+		mu.Lock()
+		defer mu.Unlock()
 		before := watch
 		switch alive := watch.look(); {
 		case alive && before.pid != 0 && before.pid != watch.pid:
@@ -81,11 +85,19 @@ func (c Config) serve(ctx context.Context) (restarted bool, err error) {
 			c.say(fmt.Sprintf("session %s has ended", c.Session))
 			stop()
 		}
+		return restarted
+	}
+	t.replaced = func() bool {
+		mu.Lock()
+		peek := watch
+		mu.Unlock()
+		served := peek.pid
+		return ctx.Err() != nil || peek.look() && peek.pid != served && look()
 	}
 	t.courier = delivery.New(delivery.Config{
 		Scope: c.Scope, Agent: c.Agent, Transport: t, Locate: c.Locate,
 		Policy: courier.Policy{Recheck: c.Interval, SumUpBacklog: true},
-		Log:    c.say, Tick: look, Ready: func(unread int) { c.say(readyLine(unread)) },
+		Log:    c.say, Tick: func() { look() }, Ready: func(unread int) { c.say(readyLine(unread)) },
 	})
 	t.courier.Hold(messages.HoldNoSession)
 	look()

@@ -26,8 +26,10 @@ type transport struct {
 	native  bool
 	command command
 	courier *delivery.Courier
-	waiting atomic.Bool
-	waiters sync.WaitGroup
+	// replaced reports that the session is no longer the one that the courier began with.
+	replaced func() bool
+	waiting  atomic.Bool
+	waiters  sync.WaitGroup
 }
 
 func (t *transport) Name() string { return "ding" }
@@ -37,6 +39,9 @@ func (t *transport) Find(context.Context, delivery.Notice) (string, error) { ret
 
 func (t *transport) Send(ctx context.Context, n delivery.Notice) (string, error) {
 	line := wire.Guarded{ID: string(n.Name), Text: inert(n).Text(), Paste: true}
+	if t.replaced() { // The next courier's backlog notice stands for this one.
+		return "", delivery.Held(messages.HoldNoSession)
+	}
 	if !t.native {
 		return t.command.send(ctx, line)
 	}
@@ -48,7 +53,7 @@ func (t *transport) Send(ctx context.Context, n delivery.Notice) (string, error)
 		return "", delivery.Held(messages.HoldNoSession)
 	case err != nil:
 		return "", err
-	case verdict.Outcome == wire.Held:
+	case verdict.Outcome == wire.Held, verdict.Outcome == wire.Unread:
 		t.liftWhenClean(ctx)
 	}
 	return proofOf(verdict)
