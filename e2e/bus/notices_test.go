@@ -149,7 +149,7 @@ func TestABusyProgramIsInterruptedAndThenReadsEachNotice(t *testing.T) {
 	for mode, count := range map[string]int{"icanon": 60, "-icanon": 3} {
 		t.Run(mode, func(t *testing.T) {
 			needs(t)
-			d := newDesk(t, "sh", "-c", "stty "+mode+"; trap 'stty icanon; echo; exec cat > got' INT; "+gated)
+			d := newDesk(t, "sh", "-c", "stty "+mode+"; trap 'stty icanon; exec cat > got' INT; "+gated)
 			d.shows("busy")
 			var first string
 			var want []string

@@ -18,6 +18,8 @@ const (
 	settleInterrupt = 500 * time.Millisecond
 	// sequencePatience is how long the rest of an escape sequence may take.
 	sequencePatience = 100 * time.Millisecond
+	// modePatience is how long an interrupted program may take to leave raw mode, which prints nothing.
+	modePatience = 5 * time.Second
 	// Recheck paces looks at what changes without any output: the terminal's
 	// modes, and whether the program has read its input.
 	Recheck = 100 * time.Millisecond
@@ -184,6 +186,9 @@ func (g *Guard) Observe(now time.Time, v View) {
 	switch {
 	case g.keys.state == inPaste || len(g.gathered) > 0 || !g.looksClean(v) && !g.backAtIdle(v) && !g.leftProgram(v):
 		g.cleanAt = time.Time{}
+		if g.last == interruptKey && now.Before(g.sequenceEnds.Add(modePatience)) {
+			g.recheckAt = now.Add(Recheck)
+		}
 	case v.Unread && !v.Canonical:
 		g.cleanAt, g.recheckAt = time.Time{}, now.Add(Recheck)
 	case g.cleanAt.IsZero() && g.interrupted != nil:
@@ -202,7 +207,13 @@ func (t *typing) looksClean(v View) bool {
 	case lineFeedKey:
 		// To a composer this is a line break, and the new line is blank but indented.
 		return v.Left+v.Right == "" && (v.Canonical || t.before.Left == "") && !t.leftOpen(v) || t.barePrompt(v)
-	case controlKey, leftKey, tailKey, escapeKey, interruptKey:
+	case interruptKey:
+		// The kernel has dropped its line, and that held all that was typed.
+		if v.Canonical && (t.interrupted != nil || t.before.Canonical) && (v.blankRow() || isPrompt(v.Left)) {
+			return true
+		}
+		fallthrough
+	case controlKey, leftKey, tailKey, escapeKey:
 		return t.shown && !t.hidden && t.restored(v)
 	}
 	return false

@@ -101,7 +101,7 @@ func (s Sight) unsafe(known string) string {
 		return notReading
 	case secondPrompt(mark) && !s.drawsItself():
 		return "the program waits for the rest of a statement"
-	case blank(s.Left), isPrompt(s.Left), s.Left == known, lineEditor, s.drawsItself():
+	case s.blankRow(), isPrompt(s.Left), s.Left == known, lineEditor, s.drawsItself():
 		return ""
 	}
 	return "the cursor is neither on a blank row nor at a prompt"
@@ -122,6 +122,9 @@ func asks(row string) bool {
 	return strings.HasSuffix(row, ":") || strings.HasSuffix(row, "?") ||
 		strings.Contains(row, "password") || strings.Contains(row, "passphrase")
 }
+
+// blankRow ignores the kernel's echo of Ctrl-C.
+func (v View) blankRow() bool { return blank(v.Left) || v.Canonical && strings.HasSuffix(v.Left, "^C") }
 
 // blank ignores the sides of a box.
 func blank(text string) bool { return strings.Trim(text, " \u00a0│┃║▌") == "" }
@@ -159,7 +162,7 @@ func secondPrompt(prompt string) bool {
 func continues(first View, prompt string) bool {
 	switch prompt = strings.TrimSpace(prompt); prompt {
 	case ">", ">>", "->", "|":
-		return isPrompt(first.Left) || !first.Canonical && !blank(first.Left)
+		return isPrompt(first.Left) || first.BracketedPaste && !blank(first.Left)
 	}
 	// psql turns the = of its prompt into a sign of what is open.
 	sql := func(p string) bool { return strings.HasSuffix(p, "=#") || strings.HasSuffix(p, "=>") }
