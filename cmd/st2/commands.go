@@ -16,6 +16,7 @@ type command struct {
 type group string
 
 const (
+	dailyGroup   group = "A day's work"
 	runGroup     group = "Run the fleet"
 	inspectGroup group = "See what it does"
 	busGroup     group = "Mail and agent state"
@@ -39,44 +40,44 @@ func (c command) tags() []string {
 
 func commands() []command {
 	return []command{
-		{name: "up", help: "Run the declared fleet and keep it running.", group: runGroup, flags: &upCmd{}},
-		{name: "down", help: "Stop the supervisor and every task.", group: runGroup, flags: &downCmd{}},
+		{name: "up", help: "Run the declared fleet and keep it running.", group: dailyGroup, flags: &upCmd{}},
+		{name: "top", help: "Watch the fleet live, and act on it.", group: dailyGroup, flags: &topCmd{}},
+		{name: "agents", help: "List the agents and their presence.", group: dailyGroup, flags: &agentsCmd{}},
+		{name: "ask", help: "Put a question to an agent, as the operator.", group: dailyGroup, flags: &askCmd{}},
+		{name: "message", help: "Send, read and archive mail.", group: dailyGroup, flags: &messageCmd{}},
+		{name: "attach", help: "Join an agent's terminal.", group: dailyGroup, flags: &attachCmd{}},
+		{name: "logs", help: "Print or follow a task's output.", group: dailyGroup, flags: &logsCmd{}},
+		{name: "why", help: "Explain the state of an agent or task.", group: dailyGroup, flags: &whyCmd{}},
+		{name: "history", help: "Show what has happened.", group: dailyGroup, flags: &historyCmd{}},
+		{name: "faults", help: "List or acknowledge faults.", group: dailyGroup, flags: &faultsCmd{}},
+		{name: "replace", help: "Restart running tasks from their current declaration.", group: dailyGroup, flags: &replaceCmd{}},
+		{name: "down", help: "Stop the supervisor and every task.", group: dailyGroup, flags: &downCmd{}},
 		{name: "unpark", help: "Give a parked task another chance.", group: runGroup, flags: &unparkCmd{}},
-		{name: "replace", help: "Restart running tasks from their current declaration.", group: runGroup, flags: &replaceCmd{}},
 		{name: "eval", help: "Run a single-file spec's evaluation.", group: runGroup, flags: &evalCmd{}},
-		{name: "top", help: "Watch the fleet live, and act on it.", group: inspectGroup, flags: &topCmd{}},
+		{name: "nudge", help: "Release an agent's held mail and wake it.", group: runGroup, flags: &nudgeCmd{}},
+		{name: "driver", help: "Run a coding harness and deliver its mail.", group: runGroup, flags: &driverCmd{}},
 		{name: "tasks", help: "List the tasks and their processes.", group: inspectGroup, flags: &tasksCmd{}},
 		{name: "doctor", help: "Check the host and say what to fix.", group: inspectGroup, flags: &doctorCmd{}},
-		{name: "why", help: "Explain the state of an agent or task.", group: inspectGroup, flags: &whyCmd{}},
-		{name: "history", help: "Show what has happened.", group: inspectGroup, flags: &historyCmd{}},
-		{name: "logs", help: "Print or follow a task's output.", group: inspectGroup, flags: &logsCmd{}},
-		{name: "attach", help: "Join an agent's terminal.", group: inspectGroup, flags: &attachCmd{}},
-		{name: "faults", help: "List or acknowledge faults.", group: inspectGroup, flags: &faultsCmd{}},
-		{name: "message", help: "Send, read and archive mail.", group: busGroup, flags: &messageCmd{}},
-		{name: "ask", help: "Put a question to an agent, as the operator.", group: busGroup, flags: &askCmd{}},
-		{name: "agents", help: "List the agents and their presence.", group: busGroup, flags: &agentsCmd{}},
+		{name: "ls", help: "List the declared agents and their tasks.", group: inspectGroup, flags: &lsCmd{}},
+		{name: "sim", help: "Test the supervisor on a simulated machine.", group: inspectGroup, flags: &simCmd{}},
+		{name: "pty", help: "Run pty on the catalog's terminals.", group: inspectGroup, flags: &ptyCmd{}, verbatim: true},
 		{name: "status", help: "Show or set an agent's presence.", group: busGroup, flags: &statusCmd{}},
 		{name: "activity", help: "Show or set what an agent is doing.", group: busGroup, flags: &activityCmd{}},
 		{name: "context", help: "Keep an agent's working state and decisions.", group: busGroup, flags: &contextCmd{}},
 		{name: "resource", help: "Work with an agent's bindings and links.", group: busGroup, flags: &resourceCmd{}},
+		{name: "ding", alias: "ping", help: "Type a notice in a terminal for each new message.", group: busGroup, flags: &dingCmd{}},
 		{name: "init", help: "Write a small working catalog for this host.", group: editGroup, flags: &initCmd{}},
 		{name: "agent", help: "Add, publish or change one agent.", group: editGroup, flags: &agentCmd{}},
 		{name: "rename", help: "Set or clear an agent's name.", group: editGroup, flags: &renameCmd{}},
 		{name: "describe", help: "Set or clear an agent's description.", group: editGroup, flags: &describeCmd{}},
 		{name: "validate", help: "Check every declaration.", group: editGroup, flags: &validateCmd{}},
-		{name: "ls", help: "List the declared agents and their tasks.", group: inspectGroup, flags: &lsCmd{}},
-		{name: "sim", help: "Test the supervisor on a simulated machine.", group: inspectGroup, flags: &simCmd{}},
 		{name: "catalog", help: "Inspect or change the catalog as a whole.", group: editGroup, flags: &catalogCmd{}},
-		{name: "pty", help: "Run pty on the catalog's terminals.", group: inspectGroup, flags: &ptyCmd{}, verbatim: true},
 		{name: "shell", help: "Start a shell with the catalog's variables.", group: setupGroup, flags: &shellCmd{}, verbatim: true},
-		{name: "ding", alias: "ping", help: "Type a notice in a terminal for each new message.", group: busGroup, flags: &dingCmd{}},
 		{name: "service", help: "Run the supervisor under systemd.", group: setupGroup, flags: &serviceCmd{}},
 		{name: "completions", help: "Print a shell's completion script.", group: setupGroup, flags: &completionsCmd{}},
 		{name: "env", help: "Print the catalog's variables for a shell.", group: setupGroup, flags: &envCmd{}},
 		{name: "sync", help: "Share the catalog between hosts.", group: setupGroup, flags: &syncCmd{}},
 		{name: "hooks", help: "Install or verify the hooks that harnesses run.", group: setupGroup, flags: &hooksCmd{}},
 		{name: "pretrust", help: "Make Claude Code and Codex trust a workspace.", group: setupGroup, flags: &pretrustCmd{}},
-		{name: "nudge", help: "Release an agent's held mail and wake it.", group: runGroup, flags: &nudgeCmd{}},
-		{name: "driver", help: "Run a coding harness and deliver its mail.", group: runGroup, flags: &driverCmd{}},
 	}
 }

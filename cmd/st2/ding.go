@@ -1,17 +1,12 @@
 package main
 
 import (
-	"cmp"
-	"errors"
 	"os"
 	"runtime"
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/daemon/terminal"
-	"github.com/st2/st2/internal/mail/ding"
-	"github.com/st2/st2/internal/mail/directory"
-	"github.com/st2/st2/ptyd/store"
+	"github.com/st2/st2/internal/ops"
 )
 
 type dingCmd struct {
@@ -37,37 +32,7 @@ func (c *dingCmd) Run(g *globals) error {
 	if err != nil {
 		return err
 	}
-	m, err := c.mailbox(d)
-	if err != nil {
-		return err
-	}
-	pty := terminal.Find()
-	return ding.Run(ctx, ding.Config{
-		Scope: d.Scope, Agent: m.ID, Locate: d.Follow(m).Box, Root: store.AmbientRoot(), Session: c.session(m),
-		PTY: pty.Path, Native: pty.Native, Interval: time.Duration(c.Interval) * time.Millisecond, Stderr: os.Stderr,
+	return ops.Ding(ctx, d, ops.DingRequest{
+		Session: c.Session, Identity: c.Identity, AgentID: c.AgentID, Interval: time.Duration(c.Interval) * time.Millisecond, Log: os.Stderr,
 	})
-}
-
-func (c *dingCmd) mailbox(d *directory.Directory) (directory.Mailbox, error) {
-	own := os.Getenv(spec.EnvAgent)
-	if c.Identity == "" || c.Identity == own { // A declared companion need not read the fleet.
-		id := cmp.Or(c.AgentID, spec.AgentID(own))
-		if id == "" {
-			return directory.Mailbox{}, errors.New("no acting identity: pass --identity or set $ST_AGENT")
-		}
-		if m, err := d.ByID(id); err == nil || c.Identity == "" {
-			return m, err
-		}
-	}
-	return d.Named(c.Identity, spec.ToActAs)
-}
-
-func (c *dingCmd) session(m directory.Mailbox) store.ID {
-	own := string(m.ID)
-	if c.Identity != "" && c.Identity != own {
-		own = c.Identity
-	} else if m.Agent != nil && m.Agent.Task(spec.MainTask) != nil {
-		own = string(m.Agent.Task(spec.MainTask).RuntimeID)
-	}
-	return cmp.Or(c.Session, own)
 }

@@ -2,11 +2,9 @@ package main
 
 import (
 	"fmt"
+	"io"
 
-	"github.com/st2/st2/internal/harness/hooks"
-	"github.com/st2/st2/internal/sys/fsys"
-	"github.com/st2/st2/internal/sys/scope"
-	"github.com/st2/st2/internal/sys/version"
+	"github.com/st2/st2/internal/ops"
 )
 
 type hooksCmd struct {
@@ -21,39 +19,36 @@ func (*hooksCmd) Help() string {
 
 type hooksInstallCmd struct {
 	Replace bool `aliases:"allow-downgrade" help:"Select the set even if the selected one is newer, cannot be ordered or is unreadable."`
+	jsonFlag
 }
 
 func (*hooksInstallCmd) Help() string { return "Example: st2 hooks install --replace" }
 
 func (c *hooksInstallCmd) Run() error {
-	root := scope.Hooks()
-	dir, err := hooks.Install(fsys.OS{}, root, version.Current(), hooks.Authority(c.Replace))
-	if err == nil {
-		fmt.Printf("installed hook set %s in %s\nreceipt %s\n", hooks.SetID(), dir, hooks.ReceiptPath(root))
-	}
-	return err
+	set, err := ops.InstallHooks(c.Replace)
+	return show(c.jsonFlag, set, err, func(out io.Writer, s ops.HookSet) {
+		fmt.Fprintf(out, "installed hook set %s in %s\nreceipt %s\n", s.ID, s.Dir, s.Receipt)
+	})
 }
 
-type hooksVerifyCmd struct{}
+type hooksVerifyCmd struct{ jsonFlag }
 
 func (*hooksVerifyCmd) Help() string { return "Example: st2 hooks verify" }
 
-func (*hooksVerifyCmd) Run() error {
-	dir, err := hooks.Verify(fsys.OS{}, scope.Hooks())
-	if err == nil {
-		fmt.Printf("verified hook set %s in %s\n", hooks.SetID(), dir)
-	}
-	return err
+func (c *hooksVerifyCmd) Run() error {
+	set, err := ops.VerifyHooks()
+	return show(c.jsonFlag, set, err, func(out io.Writer, s ops.HookSet) {
+		fmt.Fprintf(out, "verified hook set %s in %s\n", s.ID, s.Dir)
+	})
 }
 
-type hooksVerifyOwnCmd struct{}
+type hooksVerifyOwnCmd struct{ jsonFlag }
 
 func (*hooksVerifyOwnCmd) Help() string { return "Example: st2 hooks verify-own" }
 
-func (*hooksVerifyOwnCmd) Run() error {
-	dir, err := hooks.VerifyOwn(fsys.OS{}, scope.Hooks())
-	if err == nil {
-		fmt.Printf("verified this binary's hook set %s in %s\n", hooks.SetID(), dir)
-	}
-	return err
+func (c *hooksVerifyOwnCmd) Run() error {
+	set, err := ops.VerifyOwnHooks()
+	return show(c.jsonFlag, set, err, func(out io.Writer, s ops.HookSet) {
+		fmt.Fprintf(out, "verified this binary's hook set %s in %s\n", s.ID, s.Dir)
+	})
 }

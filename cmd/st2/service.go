@@ -1,19 +1,17 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
 	"syscall"
 
-	"github.com/st2/st2/catalog"
+	"github.com/st2/st2/internal/ops"
 	"github.com/st2/st2/internal/setup/service"
-	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/view"
 )
 
 type serviceCmd struct {
@@ -37,56 +35,29 @@ type serviceInstallCmd struct {
 	scopeFlags
 	PTYRoot     string `name:"pty-root" placeholder:"<DIR>" help:"The folder of the terminals. Default: $PTY_ROOT, else the catalog's."`
 	MemoryMaxMB uint   `name:"memory-max-mb" default:"1024" placeholder:"<N>" help:"The supervisor's memory limit."`
+	jsonFlag
 }
 
 func (*serviceInstallCmd) Help() string { return "Example: st2 service install ~/fleet" }
 
 func (c *serviceInstallCmd) Run(g *globals) error {
-	if c.MemoryMaxMB == 0 {
-		return errors.New("--memory-max-mb must be greater than zero")
-	}
-	scope, err := g.scope(c.Path, c.hostFlag)
+	place, err := c.place(g)
 	if err != nil {
 		return err
 	}
-	snapshot, err := catalog.Load(fsys.OS{}, scope.Catalog, scope.Host)
-	if err != nil {
-		return err
-	}
-	unit := service.Unit{Catalog: scope.Catalog, Host: c.Host, MemoryMB: c.MemoryMaxMB}
-	declared := snapshot.Settings.CatalogPTYRoot(scope.Catalog, os.LookupEnv)
-	// In another root than this shell's, the service would start each running agent again.
-	if ambient := snapshot.Settings.EffectivePTYRoot(scope.Catalog, os.LookupEnv); ambient != declared {
-		unit.PTYRoot = ambient
-	}
-	if c.PTYRoot != "" {
-		if _, err := os.Stat(c.PTYRoot + "/"); err != nil {
-			return fmt.Errorf("cannot use the PTY root: %w", err)
-		}
-		unit.PTYRoot, err = filepath.Abs(c.PTYRoot)
-	}
-	path, pathErr := service.Path()
-	self, selfErr := os.Executable()
-	if err := errors.Join(err, pathErr, selfErr); err != nil {
-		return err
-	}
-	unit.Binary = self
-	if err := unit.Install(context.Background(), path); err != nil {
-		return err
-	}
-	fmt.Printf("unit\t%s\ninstalled\ncatalog\t%s\nhost\t%s\npty-root\t%s\nmemory-max-mb\t%d\n", path, scope.Catalog, scope.Host,
-		cmp.Or(unit.PTYRoot, declared), c.MemoryMaxMB)
-	for _, warning := range unit.Warnings(context.Background(), snapshot) {
-		fmt.Fprintln(os.Stderr, "warning:", warning)
-	}
-	return nil
+	s, err := ops.InstallService(context.Background(), ops.ServiceRequest{Place: place, PTYRoot: c.PTYRoot, MemoryMaxMB: c.MemoryMaxMB})
+	return show(c.jsonFlag, s, err, withNotes(view.Service))
 }
 
-type serviceStatusCmd struct{}
+type serviceStatusCmd struct{ jsonFlag }
 
 func (*serviceStatusCmd) Help() string { return "Example: st2 service status" }
 
-func (*serviceStatusCmd) Run() error {
+func (c *serviceStatusCmd) Run() error {
+	if c.JSON {
+		state, err := ops.ServiceStatus(context.Background())
+		return show(c.jsonFlag, state, err, nil)
+	}
 	path, err := exec.LookPath("systemctl")
 	if err == nil {
 		err = syscall.Exec(path, []string{"systemctl", "--user", "status", service.Name, "--no-pager"}, os.Environ())
@@ -99,12 +70,5 @@ type serviceUninstallCmd struct{}
 func (*serviceUninstallCmd) Help() string { return "Example: st2 service uninstall" }
 
 func (*serviceUninstallCmd) Run() error {
-	path, err := service.Path()
-	if err == nil {
-		err = service.Uninstall(context.Background(), path)
-	}
-	if err == nil {
-		fmt.Println("uninstalled")
-	}
-	return err
+	return printLine("uninstalled", ops.UninstallService(context.Background()))
 }

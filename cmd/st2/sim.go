@@ -9,6 +9,7 @@ import (
 
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/human"
 	"github.com/st2/st2/internal/sys/shellword"
 	"github.com/st2/st2/sim"
 )
@@ -18,7 +19,8 @@ const defaultRuns = 1000
 type simCmd struct {
 	Seed  *uint64 `help:"The first seed. Default: a random one." placeholder:"N"`
 	Runs  *uint64 `help:"How many seeds to run. Default: 1 with --seed, --trace or --catalog, else 1000." placeholder:"N"`
-	Trace bool    `help:"Print every step."`
+	Trace bool    `xor:"form" help:"Print every step."`
+	JSON  bool    `xor:"form" help:"Print JSON."`
 	hostFlag
 }
 
@@ -26,6 +28,15 @@ func (simCmd) Help() string {
 	return "Runs the real supervisor on a simulated machine, under faults drawn from each seed. " +
 		"With --catalog the fleet has that catalog's shape, and otherwise it is generated. Nothing real is started or written.\n\n" +
 		"Example: st2 sim --seed 7 --trace"
+}
+
+// simResult is the JSON of st2 sim.
+type simResult struct {
+	FirstSeed  uint64  `json:"firstSeed"`
+	Runs       uint64  `json:"runs"`
+	Steps      uint64  `json:"steps"`
+	FailedSeed *uint64 `json:"failedSeed"`
+	Error      string  `json:"error,omitempty"`
 }
 
 func (c *simCmd) Run(g *globals) error {
@@ -40,11 +51,19 @@ func (c *simCmd) Run(g *globals) error {
 	// A run keeps little and discards much, so collecting often would double its cost.
 	debug.SetGCPercent(800)
 	steps, failure := batch.Run()
-	if failure == nil {
-		fmt.Fprintf(out, "%s from %d: every invariant held, over %d steps\n", counted(int(batch.Runs), "seed"), batch.First, steps)
+	result := simResult{FirstSeed: batch.First, Runs: batch.Runs, Steps: uint64(steps)}
+	switch {
+	case failure != nil:
+	case c.JSON:
+		return printJSON(result)
+	default:
+		fmt.Fprintf(out, "%s from %d: every invariant held, over %d steps\n", human.Count(int(batch.Runs), "seed"), batch.First, steps)
 		return out.Flush()
 	}
-	if !c.Trace {
+	if c.JSON {
+		result.FailedSeed, result.Error = &failure.Seed, failure.Error()
+		_ = encodeJSON(out, result, "") // As with the flush.
+	} else if !c.Trace {
 		fmt.Fprint(out, failure.Before)
 	}
 	_ = out.Flush() // The failure matters more.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/st2/st2/catalog/single"
+	"github.com/st2/st2/internal/sys/human"
 	"github.com/st2/st2/messages/bus"
 )
 
@@ -18,7 +19,7 @@ func listSpec(file *single.File) {
 	if file.Eval != nil {
 		block = ", + eval block"
 	}
-	fmt.Fprintf(&out, "spec %s  %s  (host %s; %s%s)\n", file.Path, use, cmp.Or(file.Host, "<none>"), counted(len(file.Agents), "agent"), block)
+	fmt.Fprintf(&out, "spec %s  %s  (host %s; %s%s)\n", file.Path, use, cmp.Or(file.Host, "<none>"), human.Count(len(file.Agents), "agent"), block)
 	for _, a := range file.Agents {
 		fmt.Fprintf(&out, "  %s  ws=%s\n      command: %s\n", a.ID, cmp.Or(a.Workspace, "."), bus.OneLine(a.Command))
 		if a.Ding != nil {

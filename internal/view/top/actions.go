@@ -1,16 +1,21 @@
 package top
 
 import (
+	"context"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
-	"slices"
 
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/fleet"
+	"github.com/st2/st2/internal/mail/directory"
+	"github.com/st2/st2/internal/ops"
+	"github.com/st2/st2/internal/ops/replace"
 	"github.com/st2/st2/internal/sys/proc"
+	"github.com/st2/st2/internal/view"
 	"github.com/st2/st2/messages/bus"
 )
 
@@ -65,26 +70,15 @@ func (m *model) answer(msg tea.Msg) tea.Cmd {
 	return nil
 }
 
-// command is st2 itself, for this catalog and host. last follows a "--", since it is a person's text.
-func (m *model) command(args []string, last ...string) *exec.Cmd {
-	self, _ := os.Executable()
-	args = slices.Concat([]string{"--catalog", m.scope.Catalog}, args, []string{"--host", string(m.scope.Host)})
-	if len(last) > 0 {
-		args = slices.Concat(args, []string{"--"}, last)
+// do runs an operation beside the view, and shows what it writes as one line.
+func (m *model) do(operation func(ctx context.Context, out io.Writer) error) tea.Cmd {
+	return func() tea.Msg {
+		output := &proc.Tail{Keep: noticeBytes}
+		if err := operation(context.Background(), output); err != nil {
+			fmt.Fprintln(output, "Error:", err)
+		}
+		return notice(output, nil)
 	}
-	return exec.Command(self, args...)
-}
-
-func (m *model) run(args []string, last ...string) tea.Cmd {
-	command := m.command(args, last...)
-	return func() tea.Msg { return outcome(command) }
-}
-
-// outcome runs a command, and returns the end of what it said as one line.
-func outcome(command *exec.Cmd) acted {
-	output := &proc.Tail{Keep: noticeBytes}
-	command.Stdout, command.Stderr = output, output
-	return notice(output, command.Run())
 }
 
 func notice(output *proc.Tail, err error) acted {
@@ -97,33 +91,62 @@ func notice(output *proc.Tail, err error) acted {
 
 // act starts what a key does to an agent. Whatever disrupts it is confirmed first.
 func (m *model) act(key string, a *agent) tea.Cmd {
-	id := string(a.ID)
 	switch key {
 	case "enter", "a":
 		return m.attach(a)
 	case "m":
 		return m.ask(&question{prompt: fmt.Sprintf("to %s: ", a.Address), entered: func(text string) tea.Cmd {
-			return m.run([]string{"ask"}, string(a.Host)+"."+string(a.Address), text)
+			return m.send(a, text)
 		}}, "")
 	case "u":
 		if tasks := a.tasksThat(parked); len(tasks) > 0 {
-			return m.run([]string{"unpark"}, tasks...)
+			return m.unpark(tasks)
 		}
 		m.notice = fmt.Sprintf("%s is not parked", a.Address)
 	case "s":
 		if a.Desired.State != spec.Running {
-			return m.confirm(fmt.Sprintf("Resume %s?", a.Address), "agent", "desired-state", "--id", id, "running")
+			return m.confirm(fmt.Sprintf("Resume %s?", a.Address), m.declare(a, spec.Desired{State: spec.Running}))
 		}
 		return m.confirm(fmt.Sprintf("Suspend %s? Its tasks will be stopped.", a.Address),
-			"agent", "desired-state", "--id", id, "suspended", "--reason", "Suspended from st2 top")
+			m.declare(a, spec.Desired{State: spec.Suspended, Reason: "Suspended from st2 top"}))
 	case "r":
 		return m.replace(a)
 	}
 	return nil
 }
 
-func (m *model) confirm(text string, args ...string) tea.Cmd {
-	return m.ask(&question{prompt: text + " [y/N] ", confirmed: m.run(args)}, "")
+func (m *model) confirm(text string, action tea.Cmd) tea.Cmd {
+	return m.ask(&question{prompt: text + " [y/N] ", confirmed: action}, "")
+}
+
+func (m *model) send(a *agent, text string) tea.Cmd {
+	return m.do(func(_ context.Context, out io.Writer) error {
+		posted, err := ops.NewMail(directory.Open(m.scope), ops.Ref{}).Ask(ops.Ref{ID: a.ID}, text)
+		view.Warnings(out, posted.Warnings)
+		fmt.Fprintln(out, posted.Filename)
+		return err
+	})
+}
+
+func (m *model) unpark(tasks []string) tea.Cmd {
+	return m.do(func(_ context.Context, out io.Writer) error {
+		result, err := ops.Unpark(ops.UnparkRequest{Scope: m.scope, Tasks: tasks})
+		if len(result.Tasks) > 0 {
+			view.Unparked(out, result)
+		}
+		return err
+	})
+}
+
+func (m *model) declare(a *agent, want spec.Desired) tea.Cmd {
+	return m.do(func(ctx context.Context, out io.Writer) error {
+		cat := ops.OpenCatalog(m.scope, spec.AgentID(os.Getenv(spec.EnvAgent)))
+		edit, err := cat.SetDesiredState(ctx, ops.StateRequest{Agent: ops.Ref{ID: a.ID}, Desired: want})
+		if err == nil {
+			view.StateEdit(out, edit)
+		}
+		return err
+	})
 }
 
 func (m *model) attach(a *agent) tea.Cmd {
@@ -132,7 +155,9 @@ func (m *model) attach(a *agent) tea.Cmd {
 		return nil
 	}
 	// The view is drawn again at once, over whatever the command has printed.
-	command, complaint := m.command([]string{"attach"}, string(a.foremost().RuntimeID)), &proc.Tail{Keep: noticeBytes}
+	self, _ := os.Executable() // Without it the command fails, and says so.
+	command := exec.Command(self, "--catalog", m.scope.Catalog, "attach", "--host", string(m.scope.Host), "--", string(a.foremost().RuntimeID))
+	complaint := &proc.Tail{Keep: noticeBytes}
 	command.Stderr = complaint
 	return tea.ExecProcess(command, func(err error) tea.Msg { return notice(complaint, err) })
 }
@@ -147,9 +172,11 @@ func (m *model) replace(a *agent) tea.Cmd {
 		m.notice = fmt.Sprintf("%s has no task on this host", a.Address)
 		return nil
 	}
-	args := []string{"replace"}
-	for _, task := range tasks {
-		args = append(args, "--task="+task)
-	}
-	return m.confirm(fmt.Sprintf("Replace %s? Its process will be stopped.", a.Address), args...)
+	return m.confirm(fmt.Sprintf("Replace %s? Its process will be stopped.", a.Address), m.do(func(ctx context.Context, out io.Writer) error {
+		result, err := ops.Replace(ctx, replace.Order{
+			Scope: m.scope, Selectors: tasks, OnProgress: func(int, int) {}, OnWait: func(spec.RuntimeID, string) {},
+		})
+		view.Replacement(out, out, result)
+		return err
+	}))
 }

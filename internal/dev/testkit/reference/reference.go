@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -131,7 +132,7 @@ func options(out *strings.Builder, title string, n *kong.Node) {
 			help += " Default: " + v.Default + "."
 		}
 		if v.Flag != nil && v.Required {
-			help += " Required."
+			help += requirement(v.Flag, n.Flags)
 		}
 		cells := strings.NewReplacer("|", `\|`, "\n", " ")
 		fmt.Fprintf(&rows, "| `%s` | %s |\n", cells.Replace(spelling), cells.Replace(markdown(help)))
@@ -147,6 +148,20 @@ func options(out *strings.Builder, title string, n *kong.Node) {
 	if rows.Len() > 0 {
 		fmt.Fprintf(out, "\n| %s | Meaning |\n|---|---|\n%s", title, rows.String())
 	}
+}
+
+// requirement words a required flag. Of those that exclude each other, kong requires only one.
+func requirement(f *kong.Flag, all []*kong.Flag) string {
+	var others []string
+	for _, other := range all {
+		if other != f && other.Required && slices.ContainsFunc(other.Xor, func(group string) bool { return slices.Contains(f.Xor, group) }) {
+			others = append(others, "`--"+other.Name+"`")
+		}
+	}
+	if len(others) == 0 {
+		return " Required."
+	}
+	return " Give either this or " + strings.Join(others, " or ") + "."
 }
 
 // markdown keeps text outside backquotes from being read as markup.
