@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon"
@@ -53,7 +54,11 @@ func Unpark(r UnparkRequest) (Unparked, error) {
 	done, err := daemon.Unpark(r.Scope, ids)
 	result := Unparked{[]UnparkedTask{}, done.Supervised}
 	for _, request := range done.Requests {
-		result.Tasks = append(result.Tasks, UnparkedTask{request.Task, names.task(request.Task), request.Parked})
+		name := string(request.Task)
+		if !slices.Contains(r.Tasks, name) { // A script that gave the ID looks for it.
+			name = names.task(request.Task)
+		}
+		result.Tasks = append(result.Tasks, UnparkedTask{request.Task, name, request.Parked})
 	}
 	return result, err
 }
