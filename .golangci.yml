@@ -48,6 +48,14 @@ linters:
           deny:
             - {pkg: github.com/st2/st2/actors, desc: the checkers share no logic with what they check}
             - {pkg: github.com/st2/st2/internal, desc: the checkers share no logic with what they check}
+        views:
+          files: ["**/internal/view/**", "!$test"]
+          deny:
+            - {pkg: github.com/st2/st2/internal/daemon/effects, desc: a view renders a fleet.Snapshot and calls ops}
+            - {pkg: github.com/st2/st2/internal/daemon/terminal, desc: a view renders a fleet.Snapshot and calls ops}
+            - {pkg: github.com/st2/st2/internal/daemon/stuck, desc: a view renders a fleet.Snapshot and calls ops}
+            - {pkg: github.com/st2/st2/internal/daemon/store, desc: a view renders a fleet.Snapshot and calls ops}
+            - {pkg: github.com/st2/st2/internal/daemon/control, desc: a view renders a fleet.Snapshot and calls ops}
         terminals:
           files: ["**/ptyd/**", "**/cmd/pty/**", "!$test"]
           deny:

@@ -4,12 +4,12 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/fleet"
+	"github.com/st2/st2/internal/view"
 	"github.com/st2/st2/messages/bus"
 )
 
@@ -18,12 +18,13 @@ type agentsCmd struct {
 	JSON     bool         `help:"Print JSON."`
 	Enrich   bool         `help:"Add the unread count and the time of the last activity. Needs --json."`
 	Status   bus.Presence `help:"Keep only agents with this presence." placeholder:"WORD"`
+	State    fleet.State  `help:"Keep only agents in this state, such as needs-you." placeholder:"WORD"`
 	Identity string       `xor:"select" help:"Select one agent by HOST.IDENTITY." placeholder:"HOST.IDENTITY"`
 	ID       spec.AgentID `xor:"select" help:"Select one agent by its ID." placeholder:"ID"`
 	busFlags
 }
 
-func (agentsCmd) Help() string { return "Example: st2 agents --status available" }
+func (agentsCmd) Help() string { return "Example: st2 agents --state needs-you" }
 
 func (c *agentsCmd) Run(g *globals) error {
 	switch {
@@ -31,6 +32,8 @@ func (c *agentsCmd) Run(g *globals) error {
 		return usageError("--enrich needs --json")
 	case c.Status != "" && !c.Status.Known():
 		return usageError(fmt.Sprintf("no agent can have the status %q: use offline, available, busy, away, dnd or unknown", c.Status))
+	case c.State != "" && !slices.Contains(fleet.States, c.State):
+		return usageError(fmt.Sprintf("no agent can be in the state %q: use one of %s", c.State, fleet.States))
 	case c.Path != "" && c.Root != "":
 		return usageError("the catalog is named twice: drop --root or the other path")
 	}
@@ -42,39 +45,20 @@ func (c *agentsCmd) Run(g *globals) error {
 	if err != nil {
 		return err
 	}
-	rows := fleet.WithHosts(d.Bus, d.Scope, fleet.Rows(d.Bus, agents, fleet.Detail(c.Enrich))...)
-	rows = slices.DeleteFunc(rows, func(r fleet.Row) bool { return c.Status != "" && r.Status != c.Status })
-	fleet.MarkStuck(d.Scope, rows)
-	if c.JSON {
-		return printJSONList(rows)
+	q := fleet.Query{Mail: c.Enrich}
+	if q.Catalog, err = d.Snapshot(); err != nil {
+		return err
 	}
-	return printBuffered(func(out io.Writer) {
-		for _, row := range rows {
-			fmt.Fprintln(out, strings.Join(rosterCells(row), "\t"))
-		}
+	if c.Identity != "" || c.ID != "" {
+		q.Only = agents
+	}
+	s := fleet.Read(d.Scope, q)
+	s.Agents = slices.DeleteFunc(s.Agents, func(a *fleet.Agent) bool {
+		return c.Status != "" && a.Status != c.Status || c.State != "" && a.State != c.State
 	})
-}
-
-func rosterCells(row fleet.Row) []string {
-	observed := "-"
-	if row.ObservedState != nil {
-		observed = bus.OneLine(string(row.ObservedState.State))
+	if c.JSON {
+		return printJSONList(s.Agents)
 	}
-	cells := []string{row.Identity, string(row.Status), "obs:" + observed, "ctx:" + row.Context.Brief(), row.Agent.Name, row.Agent.Description}
-	if string(row.Address) != string(row.Agent.Identity) {
-		cells = append(cells, "address:"+string(row.Address))
-	}
-	if row.Host != nil {
-		cells = append(cells, "host:"+row.Host.Describe(time.Now()))
-	}
-	switch desired := row.Agent.Desired; {
-	case row.Stuck != nil:
-		return append(cells, fmt.Sprintf("[stuck: %s]", row.Stuck))
-	case desired.State == spec.Running:
-		return cells
-	case desired.Reason == "":
-		return append(cells, fmt.Sprintf("[%s]", desired.State))
-	default:
-		return append(cells, fmt.Sprintf("[%s: %s]", desired.State, desired.Reason))
-	}
+	defer view.Supervision(os.Stderr, s)
+	return printBuffered(func(out io.Writer) { view.Roster(out, s) })
 }

@@ -2,19 +2,16 @@ package main
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"fmt"
 	"os"
-	"slices"
-	"strings"
-	"text/tabwriter"
 
 	"github.com/st2/st2/catalog"
-	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/human"
+	"github.com/st2/st2/internal/sys/scope"
+	"github.com/st2/st2/internal/view"
 	"github.com/st2/st2/internal/view/graph"
-	"github.com/st2/st2/messages/bus"
 )
 
 type graphCmd struct {
@@ -29,19 +26,19 @@ func (c *graphCmd) Run(g *globals) error {
 	if err != nil {
 		return err
 	}
-	report, fleet := c.build(root)
+	report := c.build(root)
 	if c.JSON {
 		err = printJSON(report)
 	} else {
-		err = printGraph(report, fleet)
+		err = printGraph(report)
 	}
 	if err == nil && !report.Complete {
-		return fmt.Errorf("the catalog graph is incomplete: %s", counted(len(report.Issues.Errors()), "error"))
+		return fmt.Errorf("the catalog graph is incomplete: %s", human.Count(len(report.Issues.Errors()), "error"))
 	}
 	return err
 }
 
-func (c *graphCmd) build(root string) (graph.Graph, *spec.Fleet) {
+func (c *graphCmd) build(root string) graph.Graph {
 	files := fsys.OS{}
 	_, unlock, err := catalog.LockShared(context.Background(), files, root)
 	var s *catalog.Snapshot
@@ -51,35 +48,17 @@ func (c *graphCmd) build(root string) (graph.Graph, *spec.Fleet) {
 	}
 	if err != nil {
 		settings, _ := catalog.LoadSettings(files, root) // The first failure is the one to report.
-		return graph.Unreadable(catalog.ProcessContext(root, settings), err), spec.NewFleet(nil)
+		return graph.Unreadable(catalog.ProcessContext(root, settings), err)
 	}
-	return graph.Build(files, s, catalog.ProcessContext(root, s.Settings), bus.Real()), s.Fleet
+	return graph.Build(files, s, catalog.ProcessContext(root, s.Settings), scope.NewScope(root, c.host()))
 }
 
-// printGraph indents each agent under its supervisor. One whose chain is
-// broken stands at the margin.
-func printGraph(g graph.Graph, fleet *spec.Fleet) error {
-	lineage := map[*spec.Agent][]*spec.Agent{}
-	for _, a := range fleet.Agents() {
-		lineage[a] = []*spec.Agent{a}
-		if chain := fleet.Chain(a); chain.Fault == "" {
-			slices.Reverse(chain.Ancestors)
-			lineage[a] = append(chain.Ancestors, a)
-		}
-	}
-	slices.SortFunc(g.Agents, func(x, y graph.Agent) int {
-		return slices.CompareFunc(lineage[x.Spec], lineage[y.Spec], spec.CompareAgents)
-	})
+func printGraph(g graph.Graph) error {
 	out := bufio.NewWriter(os.Stdout)
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "AGENT\tDESIRED\tDRIVER\tPRESENCE\tINBOX\tID")
-	for _, a := range g.Agents {
-		fmt.Fprintf(table, "%s%s.%s\t%s\t%s\t%s\t%d\t%s\n", strings.Repeat("  ", len(lineage[a.Spec])-1), a.Host, a.Address,
-			a.DesiredState, cmp.Or(a.Spec.Driver, "-"), a.Runtime.Presence, a.Runtime.Inbox, a.ID)
+	if g.Fleet != nil {
+		view.Graph(out, g.Fleet)
+		defer view.Supervision(os.Stderr, g.Fleet)
 	}
-	if err := table.Flush(); err != nil {
-		return err
-	}
-	printIssues(out, g.Issues)
+	view.Issues(out, g.Issues)
 	return out.Flush()
 }

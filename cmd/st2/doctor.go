@@ -2,19 +2,20 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
-	"strings"
+	"slices"
 
 	"golang.org/x/term"
 
 	"github.com/st2/st2/internal/view/doctor"
-	"github.com/st2/st2/messages/bus"
 )
 
 type doctorCmd struct {
 	scopeFlags
 	RequireSupervisor bool `help:"Count it as a problem if no st2 up is running."`
 	Quiet             bool `short:"q" help:"Leave out the checks that pass."`
+	jsonFlag
 }
 
 func (*doctorCmd) Help() string {
@@ -29,29 +30,15 @@ func (c *doctorCmd) Run(g *globals) error {
 	if err != nil {
 		return err
 	}
-	marks := [...]string{doctor.Passed: "✓", doctor.Advisory: "⚠", doctor.Problem: "✗"}
-	if wantsColour() {
-		marks = [...]string{doctor.Passed: "\x1b[32m✓\x1b[m", doctor.Advisory: "\x1b[33m⚠\x1b[m", doctor.Problem: "\x1b[31m✗\x1b[m"}
+	report := doctor.Examine(scope, c.RequireSupervisor)
+	if c.Quiet {
+		report.Findings = slices.DeleteFunc(report.Findings, func(f doctor.Finding) bool { return f.Grade == doctor.Passed })
 	}
-	var out strings.Builder
-	fmt.Fprintf(&out, "st2 doctor — catalog %s, host '%s'\n", scope.Catalog, scope.Host)
-	problems := 0
-	for _, f := range doctor.Examine(scope, c.RequireSupervisor) {
-		if f.Grade == doctor.Problem {
-			problems++
-		}
-		if f.Grade != doctor.Passed {
-			fmt.Fprintf(&out, "  %s %s — %s\n", marks[f.Grade], bus.OneLine(f.Label), bus.OneLine(f.Detail))
-		} else if !c.Quiet {
-			fmt.Fprintf(&out, "  %s %s\n", marks[f.Grade], f.Label)
-		}
+	err = show(c.jsonFlag, report, nil, func(out io.Writer, r doctor.Report) { r.Write(out, wantsColour()) })
+	if err == nil && report.Problems > 0 {
+		return fmt.Errorf("%d problem(s) found", report.Problems)
 	}
-	if problems > 0 {
-		fmt.Print(out.String())
-		return fmt.Errorf("%d problem(s) found", problems)
-	}
-	fmt.Printf("%s\n%s all checks passed\n", &out, marks[doctor.Passed])
-	return nil
+	return err
 }
 
 func wantsColour() bool {

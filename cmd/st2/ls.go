@@ -14,6 +14,7 @@ import (
 	"github.com/st2/st2/catalog/single"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/human"
 )
 
 type lsCmd struct {
@@ -59,7 +60,7 @@ func (c *lsCmd) Run(g *globals) error {
 }
 
 func listAgent(out *bufio.Writer, a *spec.Agent) {
-	fmt.Fprintf(out, "%s  [service] (%s)", a.BusIdentity(), counted(len(a.Tasks), "task"))
+	fmt.Fprintf(out, "%s  [service] (%s)", a.BusIdentity(), human.Count(len(a.Tasks), "task"))
 	if !a.Runnable() {
 		fmt.Fprint(out, "  [UNRENDERED: no task launch]")
 	}

@@ -52,6 +52,9 @@ func run(args []string) error {
 	}
 	scope.Anchor()
 	environ.LeaveHarnessSession()
+	if namesNoCommand(args) {
+		return overview(args)
+	}
 	var g globals
 	// Help is buffered so that it leaves in one write: callers pipe it into grep -q.
 	var help bytes.Buffer
@@ -59,9 +62,6 @@ func run(args []string) error {
 		_, _ = os.Stdout.Write(bytes.ReplaceAll(help.Bytes(), []byte("=<"), []byte(" <"))) // As in --task <TASK>.
 		os.Exit(code)
 	}))
-	if len(args) == 0 {
-		args = []string{"--help"}
-	}
 	ctx, err := parser.Parse(args)
 	if err != nil {
 		return usageError(err.Error() + " (see --help)")

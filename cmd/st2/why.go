@@ -1,8 +1,6 @@
 package main
 
 import (
-	"fmt"
-
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/fleet"
 	"github.com/st2/st2/internal/view/why"
@@ -26,7 +24,10 @@ func (f subjectFlags) find(g *globals) (fleet.Subject, error) {
 	return fleet.Find(scope, f.Ref, f.ID)
 }
 
-type whyCmd struct{ subjectFlags }
+type whyCmd struct {
+	subjectFlags
+	jsonFlag
+}
 
 func (*whyCmd) Help() string {
 	return `Says why an agent's tasks are in their state, with their recent launches and
@@ -49,7 +50,6 @@ func (c *whyCmd) Run(g *globals) error {
 	}
 	ctx, stop := untilSignalled()
 	defer stop()
-	text, err := why.Why(ctx, subject, flags)
-	fmt.Print(text)
-	return err
+	explanation, err := why.Why(ctx, subject, flags)
+	return show(c.jsonFlag, explanation, err, why.Write)
 }

@@ -1,7 +1,9 @@
 package daemon
 
 import (
+	"context"
 	"fmt"
+	"hash/maphash"
 	"runtime"
 
 	"github.com/st2/st2/internal/daemon/control"
@@ -12,9 +14,50 @@ import (
 type health struct {
 	lastAudit messages.Instant
 	blocked   string
+	// passes counts those that may have changed a verdict. changed, if anybody waits, is closed by the next.
+	passes  uint64
+	changed chan struct{}
+	// verdicts is a digest of the last audit's, in any order.
+	verdicts uint64
 }
 
+func (h *health) serial() uint64 { return h.passes + 1 }
+
+// after returns a channel that is closed once the serial is another.
+func (h *health) after(serial uint64) <-chan struct{} {
+	if serial != h.serial() {
+		past := make(chan struct{})
+		close(past)
+		return past
+	}
+	if h.changed == nil {
+		h.changed = make(chan struct{})
+	}
+	return h.changed
+}
+
+// count leaves out an audit that found what the last one did, so that an idle fleet wakes no view.
+func (h *health) count(r messages.Report) {
+	if r.Full {
+		var verdicts uint64
+		for _, o := range r.Outcomes {
+			verdicts += maphash.Comparable(verdictSeed, [2]string{string(o.ID), string(o.Verdict)})
+		}
+		if verdicts == h.verdicts && h.blocked == "" && !Eventful(r) {
+			return
+		}
+		h.verdicts = verdicts
+	}
+	if h.passes++; h.changed != nil {
+		close(h.changed)
+		h.changed = nil
+	}
+}
+
+var verdictSeed = maphash.MakeSeed()
+
 func (h *health) note(now messages.Instant, r messages.Report) {
+	h.count(r)
 	switch {
 	case r.Skipped != "":
 		h.blocked = r.Skipped
@@ -39,7 +82,7 @@ func (l *loop) answerReplace(e messages.AnswerReplace) {
 }
 
 // serve answers one request on the control socket.
-func (l *loop) serve(r control.Request) control.Reply {
+func (l *loop) serve(ctx context.Context, r control.Request) control.Reply {
 	switch r.Op {
 	case control.Wake, control.Audit:
 		l.tell(messages.HostActor, messages.Wake{Full: r.Op == control.Audit})
@@ -48,9 +91,14 @@ func (l *loop) serve(r control.Request) control.Reply {
 	case control.Replace:
 		return l.replace(r)
 	case control.Status:
-		reply := make(chan control.Reply, 1)
-		l.bag.Post(func() { reply <- l.status(r) })
-		return <-reply
+		return l.vouch(r)
+	case control.Changes:
+		changed := make(chan (<-chan struct{}), 1)
+		l.bag.Post(func() { changed <- l.health.after(r.Serial) })
+		select {
+		case <-<-changed:
+		case <-ctx.Done():
+		}
 	default:
 		return control.Reply{Err: fmt.Sprintf("the running supervisor does not know the request %q; restart `st2 up`", r.Op)}
 	}
@@ -80,10 +128,29 @@ func (l *loop) replace(r control.Request) control.Reply {
 	return reply
 }
 
+// vouch answers a Status. Only the ledger is read on the actors' goroutine.
+func (l *loop) vouch(r control.Request) control.Reply {
+	status := make(chan control.Reply, 1)
+	l.bag.Post(func() { status <- l.status(r) })
+	reply := <-status
+	reply.PTYRoot = l.performer.PTYRoot()
+	for i := range reply.Tasks {
+		s := &reply.Tasks[i]
+		gen, watched := l.performer.Watched(s.Task)
+		if !r.Live || !watched || s.Verdict != messages.Adopted && s.Verdict != messages.Started && s.Verdict != messages.Restarted {
+			continue
+		}
+		if s.Live = (&control.Live{Generation: gen}); r.Evidence {
+			s.Live.Launch = l.performer.Evidence(gen).Launch
+		}
+	}
+	return reply
+}
+
 func (l *loop) status(r control.Request) control.Reply {
 	now := l.Now()
 	reply := control.Reply{SinceAudit: now.Sub(l.health.lastAudit), Audit: l.options.Audit, Blocked: l.health.blocked}
-	reply.Goroutines = runtime.NumGoroutine()
+	reply.Goroutines, reply.Serial = runtime.NumGoroutine(), l.health.serial()
 	for _, id := range r.Tasks {
 		s, ok := l.system.Ledger().Standing(now, id)
 		if !ok {

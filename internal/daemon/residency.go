@@ -18,7 +18,7 @@ import (
 // that somebody has deleted keeps nobody out, so no pass opens without them.
 type residency struct {
 	scope        scope.Scope
-	serve        func(control.Request) control.Reply
+	serve        func(context.Context, control.Request) control.Reply
 	declarations effects.Declarations
 
 	mu sync.Mutex

@@ -8,14 +8,15 @@ import (
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/store/hosts"
 	"github.com/st2/st2/internal/daemon/stuck"
-	"github.com/st2/st2/internal/sys/fanout"
+	"github.com/st2/st2/internal/mail/directory"
+	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )
 
-// Row is one agent in the roster. Its JSON holds no age, so it stays the same
-// while nothing changes.
-type Row struct {
-	Agent *spec.Agent `json:"-"`
+// Agent is one agent. Its JSON is a row of `st2 agents --json`, and holds no
+// age, so it stays the same while nothing changes.
+type Agent struct {
+	Spec *spec.Agent `json:"-"`
 
 	Identity    string          `json:"identity"`
 	Status      bus.Presence    `json:"status"`
@@ -34,13 +35,43 @@ type Row struct {
 	Address            spec.Address      `json:"address"`
 	BusAddress         *string           `json:"busAddress"`
 	Activity           *Activity         `json:"activity"`
-	// Stuck is left to a caller that can see the agent's processes.
-	Stuck *stuck.Finding `json:"stuck,omitempty"`
-	// Host is set by WithHosts, in a synced catalog.
+	State              State             `json:"state"`
+	// LoadError says why its declaration does not load. Spec is then only what could be made out.
+	LoadError string         `json:"declarationError,omitempty"`
+	Stuck     *stuck.Finding `json:"stuck,omitempty"`
+	// Host is set in a synced catalog.
 	Host *hosts.Life `json:"host,omitempty"`
+
+	// Cause says why it is in its state, and may be empty.
+	Cause string `json:"-"`
+	// Remote means that it is on another host, whose tasks are not seen from here.
+	Remote bool    `json:"-"`
+	Tasks  []*Task `json:"-"`
+	// Faults holds the open ones.
+	Faults []messages.Episode `json:"-"`
+
+	lasting    []messages.Episode
+	report     bus.Observed
+	presenceAt bus.Millis
 }
 
-// Mail is the part of a Row that costs a listing of the inbox.
+// Label is what to call it before a person: its address, after its host unless that is this one.
+func (a *Agent) Label() string {
+	if a.Remote {
+		return string(a.Spec.Host) + "." + string(a.Address)
+	}
+	return string(a.Address)
+}
+
+// Main returns its main task, or nil.
+func (a *Agent) Main() *Task {
+	if i := slices.IndexFunc(a.Tasks, func(t *Task) bool { return t.Task == spec.MainTask }); i >= 0 {
+		return a.Tasks[i]
+	}
+	return nil
+}
+
+// Mail is the part of an Agent that costs a listing of the inbox.
 type Mail struct {
 	LastActivity *bus.Millis `json:"lastActivity"`
 	Inbox        int         `json:"inbox"`
@@ -112,15 +143,6 @@ type Activity struct {
 	Stale     bool       `json:"stale"`
 }
 
-// Detail says how much of an agent's state to read.
-type Detail bool
-
-// WithMail adds Row.Mail.
-const (
-	Basic    Detail = false
-	WithMail Detail = true
-)
-
 // OrNull makes a zero value null in JSON.
 func OrNull[T comparable](v T) *T {
 	var zero T
@@ -130,12 +152,9 @@ func OrNull[T comparable](v T) *T {
 	return new(v)
 }
 
-// Describe reads one agent's state.
-func Describe(b bus.Bus, a *spec.Agent, detail Detail) Row {
-	box := b.Agent(a.Source.Dir)
-	presence, stamp := box.Presence()
-	row := Row{
-		Agent: a, Identity: a.BusIdentity(), Status: presence, Name: OrNull(a.Name), Description: OrNull(a.Description),
+func newAgent(a *spec.Agent) *Agent {
+	row := &Agent{
+		Spec: a, Identity: a.BusIdentity(), Name: OrNull(a.Name), Description: OrNull(a.Description),
 		Retired: a.Desired.State == spec.Retired, Resources: a.Resources,
 		DesiredState: a.Desired.State, DesiredStateReason: OrNull(a.Desired.Reason), DriverDiagnostic: Diagnostic{Status: "absent"},
 		ID: a.ID, Address: a.Address, BusAddress: OrNull(a.BusAddress()),
@@ -143,35 +162,50 @@ func Describe(b bus.Bus, a *spec.Agent, detail Detail) Row {
 	if row.Resources == nil {
 		row.Resources = []spec.Resource{} // In JSON a list, never null.
 	}
+	return row
+}
+
+// Of reads only what the bus says of an agent. It has no State.
+func Of(d *directory.Directory, declared *spec.Agent) *Agent {
+	a := newAgent(declared)
+	a.readBus(d.Bus, false)
+	a.heedHost(hosts.Open(d.Bus.FS, d.Scope.Catalog).Lives([]*spec.Agent{declared}, d.Bus.Now()), d.Scope.Host)
+	return a
+}
+
+func (a *Agent) readBus(b bus.Bus, mail bool) {
+	box := b.Agent(a.Spec.Source.Dir)
+	a.Status, a.presenceAt = box.Presence()
 	if o, ok := box.Observed(); ok {
-		row.ObservedState = &ObservedState{o.State, o.BlockedOn, o.InputBuffer, o.Ask, o.Harness, o.Since, OrNull(o.Reason), OrNull(o.Exit)}
-		row.Context = contextOf(o)
+		a.ObservedState = &ObservedState{o.State, o.BlockedOn, o.InputBuffer, o.Ask, o.Harness, o.Since, OrNull(o.Reason), OrNull(o.Exit)}
+		a.report, a.Context = o, contextOf(o)
 		if o.State.CannotAct() && o.State != bus.HarnessEnded {
-			row.DriverDiagnostic = Diagnostic{
+			a.DriverDiagnostic = Diagnostic{
 				Status: "failure", Driver: OrNull(o.Harness), Reason: OrNull(cmp.Or(o.Reason, string(o.State))),
 				Source: new("harness-state"), ObservedAt: OrNull(o.Since),
 			}
 		}
 	}
 	if act, ok := box.Activity(); ok {
-		row.Activity = &Activity{OrNull(act.Status), OrNull(act.Plan), OrNull(act.Step), act.UpdatedAt, act.Stale(b.Now(), presence)}
+		a.Activity = &Activity{OrNull(act.Status), OrNull(act.Plan), OrNull(act.Step), act.UpdatedAt, act.Stale(b.Now(), a.Status)}
 	}
-	if detail == WithMail {
+	if mail {
 		unread, _ := box.Names(bus.Inbox) // One unreadable inbox must not hide the fleet.
-		row.Mail = &Mail{LastActivity: OrNull(max(stamp, box.Changed())), Inbox: len(unread)}
+		a.Mail = &Mail{LastActivity: OrNull(max(a.presenceAt, box.Changed())), Inbox: len(unread)}
 	}
-	return row
 }
 
-// Rows describes agents in parallel, and sorts them by identity.
-func Rows(b bus.Bus, agents []*spec.Agent, detail Detail) []Row {
-	rows := make([]Row, len(agents))
-	fanout.Each(len(agents), func(i int) { rows[i] = Describe(b, agents[i], detail) })
-	slices.SortFunc(rows, func(x, y Row) int {
-		if order := cmp.Compare(x.Identity, y.Identity); order != 0 {
-			return order
-		}
-		return spec.CompareAgents(x.Agent, y.Agent)
-	})
-	return rows
+// heedHost withdraws what another host last said, once that has fallen silent.
+func (a *Agent) heedHost(lives map[spec.Host]hosts.Life, here spec.Host) {
+	life, synced := lives[a.Spec.Host]
+	if !synced {
+		return
+	}
+	if a.Host = &life; !life.Silent || life.Host == here {
+		return
+	}
+	a.Status, a.ObservedState = bus.Unknown, nil
+	if a.Activity != nil {
+		a.Activity.Stale = true
+	}
 }

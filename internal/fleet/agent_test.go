@@ -25,16 +25,14 @@ func TestRows(t *testing.T) {
 		must(os.MkdirAll(filepath.Join(root, dir), 0o700))
 		must(os.WriteFile(filepath.Join(root, dir, "agent.kdl"), []byte(text), 0o600))
 	}
-	d := &directory.Directory{Scope: scope.Scope{Catalog: root, Host: "box"}, Bus: bus.Real()}
+	d := &directory.Directory{Scope: scope.Scope{Catalog: root, Host: "box", State: t.TempDir()}, Bus: bus.Real()}
 	m, err := d.ByID("dev-id")
 	must(err)
 	must(m.Box.SetPresence(bus.Busy))
 	must(m.Box.SetObserved(bus.Observed{Harness: "codex", State: bus.HarnessLoggedOut}))
 	_, err = d.Bus.Send(bus.Message{From: "ops", Body: "Ready."}, bus.Recipient{Box: &m.Box}, nil)
 	must(err)
-	agents, err := d.Select(t.Context(), "", "")
-	must(err)
-	rows := Rows(d.Bus, agents, WithMail)
+	rows := Read(d.Scope, Query{Mail: true}).Agents
 	// By path the order is the other way round.
 	for i, want := range [][]string{
 		{`"identity":"box-2.ops","status":"offline"`, `"resources":[],"lastActivity":null,"inbox":0`, `{"status":"absent"`},

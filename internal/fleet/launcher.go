@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/daemon"
 	"github.com/st2/st2/internal/harness/hooks"
 	"github.com/st2/st2/internal/sys/environ"
 	"github.com/st2/st2/internal/sys/proc"
@@ -23,14 +22,14 @@ type Launcher struct {
 	context spec.Context
 }
 
-func (c *census) findLauncher() Launcher {
-	l := Launcher{Env: os.Environ(), context: c.reader.Context}
-	l.context.PTYRoot = c.PTYRoot
-	lock := daemon.ReadHostLock(c.scope)
-	if !lock.Live || lock.PID == os.Getpid() {
+func (r *reading) findLauncher() Launcher {
+	l := Launcher{Env: os.Environ(), context: r.reader.Context}
+	l.context.PTYRoot = r.PTYRoot
+	resident := r.Supervisor
+	if !resident.Running || resident.PID == os.Getpid() {
 		return l
 	}
-	theirs := slices.DeleteFunc(proc.StartEnv(lock.PID), func(entry string) bool { return !strings.Contains(entry, "=") })
+	theirs := slices.DeleteFunc(proc.StartEnv(resident.PID), func(entry string) bool { return !strings.Contains(entry, "=") })
 	if len(theirs) == 0 {
 		return l
 	}

@@ -45,13 +45,20 @@ func Find(scope scope.Scope, ref string, id spec.AgentID) (Subject, error) {
 }
 
 // Name is what to call one of the subject's tasks before a person.
-func (s Subject) Name(t Task) string { return s.Snapshot.Fleet.TaskName(s.Agent, t.Target.Task) }
+func (s Subject) Name(t Task) string { return t.Name }
 
-// Observe takes the inventory of the subject's agent.
-func (s Subject) Observe() (Inventory, error) { return Survey(s.Scope, s.Snapshot, s.Agent) }
+// Observe looks at the subject's agent, and fails if the runtime cannot be read.
+func (s Subject) Observe() (*Snapshot, error) { return Survey(s.Scope, s.Snapshot, s.Agent) }
+
+// Survey observes the listed agents of a catalog, or else all, and compares
+// their launches. It fails if the runtime cannot be read.
+func Survey(scope scope.Scope, declared *catalog.Snapshot, only ...*spec.Agent) (*Snapshot, error) {
+	s := Read(scope, Query{Catalog: declared, Only: only, Observe: true, Launches: true})
+	return s, s.Err
+}
 
 // One observes the task that is meant: the named one, else the agent's main or only one.
-func (s Subject) One() (Task, Inventory, error) {
+func (s Subject) One() (Task, *Snapshot, error) {
 	inv, err := s.Observe()
 	if err != nil {
 		return Task{}, inv, err

@@ -1,33 +1,15 @@
 package fleet
 
 import (
+	"time"
+
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/effects"
 	"github.com/st2/st2/internal/daemon/stuck"
 	"github.com/st2/st2/messages"
 )
 
-const schema = "st2.task-inventory.v2"
-
-// Inventory is every local task. Its JSON is what `st2 tasks --json` prints.
-type Inventory struct {
-	Schema   string    `json:"schema"`
-	Catalog  string    `json:"catalog"`
-	Host     spec.Host `json:"host"`
-	Complete bool      `json:"complete"`
-	Errors   []string  `json:"errors"`
-	Tasks    []Task    `json:"tasks"`
-	// Undeclared lists the live tasks whose declaration is gone.
-	Undeclared []Undeclared `json:"undeclared,omitempty"`
-
-	// Fleet is nil if the catalog could not be read.
-	Fleet    *spec.Fleet   `json:"-"`
-	Settings spec.Settings `json:"-"`
-	PTYRoot  string        `json:"-"`
-	Launcher Launcher      `json:"-"`
-}
-
-// Task is one declared task.
+// Task is one task of this host. Its JSON is a row of the Inventory.
 type Task struct {
 	Agent                   spec.AgentID      `json:"agent"`
 	Task                    string            `json:"task"`
@@ -39,16 +21,42 @@ type Task struct {
 	AgentDesiredState       spec.DesiredState `json:"agentDesiredState"`
 	AgentDesiredStateReason *string           `json:"agentDesiredStateReason"`
 	Runtime                 Runtime           `json:"runtime"`
-	Parked                  *Parked           `json:"parked"`
+	Parked                  *Park             `json:"parked"`
 	BusAddress              *string           `json:"busAddress"`
 	Launch                  Launch            `json:"launch"`
 	// Held says why a task that has moved to this host is not launched yet.
-	Held  string         `json:"held,omitempty"`
-	Stuck *stuck.Finding `json:"stuck,omitempty"`
+	Held       string         `json:"held,omitempty"`
+	Stuck      *stuck.Finding `json:"stuck,omitempty"`
+	AgentState State          `json:"agentState"`
+	// LoadError says why its declaration does not load.
+	LoadError string `json:"declarationError,omitempty"`
 
+	// Name is what to call it before a person.
+	Name   string `json:"-"`
+	Status Status `json:"-"`
+	// Started is zero unless it runs. Frozen means that a signal has stopped its holder.
+	Started time.Time `json:"-"`
+	Frozen  bool      `json:"-"`
+	// Standing is zero unless the supervisor has decided on it.
+	Standing Standing `json:"-"`
+	// Evidence is whole with Query.Observe and Query.Launches.
 	Evidence effects.Evidence     `json:"-"`
 	Target   messages.Target      `json:"-"`
 	Seen     messages.Observation `json:"-"`
+}
+
+func newTask(a *spec.Agent, task *spec.Task) Task {
+	t := Task{
+		Agent: a.ID, Task: task.Name, RuntimeID: task.RuntimeID, Kind: task.Kind, Lifecycle: task.Lifecycle,
+		Retired: a.Desired.State == spec.Retired, DesiredState: Absent,
+		AgentDesiredState: a.Desired.State, AgentDesiredStateReason: OrNull(a.Desired.Reason),
+		BusAddress: OrNull(a.BusAddress()), Launch: Launch{State: UnknownDrift},
+		Target: messages.Target{ID: task.RuntimeID, Agent: a, Task: task},
+	}
+	if a.Desired.State == spec.Running {
+		t.DesiredState = Alive
+	}
+	return t
 }
 
 // Undeclared is a task that this host launched and no longer declares.
@@ -103,8 +111,8 @@ func unavailable(why Unavailability) ResourceTarget {
 	return ResourceTarget{Type: "unavailable", Reason: why}
 }
 
-// Parked is a live supervisor's decision to give up on a task.
-type Parked struct {
+// Park is a live supervisor's decision to give up on a task.
+type Park struct {
 	Since         string   `json:"since"`
 	Reason        string   `json:"reason"`
 	SupervisorPID int      `json:"supervisorPid"`

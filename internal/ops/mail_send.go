@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/st2/st2/internal/fleet"
 	"github.com/st2/st2/internal/mail/mailroom"
 	"github.com/st2/st2/messages/bus"
 )
@@ -37,7 +38,12 @@ type Posted struct {
 	Warnings []string `json:"warnings"`
 }
 
-func posted(p mailroom.Posted, err error) (Posted, error) {
+func (m Mail) posted(p mailroom.Posted, err error) (Posted, error) {
+	if p.To != nil {
+		if warning := fleet.MailWarning(m.room.Directory, p.To, p.Poked); warning != "" {
+			p.Warnings = append([]string{warning}, p.Warnings...)
+		}
+	}
 	return Posted{p.Name, append([]string{}, p.Warnings...)}, err
 }
 
@@ -77,7 +83,7 @@ func (m Mail) Send(r SendRequest) (Posted, error) {
 		return Posted{}, err
 	}
 	message.InReplyTo, message.Tags = answered, r.Tags
-	return posted(m.room.Send(from, to, message))
+	return m.posted(m.room.Send(from, to, message))
 }
 
 // Reply answers a message that the actor has received.
@@ -90,7 +96,7 @@ func (m Mail) Reply(original MessageRef, d Draft) (Posted, error) {
 	if err != nil {
 		return Posted{}, err
 	}
-	return posted(m.room.Reply(from, name, message))
+	return m.posted(m.room.Reply(from, name, message))
 }
 
 // Ask sends the operator's question.
@@ -99,7 +105,7 @@ func (m Mail) Ask(agent Ref, text string) (Posted, error) {
 	if err != nil {
 		return Posted{}, err
 	}
-	return posted(m.room.Ask(to, text))
+	return m.posted(m.room.Ask(to, text))
 }
 
 // AwaitAnswer returns the first reply to a question that Ask sent.

@@ -3,6 +3,7 @@
 package control
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -44,6 +45,8 @@ const (
 	Replace Op = "replace"
 	// Status asks how the supervisor is doing, and about the listed tasks.
 	Status Op = "status"
+	// Changes is answered once the Serial is another than the request's.
+	Changes Op = "changes"
 )
 
 // Request is one question.
@@ -53,6 +56,10 @@ type Request struct {
 	Replace []messages.Replace `json:"replace,omitempty"`
 	// PTYRoot fences a Replace: a supervisor with another root refuses it.
 	PTYRoot string `json:"ptyRoot,omitempty"`
+	// Live adds Standing.Live to a Status, and Evidence its Launch.
+	Live     bool   `json:"live,omitempty"`
+	Evidence bool   `json:"evidence,omitempty"`
+	Serial   uint64 `json:"serial,omitempty"`
 }
 
 // Reply is its answer.
@@ -65,6 +72,9 @@ type Reply struct {
 	Audit      time.Duration `json:"audit,omitempty"`
 	// Blocked says why the last pass could not be made.
 	Blocked string `json:"blocked,omitempty"`
+	PTYRoot string `json:"ptyRoot,omitempty"`
+	// Serial changes with each pass that may have changed a verdict.
+	Serial uint64 `json:"serial,omitempty"`
 	// Goroutines is the one sign of a leak that cannot be read from outside.
 	Goroutines int `json:"goroutines,omitempty"`
 }
@@ -76,6 +86,13 @@ type Standing struct {
 	Reason       string           `json:"reason"`
 	LaunchesLeft int              `json:"launchesLeft"`
 	History      []Event          `json:"history"`
+	Live         *Live            `json:"live,omitempty"`
+}
+
+// Live is a running task whose exit the supervisor would have heard.
+type Live struct {
+	Generation messages.Generation `json:"generation"`
+	Launch     *spec.Fingerprint   `json:"launch,omitempty"`
 }
 
 // Event is something that happened to a task.
@@ -86,6 +103,17 @@ type Event struct {
 
 // Ask sends a request to the scope's resident supervisor.
 func Ask(scope scope.Scope, request Request, patience time.Duration) (Reply, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	return ask(ctx, scope, request)
+}
+
+// Await returns when the supervisor's Serial has changed, it has gone, or ctx ends.
+func Await(ctx context.Context, scope scope.Scope, serial uint64) {
+	_, _ = ask(ctx, scope, Request{Op: Changes, Serial: serial}) // A failure is a change too.
+}
+
+func ask(ctx context.Context, scope scope.Scope, request Request) (Reply, error) {
 	var conn net.Conn
 	err := inFolder(scope.SupervisorDir(), func(dir string) (err error) {
 		conn, err = net.DialTimeout("unix", filepath.Join(dir, socketName), Prompt)
@@ -97,7 +125,8 @@ func Ask(scope scope.Scope, request Request, patience time.Duration) (Reply, err
 	var reply Reply
 	if err == nil {
 		defer conn.Close()
-		err = errors.Join(conn.SetDeadline(time.Now().Add(patience)), json.NewEncoder(conn).Encode(request))
+		defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })()
+		err = json.NewEncoder(conn).Encode(request)
 	}
 	if err == nil {
 		err = json.NewDecoder(conn).Decode(&reply)
@@ -112,8 +141,8 @@ func Ask(scope scope.Scope, request Request, patience time.Duration) (Reply, err
 }
 
 // Serve answers requests, each on a goroutine of its own, until stop is called.
-// The caller must hold the supervisor's lock.
-func Serve(scope scope.Scope, answer func(Request) Reply) (stop func(), err error) {
+// A request's context ends when its asker leaves. The caller must hold the supervisor's lock.
+func Serve(scope scope.Scope, answer func(context.Context, Request) Reply) (stop func(), err error) {
 	path := filepath.Join(scope.SupervisorDir(), socketName)
 	if err := fsys.Discard(fsys.OS{}, path); err != nil {
 		return nil, err
@@ -134,7 +163,7 @@ func Serve(scope scope.Scope, answer func(Request) Reply) (stop func(), err erro
 	}, os.Chmod(path, 0o600)
 }
 
-func accept(listener net.Listener, answer func(Request) Reply) {
+func accept(listener net.Listener, answer func(context.Context, Request) Reply) {
 	for {
 		conn, err := listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
@@ -144,13 +173,23 @@ func accept(listener net.Listener, answer func(Request) Reply) {
 			time.Sleep(100 * time.Millisecond) // Out of descriptors, for now.
 			continue
 		}
-		go func() {
-			defer conn.Close()
-			var request Request
-			_ = conn.SetReadDeadline(time.Now().Add(Prompt))
-			if json.NewDecoder(io.LimitReader(conn, requestBytes)).Decode(&request) == nil {
-				_ = json.NewEncoder(conn).Encode(answer(request))
-			}
-		}()
+		go reply(conn, answer)
 	}
+}
+
+func reply(conn net.Conn, answer func(context.Context, Request) Reply) {
+	defer conn.Close()
+	var request Request
+	_ = conn.SetReadDeadline(time.Now().Add(Prompt))
+	if json.NewDecoder(io.LimitReader(conn, requestBytes)).Decode(&request) != nil {
+		return
+	}
+	ctx, left := context.WithCancel(context.Background())
+	defer left()
+	_ = conn.SetReadDeadline(time.Time{})
+	go func() {
+		_, _ = io.Copy(io.Discard, conn)
+		left()
+	}()
+	_ = json.NewEncoder(conn).Encode(answer(ctx, request))
 }

@@ -9,11 +9,9 @@ import (
 
 	"github.com/st2/st2/catalog/archive"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/daemon/store/records"
 	"github.com/st2/st2/internal/mail/delivery"
 	"github.com/st2/st2/internal/mail/directory"
 	"github.com/st2/st2/internal/sys/fsys"
-	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/messages/bus"
 )
 
@@ -23,7 +21,10 @@ type Room struct{ *directory.Directory }
 // Posted is a message that is durably in its recipient's inbox.
 type Posted struct {
 	Name bus.Name
-	// Warnings say why it may not be read soon.
+	// To is nil unless the recipient is a declared agent. Poked means that its courier has been told.
+	To    *spec.Agent
+	Poked bool
+	// Warnings say what is amiss with the mailboxes.
 	Warnings []string
 }
 
@@ -41,10 +42,7 @@ func (r Room) Send(from, to directory.Mailbox, m bus.Message) (Posted, error) {
 	if err != nil {
 		return posted, err
 	}
-	poked := delivery.Poke(r.Scope, to.ID)
-	if why := r.obstacle(to, poked); why != "" {
-		warnings = append(warnings, to.Address+" "+why+"; the message waits in its inbox")
-	}
+	posted.To, posted.Poked = to.Agent, delivery.Poke(r.Scope, to.ID)
 	if other := r.housemate(to); other != nil {
 		warnings = append(warnings, to.Address+" shares its inbox with "+other.BusIdentity()+": declare each in a folder of its own")
 	}
@@ -63,7 +61,7 @@ func (r Room) post(from directory.Mailbox, to bus.Recipient, m bus.Message) (Pos
 	}
 	name, err := r.Bus.Send(m, to, history)
 	if errors.Is(err, bus.ErrNotInHistory) {
-		return Posted{name, []string{err.Error()}}, nil
+		return Posted{Name: name, Warnings: []string{err.Error()}}, nil
 	}
 	return Posted{Name: name}, err
 }
@@ -78,44 +76,6 @@ func (r Room) housemate(to directory.Mailbox) *spec.Agent {
 		return nil
 	}
 	return s.Fleet.Housemate(to.Agent)
-}
-
-// obstacle says why a declared agent will not be told of its mail now.
-func (r Room) obstacle(to directory.Mailbox, hasCourier bool) string {
-	a := to.Agent
-	switch {
-	case a == nil:
-		return ""
-	case a.Desired.State == spec.Suspended:
-		return "is suspended"
-	case r.parked(a):
-		return "is parked"
-	case !hasCourier && !a.HasTransport():
-		return "has no transport (ding or a harness block) to tell it of mail"
-	}
-	switch presence, _ := to.Box.Presence(); {
-	case presence == bus.Offline:
-		return "is offline"
-	case presence == bus.Unknown && !hasCourier:
-		return "may be offline: its presence is stale"
-	}
-	return ""
-}
-
-// parked reports that a live supervisor on this host has given up on the agent.
-func (r Room) parked(a *spec.Agent) bool {
-	task := a.Task(spec.MainTask)
-	if task == nil {
-		return false
-	}
-	scope := r.Scope
-	scope.Host = a.Host
-	park, found, err := records.Open(r.Bus.FS, scope).Park(task.RuntimeID)
-	if !found || err != nil {
-		return false
-	}
-	supervisor, err := proc.ID{PID: park.SupervisorPID, Start: park.SupervisorStart}.Probe()
-	return err == nil && supervisor == proc.Present
 }
 
 // Reply answers a message that the sender has received. An empty subject

@@ -86,13 +86,13 @@ func Do(ctx context.Context, o Order) ([]Result, error) {
 	return r.results, err
 }
 
-func (r *run) choose() (fleet.Inventory, error) {
+func (r *run) choose() (*fleet.Snapshot, error) {
 	selected := map[spec.RuntimeID]bool{}
 	var agents []*spec.Agent
 	for _, selector := range r.Selectors {
 		ref, err := r.snapshot.Fleet.SelectTask(selector, r.Scope.Host)
 		if err != nil {
-			return fleet.Inventory{}, errors.Join(fmt.Errorf("%w; `st2 tasks` lists them", err), r.snapshot.Issues().Err())
+			return nil, errors.Join(fmt.Errorf("%w; `st2 tasks` lists them", err), r.snapshot.Issues().Err())
 		}
 		selected[ref.Task.RuntimeID], agents = true, append(agents, ref.Agent)
 	}
@@ -113,9 +113,9 @@ func (r *run) choose() (fleet.Inventory, error) {
 	return inv, err
 }
 
-func (r *run) lookAgain(ctx context.Context) (_ fleet.Inventory, err error) {
+func (r *run) lookAgain(ctx context.Context) (_ *fleet.Snapshot, err error) {
 	if r.snapshot, err = catalog.LoadLocked(ctx, fsys.OS{}, r.Scope.Catalog, r.Scope.Host); err != nil {
-		return fleet.Inventory{}, err
+		return nil, err
 	}
 	var agents []*spec.Agent
 	for _, p := range r.pending {
@@ -127,7 +127,7 @@ func (r *run) lookAgain(ctx context.Context) (_ fleet.Inventory, err error) {
 }
 
 // step refuses or replaces every pending task that need not wait.
-func (r *run) step(ctx context.Context, inv fleet.Inventory) error {
+func (r *run) step(ctx context.Context, inv *fleet.Snapshot) error {
 	tasks := make(map[spec.RuntimeID]*fleet.Task, len(inv.Tasks))
 	for i, t := range inv.Tasks {
 		tasks[t.RuntimeID] = &inv.Tasks[i]

@@ -39,7 +39,7 @@ type status struct {
 	name          string
 	parent, group int
 	start         uint64
-	dead          bool
+	dead, halted  bool
 }
 
 // examine is readStatus, with ErrGone only when that is proved.
@@ -55,6 +55,12 @@ func examine(pid int) (status, error) {
 		return s, ErrGone
 	}
 	return s, fmt.Errorf("cannot examine process %d: %w", pid, err)
+}
+
+// Halted reports a process that a signal has stopped, and that answers nothing until it is continued.
+func Halted(pid int) bool {
+	s, err := examine(pid)
+	return err == nil && s.halted
 }
 
 // Identify names the process that has a PID now, which may be a zombie.

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const zombie = 5 // SZOMB in sys/proc.h.
+const halted, zombie = 4, 5 // SSTOP and SZOMB in sys/proc.h.
 
 var bootID = sync.OnceValue(func() string {
 	id, _ := unix.Sysctl("kern.bootsessionuuid")
@@ -33,7 +33,7 @@ func readStatus(pid int) (status, error) {
 	p := &list[0]
 	return status{
 		name: unix.ByteSliceToString(p.Proc.P_comm[:]), parent: int(p.Eproc.Ppid), group: int(p.Eproc.Pgid),
-		start: uint64(p.Proc.P_starttime.Nano() / int64(time.Microsecond)), dead: p.Proc.P_stat == zombie,
+		start: uint64(p.Proc.P_starttime.Nano() / int64(time.Microsecond)), dead: p.Proc.P_stat == zombie, halted: p.Proc.P_stat == halted,
 	}, nil
 }
 

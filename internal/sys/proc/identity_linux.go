@@ -53,7 +53,7 @@ func parseStatus(stat []byte) (status, error) {
 	if open < 0 || end < open || len(fields) <= start {
 		return status{}, errors.New("its stat file is malformed")
 	}
-	s := status{name: string(stat[open+1 : end])}
+	s := status{name: string(stat[open+1 : end]), halted: fields[state] == "T"}
 	// A process shows as a zombie once its first thread has ended, though others run.
 	s.dead = fields[state] == "X" || fields[state] == "Z" && (fields[threads] == "1" || fields[threads] == "0")
 	var errs [3]error

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/daemon/store/faults"
 	"github.com/st2/st2/internal/fleet"
 	"github.com/st2/st2/internal/harness/setup"
 	"github.com/st2/st2/internal/sys/version"
@@ -26,12 +25,12 @@ func some(names []string) string {
 	return strings.Join(names, ", ")
 }
 
-// adviseOn gives one advisory for all the tasks that match. Its format takes their IDs.
+// adviseOn gives one advisory for all the tasks that match. Its format takes their names.
 func (e *exam) adviseOn(label, format string, match func(*fleet.Task) bool) {
 	var ids []string
-	for i := range e.inventory.Tasks {
-		if t := &e.inventory.Tasks[i]; match(t) {
-			ids = append(ids, string(t.RuntimeID))
+	for i := range e.fleet.Tasks {
+		if t := &e.fleet.Tasks[i]; match(t) {
+			ids = append(ids, t.Name)
 		}
 	}
 	if len(ids) > 0 {
@@ -129,7 +128,7 @@ func (e *exam) oldVersions() {
 
 func (e *exam) undeclared() {
 	var ids []string
-	for _, t := range e.inventory.Undeclared {
+	for _, t := range e.fleet.Undeclared {
 		ids = append(ids, string(t.RuntimeID))
 	}
 	switch {
@@ -142,7 +141,7 @@ func (e *exam) undeclared() {
 }
 
 func (e *exam) escalation() {
-	if open, err := faults.Open(bus.Real(), e.scope).Unattended(e.snapshot.Fleet); err != nil {
+	if open, err := e.fleet.Faults, e.fleet.FaultsErr; err != nil {
 		e.advise("faults unreadable", "%v", err)
 	} else if len(open) > 0 {
 		e.advise("open faults", "%d unanswered; `st2 faults` lists them", len(open))

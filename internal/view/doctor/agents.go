@@ -18,38 +18,48 @@ import (
 )
 
 func (e *exam) agents() {
-	tasks := map[*spec.Agent][]*fleet.Task{}
-	for i := range e.inventory.Tasks {
-		t := &e.inventory.Tasks[i]
-		tasks[t.Target.Agent] = append(tasks[t.Target.Agent], t)
-	}
-	agents, mail := e.snapshot.Fleet.OnHost(e.scope.Host), bus.Real()
-	parts := make([]findings, len(agents))
-	fanout.Each(len(agents), func(i int) {
-		parts[i].agent(e.snapshot.Fleet, agents[i], mail.Agent(agents[i].Source.Dir), tasks[agents[i]])
-		for _, t := range tasks[agents[i]] {
-			if moved, found := t.MovedLog(e.scope.Catalog); found {
-				name := e.snapshot.Fleet.TaskName(agents[i], t.Target.Task)
-				parts[i].advise(name+" log", "it was renamed or deleted, and the task writes to %s; `st2 logs %s` reads that until the task ends", moved.Name, name)
-			}
+	parts := make([]findings, len(e.fleet.Agents))
+	fanout.Each(len(parts), func(i int) {
+		if a := e.fleet.Agents[i]; !a.Remote {
+			parts[i].agent(a, e.scope.Catalog)
 		}
 	})
 	e.findings = append(e.findings, slices.Concat(parts...)...)
 }
 
-func (f *findings) agent(declared *spec.Fleet, a *spec.Agent, box bus.Box, tasks []*fleet.Task) {
-	name := a.BusIdentity()
+func (f *findings) agent(a *fleet.Agent, root string) {
+	name, box := a.Identity, bus.Real().Agent(a.Spec.Source.Dir)
+	if f.state(a); a.LoadError != "" {
+		return
+	}
 	f.check(name+" outbound message ledger", whyCannotSend(box))
-	switch a.Desired.State {
+	switch a.DesiredState {
 	case spec.Retired:
-		f.check(name+" retirement complete (all declared tasks absent)", stillPresent(tasks, "dead", false))
+		f.check(name+" retirement complete (all declared tasks absent)", stillPresent(a.Tasks, "dead", false))
 	case spec.Suspended:
-		f.check(name+" suspension effective (no live tasks)", stillPresent(tasks, "dead non-keep", true))
+		f.check(name+" suspension effective (no live tasks)", stillPresent(a.Tasks, "dead non-keep", true))
 	default:
-		for _, t := range tasks {
-			f.task(name, declared.TaskName(a, t.Target.Task), t)
+		for _, t := range a.Tasks {
+			f.task(name, t)
 		}
 		f.presence(a, box)
+	}
+	for _, t := range a.Tasks {
+		if moved, found := t.MovedLog(root); found {
+			f.advise(t.Name+" log", "it was renamed or deleted, and the task writes to %s; `st2 logs %s` reads that until the task ends", moved.Name, t.Name)
+		}
+	}
+}
+
+// state fails nothing: a task that should run and does not has a line of its own.
+func (f *findings) state(a *fleet.Agent) {
+	switch label := a.Identity + " " + string(a.State); {
+	case a.State.Urgency() < fleet.Doubtful:
+		f.pass(label)
+	case a.State == fleet.Stopped:
+		f.advise(label, "run `st2 up`")
+	default:
+		f.advise(label, "%ssee `st2 why %s`", strings.TrimPrefix(a.Cause+"; ", "; "), a.Label())
 	}
 }
 
@@ -85,26 +95,25 @@ func stillPresent(tasks []*fleet.Task, dead string, honourKeep bool) string {
 	return "still present: " + strings.Join(left, ", ")
 }
 
-func (f *findings) task(agent, name string, t *fleet.Task) {
+func (f *findings) task(agent string, t *fleet.Task) {
 	label := agent + " task '" + t.Task + "'"
-	switch t.Runtime.State {
-	case fleet.Alive:
+	switch state := t.Runtime.State; {
+	case t.Frozen:
+		f.fail(label+" alive", "cannot be proved: %s; `kill -CONT %d` continues it", t.Status.Cause, *t.Runtime.PID)
+	case state == fleet.Alive:
 		f.pass(label + " alive")
-	case fleet.Indeterminate:
+	case state == fleet.Indeterminate:
 		f.fail(label+" alive", "cannot be proved: %s", *t.Runtime.Error)
 	default:
 		f.fail(label+" alive", "session dead/missing")
 	}
 	if t.Parked != nil {
-		f.advise(label+" parked", "`st2 why %s` explains, and `st2 unpark %[1]s` tries again", name)
-	}
-	if t.Stuck != nil {
-		f.advise(agent+" stuck", "%s; see `st2 why %s`", t.Stuck, name)
+		f.advise(label+" parked", "`st2 why %s` explains, and `st2 unpark %[1]s` tries again", t.Name)
 	}
 }
 
-func (f *findings) presence(a *spec.Agent, box bus.Box) {
-	name := a.BusIdentity()
+func (f *findings) presence(row *fleet.Agent, box bus.Box) {
+	a, name := row.Spec, row.Identity
 	presence, stamp := box.Presence()
 	if stamp == 0 {
 		if _, err := os.Lstat(filepath.Join(box.Dir(), "status")); errors.Is(err, fs.ErrNotExist) {

@@ -14,23 +14,28 @@ import (
 	"github.com/st2/st2/internal/sys/scope"
 )
 
-// lockPatience keeps a writer that hangs from hanging the examination too.
-const lockPatience = 30 * time.Second
+const (
+	// lockPatience keeps a writer that hangs from hanging the examination too.
+	lockPatience = 30 * time.Second
+	// answerPatience is how long a busy supervisor has before it counts as frozen.
+	answerPatience = 5 * time.Second
+)
 
 // Grade is the result of a check. Only a Problem counts against the host.
-type Grade int
+type Grade string
 
 // The grades.
 const (
-	Passed Grade = iota
-	Advisory
-	Problem
+	Passed   Grade = "passed"
+	Advisory Grade = "advisory"
+	Problem  Grade = "problem"
 )
 
 // Finding is one line of the report. A passing one has no Detail.
 type Finding struct {
-	Grade         Grade
-	Label, Detail string
+	Grade  Grade  `json:"grade"`
+	Label  string `json:"label"`
+	Detail string `json:"detail,omitempty"`
 }
 
 // findings collects the lines of one part of the report.
@@ -58,10 +63,10 @@ func (f *findings) check(label, detail string) {
 // exam is an examination in progress, with all that a check may need.
 type exam struct {
 	findings
-	scope     scope.Scope
-	snapshot  *catalog.Snapshot
-	context   spec.Context
-	inventory fleet.Inventory
+	scope    scope.Scope
+	snapshot *catalog.Snapshot
+	context  spec.Context
+	fleet    *fleet.Snapshot
 	// running lists the local agents whose desired state is running.
 	running []*spec.Agent
 }
@@ -83,12 +88,21 @@ func checks() []func(*exam) {
 	}
 }
 
-// Examine runs every check. With needSupervisor, having no resident one is a problem.
-func Examine(scope scope.Scope, needSupervisor bool) []Finding {
+func examine(scope scope.Scope, needSupervisor bool) []Finding {
 	e := &exam{scope: scope}
 	e.tool()
-	e.supervisor(needSupervisor)
-	if !e.readCatalog() || !e.readTasks() {
+	loadErr := e.read()
+	if loadErr != nil {
+		e.supervisor(fleet.Supervision(scope, answerPatience), needSupervisor)
+		e.fail("catalog readable", "%v", loadErr)
+		return e.findings
+	}
+	e.supervisor(e.fleet.Supervisor, needSupervisor)
+	if e.validate(); e.snapshot.SettingsErr != nil {
+		return e.findings
+	}
+	if e.fleet.Err != nil {
+		e.fail("task runtime readable", "%v", e.fleet.Err)
 		return e.findings
 	}
 	for _, check := range checks() {
@@ -97,34 +111,29 @@ func Examine(scope scope.Scope, needSupervisor bool) []Finding {
 	return e.findings
 }
 
-func (e *exam) readCatalog() bool {
+func (e *exam) read() (err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
 	defer cancel()
-	var err error
 	if e.snapshot, err = catalog.LoadLocked(ctx, fsys.OS{}, e.scope.Catalog, e.scope.Host); err != nil {
-		e.fail("catalog readable", "%v", err)
-		return false
+		return err
 	}
-	for _, issue := range e.snapshot.Issues() {
+	e.context = catalog.ProcessContext(e.scope.Catalog, e.snapshot.Settings)
+	e.fleet = fleet.Read(e.scope, fleet.Query{Catalog: e.snapshot, Observe: true, Launches: true, Patience: answerPatience})
+	for _, a := range e.snapshot.Fleet.OnHost(e.scope.Host) {
+		if a.Desired.State == spec.Running {
+			e.running = append(e.running, a)
+		}
+	}
+	return nil
+}
+
+// validate fails whatever `st2 validate` rejects.
+func (e *exam) validate() {
+	for _, issue := range e.snapshot.Validate(fsys.OS{}, e.context, catalog.Ordinary) {
 		if issue.Severity == catalog.Error {
 			e.fail("catalog file "+issue.Path, "%s", issue.Message)
 		} else {
 			e.advise("catalog file "+issue.Path, "%s", issue.Message)
 		}
 	}
-	e.context = catalog.ProcessContext(e.scope.Catalog, e.snapshot.Settings)
-	for _, a := range e.snapshot.Fleet.OnHost(e.scope.Host) {
-		if a.Desired.State == spec.Running {
-			e.running = append(e.running, a)
-		}
-	}
-	return e.snapshot.SettingsErr == nil
-}
-
-func (e *exam) readTasks() bool {
-	var err error
-	if e.inventory, err = fleet.Survey(e.scope, e.snapshot); err != nil {
-		e.fail("task runtime readable", "%v", err)
-	}
-	return err == nil
 }

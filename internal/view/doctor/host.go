@@ -1,15 +1,12 @@
 package doctor
 
 import (
-	"errors"
 	"os/exec"
 	"time"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/st2/st2/internal/daemon"
-	"github.com/st2/st2/internal/daemon/control"
-	"github.com/st2/st2/internal/daemon/terminal"
+	"github.com/st2/st2/internal/fleet"
 )
 
 const (
@@ -23,35 +20,38 @@ func (e *exam) tool() {
 	const label = "`pty` on PATH"
 	if _, err := exec.LookPath("pty"); err == nil {
 		e.pass(label)
-	} else if companion, err := exec.LookPath(terminal.Find().Path); err == nil {
+	} else if companion, err := exec.LookPath(fleet.PTY()); err == nil {
 		e.advise(label, "st2 uses %s; add its folder to PATH so that you and the agents can too", companion)
 	} else {
 		e.fail(label, "not found")
 	}
 }
 
-func (e *exam) supervisor(needed bool) {
+func (e *exam) supervisor(s fleet.Supervisor, needed bool) {
 	const label = "supervisor (st2 up) running"
-	switch lock := daemon.ReadHostLock(e.scope); {
-	case lock.Live:
+	switch {
+	case s.Running:
 		e.pass(label)
-		e.passes(lock.PID)
-	case lock.Exists:
+		e.passes(s)
+	case s.StaleLock:
 		e.fail("supervision host-lock healthy", "stale host-lock from a dead supervisor")
 		e.advise("nothing restarts a task that dies", "`st2 up` replaces the lock and adopts what still runs")
 	case needed:
 		e.fail(label, "required but no live host-lock; start `st2 up`, or run `st2 service install`")
 	default:
 		e.pass("supervision mode manual/--once (no live host-lock)")
+		if e.fleet != nil && e.fleet.Advice() != "" {
+			e.advise("nothing restarts a task that dies", "run `st2 up`")
+		}
 	}
 }
 
-func (e *exam) passes(pid int) {
+func (e *exam) passes(status fleet.Supervisor) {
 	const label = "supervisor completes passes"
-	switch status, err := control.Ask(e.scope, control.Request{Op: control.Status}, control.Prompt); {
-	case errors.Is(err, control.ErrNoSupervisor): // It is starting, or keeps its state elsewhere.
-	case err != nil:
+	switch pid := status.PID; {
+	case status.Err != nil:
 		e.fail(label, "PID %d holds the lock but does not answer; kill it and start `st2 up` again, which stops no agent", pid)
+	case !status.Answered: // It is starting, or keeps its state elsewhere.
 	case status.Blocked != "":
 		e.fail(label, "its last pass was skipped: %s", status.Blocked)
 	case status.SinceAudit > missedAudits*status.Audit+stallSlack:
@@ -63,7 +63,7 @@ func (e *exam) passes(pid int) {
 
 func (e *exam) diskSpace() {
 	seen := map[unix.Fsid]bool{}
-	for _, dir := range []string{e.scope.Catalog, e.scope.State, e.inventory.PTYRoot} {
+	for _, dir := range []string{e.scope.Catalog, e.scope.State, e.fleet.PTYRoot} {
 		var disk unix.Statfs_t
 		if unix.Statfs(dir, &disk) != nil || seen[disk.Fsid] || disk.Blocks == 0 {
 			continue

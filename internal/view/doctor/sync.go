@@ -4,9 +4,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"time"
 
-	"github.com/st2/st2/internal/daemon/store/hosts"
 	"github.com/st2/st2/internal/setup/syncthing"
 	"github.com/st2/st2/internal/sys/fsys"
 )
@@ -25,8 +23,7 @@ func (e *exam) sync() {
 			e.advise("sync conflict "+path, "merge this copy into the original, then delete it")
 		}
 	}
-	now := time.Now()
-	lives := hosts.Open(fsys.OS{}, e.scope.Catalog).Lives(e.snapshot.Fleet.Agents(), now)
+	now, lives := e.fleet.Taken, e.fleet.Hosts
 	for _, host := range slices.Sorted(maps.Keys(lives)) {
 		if life := lives[host]; life.Silent && host != e.scope.Host {
 			e.advise("host "+string(host), "%s: check `st2 sync status` here, and that `st2 up` runs there", life.Describe(now))

@@ -1,5 +1,5 @@
 // Package graph assembles the catalog's topology for other programs: the
-// declarations, their supervisor graph, and each agent's state on the bus.
+// declarations, their supervisor graph, and each agent's state.
 package graph
 
 import (
@@ -32,6 +32,9 @@ type Graph struct {
 	Declarations []Declaration  `json:"declarations"`
 	Conflicts    []Conflict     `json:"conflicts"`
 	Issues       catalog.Issues `json:"issues"`
+
+	// Fleet is nil if the catalog could not be loaded.
+	Fleet *fleet.Snapshot `json:"-"`
 }
 
 // Roots are the folders that the fleet lives in.
@@ -43,8 +46,6 @@ type Roots struct {
 
 // Agent is one loaded declaration.
 type Agent struct {
-	Spec *spec.Agent `json:"-"`
-
 	ID                spec.AgentID    `json:"id"`
 	Identity          spec.Identity   `json:"identity"`
 	Host              spec.Host       `json:"host"`
@@ -101,6 +102,7 @@ type Runtime struct {
 	ObservedState    *fleet.ObservedState `json:"observedState"`
 	DriverDiagnostic fleet.Diagnostic     `json:"driverDiagnostic"`
 	Context          *fleet.Context       `json:"context"`
+	State            fleet.State          `json:"state"`
 }
 
 // Archived is an agent that was moved to the archive.
@@ -135,7 +137,7 @@ func empty(ctx spec.Context) Graph {
 }
 
 // Build reports on a snapshot. The caller holds the shared lock.
-func Build(f fsys.FS, s *catalog.Snapshot, ctx spec.Context, b bus.Bus) Graph {
+func Build(f fsys.FS, s *catalog.Snapshot, ctx spec.Context, sc scope.Scope) Graph {
 	g := empty(ctx)
 	g.Issues = append(g.Issues, s.Validate(f, ctx, catalog.Complete)...)
 	index := archive.Read(f, s.Root)
@@ -146,13 +148,14 @@ func Build(f fsys.FS, s *catalog.Snapshot, ctx spec.Context, b bus.Bus) Graph {
 		g.Issues = append(g.Issues, catalog.Issue{Severity: catalog.Error, Code: catalog.ArchiveUnexplained, Path: p.Path, Message: p.Message})
 	}
 	g.Complete = len(g.Issues.Errors()) == 0
-	rows := fleet.WithHosts(b, scope.Scope{Catalog: s.Root, Host: s.Host}, fleet.Rows(b, s.Fleet.Agents(), fleet.WithMail)...)
-	slices.SortFunc(rows, func(x, y fleet.Row) int {
-		return cmp.Or(cmp.Compare(x.ID, y.ID), spec.CompareAgents(x.Agent, y.Agent))
+	g.Fleet = fleet.Read(sc, fleet.Query{Catalog: s, Mail: true})
+	rows := slices.DeleteFunc(slices.Clone(g.Fleet.Agents), func(a *fleet.Agent) bool { return a.LoadError != "" })
+	slices.SortFunc(rows, func(x, y *fleet.Agent) int {
+		return cmp.Or(cmp.Compare(x.ID, y.ID), spec.CompareAgents(x.Spec, y.Spec))
 	})
 	for _, row := range rows {
 		g.Agents = append(g.Agents, describe(s, ctx, row))
-		if same := s.Fleet.WithID(row.ID); len(same) > 1 && same[0] == row.Agent {
+		if same := s.Fleet.WithID(row.ID); len(same) > 1 && same[0] == row.Spec {
 			conflict := Conflict{Kind: "duplicateIdentity", ID: row.ID}
 			for _, a := range same {
 				conflict.Paths = append(conflict.Paths, s.Rel(a.Source.Path))
@@ -164,17 +167,17 @@ func Build(f fsys.FS, s *catalog.Snapshot, ctx spec.Context, b bus.Bus) Graph {
 	return g
 }
 
-func describe(s *catalog.Snapshot, ctx spec.Context, row fleet.Row) Agent {
-	a := row.Agent
+func describe(s *catalog.Snapshot, ctx spec.Context, row *fleet.Agent) Agent {
+	a := row.Spec
 	as := written(a)
 	out := Agent{
-		Spec: a, ID: a.ID, Identity: a.Identity, Host: a.Host, Name: row.Name, Description: row.Description,
+		ID: a.ID, Identity: a.Identity, Host: a.Host, Name: row.Name, Description: row.Description,
 		Supervisor: as.Supervisor, Persona: as.Persona, Workspace: as.Workspace, ResolvedWorkspace: fleet.OrNull(ctx.Workspace(a)),
 		Driver: fleet.OrNull(a.Driver), Readiness: a.Readiness, Topology: topology(s.Fleet, a),
 		DesiredState: a.Desired.State, DesiredStateReason: row.DesiredStateReason,
 		Source:    Source{s.Rel(a.Source.Path), as.Identity, as.Host, a.Source.IdentityFrom, a.Source.HostFrom},
 		Resources: []Resource{},
-		Runtime:   Runtime{row.Status, row.LastActivity, row.Inbox, row.ObservedState, row.DriverDiagnostic, row.Context},
+		Runtime:   Runtime{row.Status, row.LastActivity, row.Inbox, row.ObservedState, row.DriverDiagnostic, row.Context, row.State},
 		Address:   a.Address, BusAddress: row.BusAddress,
 	}
 	for _, r := range a.Resources {

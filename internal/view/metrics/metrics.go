@@ -12,14 +12,12 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"github.com/st2/st2/internal/daemon/store/faults"
 	"github.com/st2/st2/internal/fleet"
 	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages"
-	"github.com/st2/st2/messages/bus"
 )
 
-// Server counts what passes do, and observes the tasks at each scrape. Any
+// Server counts what passes do, and reads the fleet at each scrape. Any
 // local user can read it, so it gives counts and no names.
 type Server struct {
 	*http.Server
@@ -81,9 +79,18 @@ func (f collector) Collect(out chan<- prometheus.Metric) {
 	gauge := func(name, help string, n int, labels prometheus.Labels) {
 		out <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, labels), prometheus.GaugeValue, float64(n))
 	}
-	inv := fleet.Take(scope.Scope(f))
+	s := fleet.Read(scope.Scope(f), fleet.Query{Launches: true})
+	agents := map[fleet.State]int{}
+	for _, a := range s.Agents {
+		if !a.Remote {
+			agents[a.State]++
+		}
+	}
+	for _, state := range fleet.States {
+		gauge("st2_agents", "This host's agents, by state.", agents[state], prometheus.Labels{"state": string(state)})
+	}
 	count := func(match func(fleet.Task) bool) (n int) {
-		for _, t := range inv.Tasks {
+		for _, t := range s.Tasks {
 			if match(t) {
 				n++
 			}
@@ -97,8 +104,8 @@ func (f collector) Collect(out chan<- prometheus.Metric) {
 	gauge("st2_tasks_parked", "Parked tasks.", count(func(t fleet.Task) bool { return t.Parked != nil }), nil)
 	gauge("st2_tasks_drifted", "Drifted tasks.", count(func(t fleet.Task) bool { return t.Launch.State == fleet.Drifted }), nil)
 	gauge("st2_agents_stuck", "Stuck agents.", count(func(t fleet.Task) bool { return t.Stuck != nil }), nil)
-	gauge("st2_inventory_errors", "Things that could not be proved.", len(inv.Errors), nil)
-	if open, err := faults.Open(bus.Real(), scope.Scope(f)).Unattended(inv.Fleet); err == nil {
-		gauge("st2_faults_open", "Faults that nobody has answered.", len(open), nil)
+	gauge("st2_inventory_errors", "Things that could not be proved.", len(s.Errors), nil)
+	if s.Catalog != nil && s.FaultsErr == nil {
+		gauge("st2_faults_open", "Faults that nobody has answered.", len(s.Faults), nil)
 	}
 }

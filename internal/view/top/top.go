@@ -3,6 +3,7 @@
 package top
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"time"
@@ -11,17 +12,13 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/fleet"
 	"github.com/st2/st2/internal/sys/scope"
 )
 
 const (
-	// Each beat reads the rows on the screen. The whole fleet is read when its
-	// signs change, and otherwise rarely enough to cost next to nothing.
+	// Each beat reads the selected agent's screen. The fleet itself tells of its changes.
 	beatEvery = 2 * time.Second
-	// A reading is repeated after no less than busyRest times its cost, and at
-	// the latest after idleRest times that, or idleEvery.
-	busyRest, idleRest = 10, 400
-	idleEvery          = 10 * time.Second
 	// The renderer wakes at this rate even when nothing changes.
 	framesPerSecond = 15
 )
@@ -30,7 +27,10 @@ const (
 func Run(scope scope.Scope) error {
 	input := textinput.New()
 	input.SetVirtualCursor(false)
-	_, err := tea.NewProgram(&model{scope: scope, input: input, reading: true}, tea.WithFPS(framesPerSecond)).Run()
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	changes := fleet.Follow(ctx, scope, fleet.Query{Mail: true, Launches: true})
+	_, err := tea.NewProgram(&model{scope: scope, input: input, changes: changes, fleet: &fleet.Snapshot{}}, tea.WithFPS(framesPerSecond)).Run()
 	return err
 }
 
@@ -41,10 +41,14 @@ type model struct {
 	scope         scope.Scope
 	width, height int
 
-	fleet  reading
-	glance glance
-	// reading and glancing mean that one is under way; again, that the glance is out of date already.
-	reading, glancing, again bool
+	changes <-chan *fleet.Snapshot
+	fleet   *fleet.Snapshot
+	// agents is in the order of the supervisor tree, and troubled counts some of them.
+	agents   []*agent
+	troubled int
+	preview  preview
+	// looking means that a preview is being read; again, that it is out of date already.
+	looking, again bool
 
 	// rows holds the agents that match the search.
 	rows        []*agent
@@ -57,23 +61,32 @@ type model struct {
 	notice   string
 }
 
-func (m *model) Init() tea.Cmd { return tea.Batch(m.read(), nextBeat()) }
+func (m *model) Init() tea.Cmd { return tea.Batch(m.next(), nextBeat()) }
 
 func nextBeat() tea.Cmd { return tea.Tick(beatEvery, func(time.Time) tea.Msg { return beat{} }) }
 
-func (m *model) read() tea.Cmd {
-	m.reading = true
-	scope, root := m.scope, m.fleet.ptyRoot
-	return func() tea.Msg { return readFleet(scope, root) }
+func (m *model) next() tea.Cmd {
+	changes := m.changes
+	return func() tea.Msg { return <-changes }
+}
+
+func (m *model) take(s *fleet.Snapshot) tea.Cmd {
+	m.fleet, m.agents, m.troubled = s, arrange(s), 0
+	for _, a := range s.Agents {
+		if a.Troubled() {
+			m.troubled++
+		}
+	}
+	return tea.Batch(m.filter(), m.next())
 }
 
 func (m *model) look() tea.Cmd {
-	if m.again = m.glancing; m.glancing {
+	if m.again = m.looking; m.looking {
 		return nil
 	}
-	m.glancing = true
-	scope, root, visible, selected := m.scope, m.fleet.ptyRoot, slices.Clone(m.visible()), m.selected()
-	return func() tea.Msg { return readGlance(scope, root, visible, selected) }
+	m.looking = true
+	s, selected := m.fleet, m.selected()
+	return func() tea.Msg { return readPreview(s, selected) }
 }
 
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
@@ -83,14 +96,18 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		return m, m.move(0)
 	case beat:
 		return m, tea.Batch(m.look(), nextBeat())
-	case reading:
-		m.fleet, m.reading = msg, false
-		return m, m.filter()
-	case glance:
-		return m, m.glanced(msg)
+	case *fleet.Snapshot:
+		if msg != nil {
+			return m, m.take(msg)
+		}
+	case preview:
+		if m.preview, m.looking = msg, false; m.again {
+			return m, m.look()
+		}
+		return m, nil
 	case acted:
 		m.notice = string(msg)
-		return m, m.read()
+		return m, nil
 	case tea.KeyPressMsg:
 		if m.question == nil {
 			return m, m.key(msg.String())
@@ -100,20 +117,6 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		return m, m.answer(msg)
 	}
 	return m, nil
-}
-
-func (m *model) glanced(g glance) tea.Cmd {
-	m.glance, m.glancing = g, false
-	var cmds []tea.Cmd
-	if m.again {
-		cmds = append(cmds, m.look())
-	}
-	f := m.fleet
-	age := time.Since(f.taken)
-	if !m.reading && (g.signs != f.signs && age > busyRest*f.cost || age > max(idleEvery, idleRest*f.cost)) {
-		cmds = append(cmds, m.read())
-	}
-	return tea.Batch(cmds...)
 }
 
 func (m *model) key(key string) tea.Cmd {
@@ -164,7 +167,7 @@ func (m *model) move(by int) tea.Cmd {
 
 func (m *model) nextTroubled() tea.Cmd {
 	for step := 1; step <= len(m.rows); step++ {
-		if i := (m.cursor + step) % len(m.rows); m.rows[i].troubled() {
+		if i := (m.cursor + step) % len(m.rows); m.rows[i].now.Troubled() {
 			return m.move(i - m.cursor)
 		}
 	}
@@ -179,9 +182,8 @@ func (m *model) filter() tea.Cmd {
 		selected = a.ID
 	}
 	wanted := strings.ToLower(m.search)
-	m.rows = slices.DeleteFunc(slices.Clone(m.fleet.agents), func(a *agent) bool {
-		state, _ := a.state()
-		text := strings.Join([]string{string(a.Host), string(a.Address), string(a.ID), a.Name, a.Role, state, a.flags()}, " ")
+	m.rows = slices.DeleteFunc(slices.Clone(m.agents), func(a *agent) bool {
+		text := strings.Join([]string{string(a.Host), string(a.Address), string(a.ID), a.Name, a.Role, string(a.now.State), a.flags()}, " ")
 		return !strings.Contains(strings.ToLower(text), wanted)
 	})
 	m.cursor = max(slices.IndexFunc(m.rows, func(a *agent) bool { return a.ID == selected }), 0)

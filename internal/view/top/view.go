@@ -3,16 +3,16 @@ package top
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
+	"time"
 
 	tea "charm.land/bubbletea/v2"
 	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/daemon/effects"
 	"github.com/st2/st2/internal/fleet"
+	"github.com/st2/st2/internal/view"
 	"github.com/st2/st2/messages/bus"
 )
 
@@ -21,80 +21,21 @@ const (
 	// chrome counts the heading, the column titles, the divider and the last line.
 	chrome = 4
 	// The widths of the columns that do not grow.
-	stateWidth, presenceWidth, mailWidth, flagsWidth = 10, 12, 4, 13
+	stateWidth, presenceWidth, mailWidth, flagsWidth = 11, 10, 4, 13
 )
-
-// health is how much a state should catch the eye.
-type health int
-
-const (
-	quiet health = iota
-	good
-	doubtful
-	bad
-)
-
-func (h health) style() lipgloss.Style {
-	s := lipgloss.NewStyle()
-	return [...]lipgloss.Style{s.Faint(true), s.Foreground(lipgloss.Green), s.Foreground(lipgloss.Yellow), s.Foreground(lipgloss.Red).Bold(true)}[h]
-}
-
-// state is the worst that can be said of the agent's tasks.
-func (a *agent) state() (string, health) {
-	in := func(states ...fleet.RuntimeState) bool {
-		return slices.ContainsFunc(a.tasks, func(t fleet.Task) bool { return slices.Contains(states, t.Runtime.State) })
-	}
-	switch {
-	case in(fleet.Indeterminate):
-		return "unknown", bad
-	case a.Desired.State != spec.Running && in(fleet.Alive):
-		return "stopping", doubtful
-	case a.Desired.State != spec.Running:
-		return string(a.Desired.State), quiet
-	case a.life != nil && a.life.Silent:
-		return "silent", bad
-	case a.remote:
-		return "remote", quiet
-	case len(a.tasksThat(parked)) > 0:
-		return "parked", bad
-	case slices.ContainsFunc(a.tasks, func(t fleet.Task) bool { return t.Held != "" }):
-		return "held", doubtful
-	case !in(fleet.Alive):
-		return "down", bad
-	case slices.ContainsFunc(a.tasks, func(t fleet.Task) bool { return t.Stuck != nil }):
-		return "stuck", bad
-	case in(fleet.Exited, fleet.Vanished, fleet.Absent):
-		return "partial", doubtful
-	}
-	return "running", good
-}
 
 func (a *agent) flags() string {
 	var flags []string
-	if len(a.faults) > 0 {
+	if len(a.now.Faults) > 0 {
 		flags = append(flags, "fault")
+	}
+	if a.now.LoadError != "" {
+		flags = append(flags, "broken")
 	}
 	if len(a.tasksThat(drifted)) > 0 {
 		flags = append(flags, "drifted")
 	}
 	return strings.Join(flags, " ")
-}
-
-func (a *agent) troubled() bool {
-	_, h := a.state()
-	return h >= doubtful || a.flags() != ""
-}
-
-// presence prefers what a driver has seen to what the agent says.
-func presence(row fleet.Row) string {
-	switch seen := row.ObservedState; {
-	case seen == nil || seen.State == bus.HarnessEnded || seen.State == bus.HarnessUnknown || row.Status == bus.DND:
-		return string(row.Status)
-	case seen.Ask != bus.AskNone:
-		return "needs you"
-	default:
-		return string(seen.State)
-	}
 }
 
 // cell fits text to a width.
@@ -105,13 +46,13 @@ func cell(text string, width int) string {
 
 func (m *model) listHeight() int {
 	room := m.height - chrome
-	return max(min(room*3/5, len(m.fleet.agents)), 1)
+	return max(min(room*3/5, len(m.agents)), 1)
 }
 
 func (m *model) View() tea.View {
 	nameWidth := min(max(m.width/4, 12), 48)
-	lines := []string{m.heading(), quiet.style().Render(
-		cell("AGENT", nameWidth) + " " + cell("STATE", stateWidth) + cell("PRESENCE", presenceWidth) + "MAIL " + cell("", flagsWidth) + " STEP")}
+	lines := []string{m.heading(), view.Paint(fleet.AtRest,
+		cell("AGENT", nameWidth)+" "+cell("STATE", stateWidth)+cell("PRESENCE", presenceWidth)+"MAIL "+cell("", flagsWidth)+" STEP")}
 	for i, a := range m.visible() {
 		lines = append(lines, m.row(a, nameWidth, m.top+i == m.cursor))
 	}
@@ -127,7 +68,7 @@ func (m *model) View() tea.View {
 	case m.notice != "":
 		lines = append(lines, m.notice)
 	default:
-		lines = append(lines, quiet.style().Render(keys))
+		lines = append(lines, view.Paint(fleet.AtRest, keys))
 	}
 	for i, line := range lines {
 		lines[i] = ansi.Truncate(line, m.width, "…")
@@ -137,53 +78,42 @@ func (m *model) View() tea.View {
 
 func (m *model) heading() string {
 	f := m.fleet
-	parts := []string{lipgloss.NewStyle().Bold(true).Render("st2 on " + string(m.scope.Host)), fmt.Sprintf("%d agents", len(f.agents))}
+	parts := []string{lipgloss.NewStyle().Bold(true).Render("st2 on " + string(m.scope.Host)), fmt.Sprintf("%d agents", len(m.agents))}
 	if m.search != "" {
-		parts[1] = fmt.Sprintf("%d of %d match %q", len(m.rows), len(f.agents), m.search)
+		parts[1] = fmt.Sprintf("%d of %d match %q", len(m.rows), len(m.agents), m.search)
 	}
-	if f.troubled > 0 {
-		parts = append(parts, doubtful.style().Render(fmt.Sprintf("attention: %d", f.troubled)))
+	if m.troubled > 0 {
+		parts = append(parts, view.Paint(fleet.Doubtful, fmt.Sprintf("attention: %d", m.troubled)))
 	}
-	if f.openFaults > 0 {
-		parts = append(parts, bad.style().Render(fmt.Sprintf("open faults: %d", f.openFaults)))
+	if len(f.Faults) > 0 {
+		parts = append(parts, view.Paint(fleet.Urgent, fmt.Sprintf("open faults: %d", len(f.Faults))))
 	}
-	if !f.supervised && !f.taken.IsZero() {
-		parts = append(parts, bad.style().Render("no supervisor"))
+	if f.Advice() != "" {
+		parts = append(parts, view.Paint(fleet.Urgent, "no supervisor: run st2 up"))
 	}
-	if f.problem != "" {
-		parts = append(parts, bad.style().Render(bus.OneLine(f.problem)))
+	if len(f.Errors) > 0 {
+		parts = append(parts, view.Paint(fleet.Urgent, bus.OneLine(f.Errors[0])))
 	}
 	return strings.Join(parts, " · ")
 }
 
 func (m *model) row(a *agent, nameWidth int, selected bool) string {
-	name := string(a.Address)
-	if a.remote {
-		name = string(a.Host) + "." + name
-	}
 	// A deep branch gives way to the name.
 	branch := ansi.TruncateLeft(a.branch, ansi.StringWidth(a.branch)-nameWidth/2, "")
 	if m.search != "" {
 		branch = ""
 	}
-	var seen, mail, step string
-	if row, known := m.glance.states[a.ID]; known {
-		if seen = presence(row); row.Mail != nil && row.Inbox > 0 {
-			mail = fmt.Sprint(row.Inbox)
-		}
-		if act := row.Activity; act != nil {
-			if step = bus.OneLine(*cmp.Or(act.Step, act.Status, act.Plan, new(string))); act.Stale {
-				step = "(stale) " + step
-			}
-		}
+	var mail string
+	if a.now.Mail != nil && a.now.Inbox > 0 {
+		mail = fmt.Sprint(a.now.Inbox)
 	}
-	state, h := a.state()
-	first, middle := cell(branch+bus.OneLine(name), nameWidth)+" ", cell(seen, presenceWidth)+fmt.Sprintf("%*s ", mailWidth, mail)
-	state, flags := cell(state, stateWidth), cell(a.flags(), flagsWidth)+" "
+	step := cmp.Or(bus.OneLine(a.now.LoadError), view.Step(a.now))
+	first, middle := cell(branch+bus.OneLine(a.now.Label()), nameWidth)+" ", cell(string(a.now.Status), presenceWidth)+fmt.Sprintf("%*s ", mailWidth, mail)
+	state, flags := cell(string(a.now.State), stateWidth), cell(a.flags(), flagsWidth)+" "
 	if selected {
 		return lipgloss.NewStyle().Reverse(true).Render(cell(first+state+middle+flags+step, m.width))
 	}
-	return first + h.style().Render(state) + middle + doubtful.style().Render(flags) + step
+	return first + view.Paint(a.now.State.Urgency(), state) + middle + view.Paint(fleet.Doubtful, flags) + step
 }
 
 // detail is the divider, the selected agent's troubles, and the end of its screen.
@@ -192,22 +122,25 @@ func (m *model) detail(height int) []string {
 	var notes, screen []string
 	if a != nil {
 		title = " " + bus.OneLine(strings.Join([]string{string(a.Address), a.Name, cmp.Or(a.Desired.Reason, a.Description)}, " ")) + " "
-		if a.life != nil {
-			title += fmt.Sprintf("· host %s: %s ", bus.OneLine(string(a.Host)), a.life.Describe(m.fleet.taken))
+		if a.now.Host != nil && a.now.Remote {
+			title += fmt.Sprintf("· host %s: %s ", bus.OneLine(string(a.Host)), a.now.Host.Describe(time.Now()))
 		}
-		for _, e := range a.faults {
-			notes = append(notes, bad.style().Render(bus.OneLine(string(e.Kind)+": "+e.Cause)))
+		for _, e := range a.now.Faults {
+			notes = append(notes, view.Paint(fleet.Urgent, bus.OneLine(string(e.Kind)+": "+e.Cause)))
+		}
+		if note := a.now.Note(); note != "" && len(a.tasks) == 0 && a.Desired.State == spec.Running {
+			notes = append(notes, view.Paint(fleet.Doubtful, bus.OneLine(note)))
 		}
 		for _, t := range a.tasks {
 			if note := t.Note(); note != "" && t.Parked == nil && a.Desired.State == spec.Running {
-				notes = append(notes, doubtful.style().Render(bus.OneLine(t.Task+": "+note)))
+				notes = append(notes, view.Paint(fleet.Doubtful, bus.OneLine(t.Task+": "+note)))
 			}
 		}
-		if m.glance.of == a.ID {
-			screen = strings.Split(strings.TrimRight(effects.PlainText(m.glance.preview), "\n"), "\n")
+		if m.preview.of == a.ID {
+			screen = strings.Split(strings.TrimRight(m.preview.text, "\n"), "\n")
 		}
 	}
-	lines := append([]string{quiet.style().Render(ansi.Truncate("──"+title+strings.Repeat("─", m.width), m.width, ""))}, notes[:min(len(notes), height/2)]...)
+	lines := append([]string{view.Paint(fleet.AtRest, ansi.Truncate("──"+title+strings.Repeat("─", m.width), m.width, ""))}, notes[:min(len(notes), height/2)]...)
 	for _, line := range screen[max(len(screen)-(height-len(lines)), 0):] {
 		lines = append(lines, strings.ReplaceAll(line, "\t", "    "))
 	}

@@ -1,64 +1,57 @@
 package why
 
 import (
+	"fmt"
 	"strings"
-	"time"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/daemon/control"
-	"github.com/st2/st2/internal/daemon/stuck"
 	"github.com/st2/st2/internal/fleet"
+	"github.com/st2/st2/internal/sys/human"
 	"github.com/st2/st2/messages"
 )
 
-func (a *account) task(t fleet.Task) {
+func (a *account) task(t *fleet.Task) {
 	switch state := t.Runtime.State; {
 	case state == fleet.Alive:
 		a.running(t)
 	case state == fleet.Indeterminate:
-		a.say("%s may or may not be running: %s.", a.Name(t), *t.Runtime.Error)
+		a.say("%s may or may not be running: %s.", t.Name, *t.Runtime.Error)
 	case state == fleet.Absent:
-		a.say("%s is not running.", a.Name(t))
+		a.say("%s is not running.", t.Name)
 	case t.Seen.StopAsked:
-		a.say("%s is not running: it was stopped on request.", a.Name(t))
+		a.say("%s is not running: it was stopped on request.", t.Name)
 	case state == fleet.Vanished:
-		a.say("%s is not running: its terminal's holder died.", a.Name(t))
+		a.say("%s is not running: its terminal's holder died.", t.Name)
 	default:
 		if t.Seen.Exit.Known {
-			a.say("%s is not running: it %s.", a.Name(t), t.Seen.Exit)
+			a.say("%s is not running: it %s.", t.Name, t.Seen.Exit)
 		} else {
-			a.say("%s is not running: it has ended.", a.Name(t))
+			a.say("%s is not running: it has ended.", t.Name)
 		}
-		a.suggest("read its last output", "logs", a.Name(t))
+		a.suggest("read its last output", "logs", t.Name)
 	}
-	standing, known := a.standings[t.RuntimeID]
-	if !known {
+	standing := t.Standing
+	if standing.Verdict == "" {
 		return
 	}
 	a.verdict(t, standing)
-	if a.resident && t.DesiredState == fleet.Alive && t.Lifecycle != spec.AdoptOnly {
+	if a.fleet.Supervisor.Answered && t.DesiredState == fleet.Alive && t.Lifecycle != spec.AdoptOnly {
 		a.budget(standing)
 	}
 	for _, e := range standing.History {
-		a.say("    %s ago: %s", e.Ago.Round(time.Second), e.What)
+		a.say("    %s ago: %s", human.Duration(e.Ago), e.What)
 	}
 }
 
-func (a *account) running(t fleet.Task) {
-	id := a.Name(t)
-	started, _ := time.Parse(time.RFC3339, *t.Runtime.CreatedAt)
-	a.say("%s has been running for %s, as PID %d.", id, age(started), *t.Runtime.PID)
-	if t.Stuck != nil {
-		a.say("  It is stuck: %s for %s. st2 stops nothing for that.", t.Stuck, age(t.Stuck.Since))
-		switch {
-		case t.Stuck.Reason == stuck.RateLimited:
-			a.suggest("have it try again", "nudge", string(a.Agent.Address))
-		case t.Kind == spec.PTY:
-			a.suggest("look at its terminal", "attach", string(a.Agent.Address))
-		}
-		if t.Stuck.Reason == stuck.Silent {
-			a.suggest("restart it", "replace", "--task", id)
-		}
+func (a *account) running(t *fleet.Task) {
+	id := t.Name
+	a.say("%s has been running for %s, as PID %d.", id, a.age(t.Started), *t.Runtime.PID)
+	if t.Frozen {
+		a.recommend("continue its terminal's holder", []string{"kill", "-CONT", fmt.Sprint(*t.Runtime.PID)})
+	}
+	if t.Status.State == fleet.Stuck {
+		a.say("  It is stuck: %s for %s. st2 stops nothing for that.", t.Stuck, a.age(t.Stuck.Since))
+		a.suggest("restart it", "replace", "--task", id)
 	}
 	switch t.Launch.State {
 	case fleet.Drifted:
@@ -69,16 +62,16 @@ func (a *account) running(t fleet.Task) {
 	}
 }
 
-func (a *account) verdict(t fleet.Task, s control.Standing) {
-	id := a.Name(t)
+func (a *account) verdict(t *fleet.Task, s fleet.Standing) {
+	id := t.Name
 	switch s.Verdict {
 	case messages.Adopted, messages.Started, messages.Restarted:
-		if !a.resident && s.Verdict != messages.Adopted {
+		if !a.fleet.Supervisor.Answered && s.Verdict != messages.Adopted {
 			a.say("  Nothing stands in the way of a launch.")
 			a.suggest("launch it and keep it running", "up")
 		}
 	case messages.Stopping, messages.Stopped, messages.Collected:
-		if a.resident {
+		if a.fleet.Supervisor.Answered {
 			a.say("  It is wanted stopped, because %s.", s.Reason)
 		} else {
 			a.say("  The next pass will clear it away, because %s.", s.Reason)
@@ -96,12 +89,12 @@ func (a *account) verdict(t fleet.Task, s control.Standing) {
 	case messages.Parked:
 		a.suggest("try again", "unpark", id)
 	case messages.LaunchFailed:
-		a.say("  It is declared in %s, and is tried again as soon as that changes, or else by the next audit.", a.Agent.Source.Path)
+		a.say("  It is declared in %s, and is tried again as soon as that changes, or else by the next audit.", a.agent.Spec.Source.Path)
 	}
 }
 
-func (a *account) budget(s control.Standing) {
-	policy := a.Agent.Restart
+func (a *account) budget(s fleet.Standing) {
+	policy := a.agent.Spec.Restart
 	if policy.Mode == spec.Fail {
 		a.say("  It has %d of %d launches left; staying up for %s restores them, and without any it is parked.",
 			s.LaunchesLeft, max(policy.Attempts, 1), policy.Interval)

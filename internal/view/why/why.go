@@ -3,19 +3,17 @@
 package why
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/st2/st2/actors"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/daemon"
-	"github.com/st2/st2/internal/daemon/control"
-	"github.com/st2/st2/internal/daemon/store/faults"
-	"github.com/st2/st2/internal/daemon/stuck"
 	"github.com/st2/st2/internal/fleet"
+	"github.com/st2/st2/internal/sys/human"
 	"github.com/st2/st2/internal/sys/shellword"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
@@ -24,38 +22,64 @@ import (
 // shownOutput is how many of a fault's last lines are repeated.
 const shownOutput = 8
 
+// Explanation is the answer for one agent or task.
+type Explanation struct {
+	Agent   spec.AgentID `json:"agent"`
+	Address spec.Address `json:"address"`
+	State   fleet.State  `json:"state"`
+	Lines   []string     `json:"lines"`
+	Next    []Suggestion `json:"next"`
+}
+
+// Suggestion is a command that would help.
+type Suggestion struct {
+	Purpose string   `json:"purpose"`
+	Argv    []string `json:"argv"`
+}
+
+// Write gives the sentences, and then the commands.
+func Write(out io.Writer, e Explanation) {
+	fmt.Fprintln(out, strings.Join(e.Lines, "\n"))
+	if len(e.Next) > 0 {
+		fmt.Fprintln(out)
+	}
+	for _, s := range e.Next {
+		fmt.Fprintf(out, "To %s: %s\n", s.Purpose, bus.OneLine(shellword.Join(s.Argv)))
+	}
+}
+
 // account is an explanation being written.
 type account struct {
-	strings.Builder
-	fleet.Subject
+	Explanation
+	fleet *fleet.Snapshot
+	agent *fleet.Agent
 	// flags go into every suggested command.
-	flags     []string
-	standings map[spec.RuntimeID]control.Standing
-	// resident means that the standings are a running supervisor's.
-	resident bool
-	next     []string
+	flags []string
 }
 
 // Why explains a subject. flags are those that select its catalog and host.
-func Why(ctx context.Context, subject fleet.Subject, flags []string) (string, error) {
-	inv, err := subject.Observe()
-	if err != nil {
-		return "", err
+func Why(ctx context.Context, subject fleet.Subject, flags []string) (Explanation, error) {
+	s := fleet.Read(subject.Scope, fleet.Query{Catalog: subject.Snapshot, Only: []*spec.Agent{subject.Agent}, Launches: true, Patience: 5 * time.Second})
+	if s.Err != nil {
+		return Explanation{}, s.Err
 	}
-	a := &account{Subject: subject, flags: flags}
-	if err := a.askActors(ctx, inv.Tasks); err != nil {
+	agent := s.Agents[0]
+	a := &account{Explanation: Explanation{Agent: agent.ID, Address: agent.Address, State: agent.State, Next: []Suggestion{}}, fleet: s, agent: agent, flags: flags}
+	a.say("%s is %s.", agent.Identity, strings.TrimSuffix(agent.Summary(), "."))
+	if err := s.Foresee(ctx); err != nil {
 		a.say("%s.", sentence(err.Error()))
 		a.suggest("examine the host", "doctor")
 	}
 	whole := subject.Task == nil || subject.Task.Name == spec.MainTask
-	if desired := a.Agent.Desired; desired.State != spec.Running {
-		a.say("%s is %s%s.", a.Agent.BusIdentity(), desired.State, prefixed(": ", desired.Reason))
-		a.suggest("run it again", "agent", "desired-state", string(a.Agent.ID), "running")
+	switch {
+	case agent.DesiredState != spec.Running:
+		a.suggest("run it again", "agent", "desired-state", agent.Label(), "running")
+	case agent.State == fleet.Limited:
+		a.suggest("have it try again", "nudge", agent.Label())
+	case (agent.State == fleet.NeedsYou || agent.State == fleet.Stuck) && agent.Main().Kind == spec.PTY:
+		a.suggest("look at its terminal", "attach", agent.Label())
 	}
-	if len(inv.Tasks) == 0 {
-		a.say("%s declares no task, so there is nothing to run.", a.Agent.BusIdentity())
-	}
-	for _, t := range inv.Tasks {
+	for _, t := range agent.Tasks {
 		if whole || t.Target.Task == subject.Task {
 			a.task(t)
 		}
@@ -63,41 +87,22 @@ func Why(ctx context.Context, subject fleet.Subject, flags []string) (string, er
 	if whole {
 		a.mail()
 	}
-	a.faults(whole)
-	if !a.resident {
-		a.say("No supervisor is running, so nothing is restarted and no history is kept.")
+	for _, e := range agent.Lasting() {
+		if whole || e.Task == subject.Task.RuntimeID {
+			a.fault(e)
+		}
 	}
-	if len(a.next) > 0 {
-		fmt.Fprintf(a, "\n%s\n", strings.Join(a.next, "\n"))
+	if advice := s.Advice(); advice != "" {
+		a.say("%s.", sentence(advice))
 	}
-	return a.String(), nil
-}
-
-func (a *account) askActors(ctx context.Context, tasks []fleet.Task) (err error) {
-	var ids []spec.RuntimeID
-	for _, t := range tasks {
-		ids = append(ids, t.RuntimeID)
-	}
-	a.standings, err = daemon.Standings(a.Scope, ids)
-	if a.resident = a.standings != nil; a.resident || len(ids) == 0 {
-		return err
-	}
-	report, err := daemon.Once(ctx, daemon.Options{Scope: a.Scope, DryRun: true, Plan: actors.Plan{Mode: actors.Once, Only: ids}})
-	a.standings = map[spec.RuntimeID]control.Standing{}
-	for _, o := range report.Outcomes {
-		a.standings[o.ID] = control.Standing{Verdict: o.Verdict, Reason: o.Reason}
-	}
-	if err == nil && report.Skipped != "" {
-		err = fmt.Errorf("no pass can be made: %s", report.Skipped)
-	}
-	return err
+	return a.Explanation, nil
 }
 
 // say writes one line. Much of what it quotes was written by agents, so none of it may steer the terminal.
 func (a *account) say(format string, args ...any) {
 	text := fmt.Sprintf(format, args...)
 	trimmed := strings.TrimLeft(text, " ")
-	fmt.Fprintln(a, text[:len(text)-len(trimmed)]+bus.OneLine(trimmed))
+	a.Lines = append(a.Lines, text[:len(text)-len(trimmed)]+bus.OneLine(trimmed))
 }
 
 func (a *account) suggest(purpose string, args ...string) {
@@ -105,53 +110,40 @@ func (a *account) suggest(purpose string, args ...string) {
 }
 
 func (a *account) recommend(purpose string, argv []string) {
-	if line := "To " + purpose + ": " + bus.OneLine(shellword.Join(argv)); !slices.Contains(a.next, line) {
-		a.next = append(a.next, line)
+	if !slices.ContainsFunc(a.Next, func(s Suggestion) bool { return slices.Equal(s.Argv, argv) }) {
+		a.Next = append(a.Next, Suggestion{purpose, argv})
 	}
 }
 
 func (a *account) mail() {
-	box := bus.Real().Agent(a.Agent.Source.Dir)
-	if h, ok := box.Observed(); ok {
-		state := string(h.State)
-		if h.Ask != "" && h.Ask != bus.AskNone {
-			state = stuck.Finding{Reason: stuck.Prompting, Ask: h.Ask}.String()
-		}
-		a.say("Its harness has been %s for %s%s.", state, age(h.Since.Time()), prefixed(": ", h.Reason))
+	if h := a.agent.ObservedState; h != nil && a.agent.Main() != nil && a.agent.Main().Runtime.State == fleet.Alive {
+		a.say("Its harness has been %s for %s%s.", h.State, a.age(h.Since.Time()), prefixed(": ", *cmp.Or(h.Reason, new(string))))
 	}
+	box := bus.Real().Agent(a.agent.Spec.Source.Dir)
 	if unread, _ := box.Names(bus.Inbox); len(unread) > 0 {
-		a.say("It has %d unread message(s), the oldest from %s ago.", len(unread), age(unread[0].Sent().Time()))
+		a.say("It has %s, the oldest from %s ago.", human.Count(len(unread), "unread message"), a.age(unread[0].Sent().Time()))
 	}
 	if hold, held := box.Hold(); held {
-		a.say("Its mail has been held for %s: %s.", age(hold.Since.Time()), hold.Reason)
-		a.suggest("look at its terminal", "attach", string(a.Agent.Address))
+		a.say("Its mail has been held for %s: %s.", a.age(hold.Since.Time()), hold.Reason)
+		a.suggest("look at its terminal", "attach", a.agent.Label())
 	}
 }
 
-func (a *account) faults(whole bool) {
-	episodes, err := faults.Open(bus.Real(), a.Scope).Lasting()
-	if err != nil {
-		a.say("%s.", sentence(err.Error()))
+func (a *account) fault(e messages.Episode) {
+	a.say("Fault %s, raised %s ago (%s): %s", e.ID, a.age(e.RaisedAt), a.fleet.Holder(e), e.Summary)
+	a.say("  %s", e.Cause)
+	if e.Output != "" {
+		lines := strings.Split(e.Output, "\n")
+		for _, line := range lines[max(len(lines)-shownOutput, 0):] {
+			a.say("  | %s", line)
+		}
 	}
-	for _, e := range episodes {
-		if e.Agent != a.Agent.ID || e.Ended || !whole && e.Task != a.Task.RuntimeID {
-			continue
-		}
-		a.say("Fault %s, raised %s ago (%s): %s", e.ID, age(e.RaisedAt), faults.Standing(e, a.Snapshot.Fleet), e.Summary)
-		a.say("  %s", e.Cause)
-		if e.Output != "" {
-			lines := strings.Split(e.Output, "\n")
-			for _, line := range lines[max(len(lines)-shownOutput, 0):] {
-				a.say("  | %s", line)
-			}
-		}
-		if e.Class != messages.TaskFault && len(e.Recovery) > 0 && !slices.Contains(e.Recovery, "why") {
-			a.recommend("end the fault", e.Recovery)
-		}
+	if e.Class != messages.TaskFault && len(e.Recovery) > 0 && !slices.Contains(e.Recovery, "why") {
+		a.recommend("end the fault", e.Recovery)
 	}
 }
 
-func age(t time.Time) time.Duration { return max(time.Since(t), 0).Round(time.Second) }
+func (a *account) age(t time.Time) string { return human.Duration(a.fleet.Taken.Sub(t)) }
 
 func prefixed(prefix, text string) string {
 	if text == "" {

@@ -1,0 +1,58 @@
+package fleet
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/daemon/terminal"
+	"github.com/st2/st2/internal/mail/directory"
+	"github.com/st2/st2/messages/bus"
+)
+
+// sendPatience keeps a frozen supervisor from holding up the mail, which does not need it.
+const sendPatience = 250 * time.Millisecond
+
+// MailWarning says why a message to a declared agent will not be read soon, or
+// is empty. poked means that a courier has been told of it.
+func MailWarning(d *directory.Directory, to *spec.Agent, poked bool) string {
+	a := recipient(d, to)
+	var why string
+	switch {
+	case a.State == Stopped && !poked:
+		why = "is stopped: run `st2 up`"
+	case a.State == Suspended, a.State == Parked, a.State == Limited, a.State == NeedsYou, a.State == Stuck,
+		!poked && (a.State == Failed || a.State == Finished || a.State == Restarting),
+		a.State == Unknown && a.Remote && a.Host != nil && a.Host.Silent:
+		why = "is " + bus.OneLine(Status{a.State, a.Cause}.String())
+	case poked && a.Status != bus.Offline, a.State == Asleep:
+		return ""
+	case !poked && !to.HasTransport():
+		why = "has no transport (ding or a harness block) to tell it of mail"
+	case a.State == Starting:
+		return ""
+	case a.Status == bus.Offline:
+		why = "is offline"
+	case a.Status == bus.Unknown:
+		why = "may be offline: its presence is stale"
+	default:
+		return ""
+	}
+	return cmp.Or(to.BusAddress(), to.BusIdentity()) + " " + why + "; the message waits in its inbox"
+}
+
+// recipient reads one agent at the least cost: it runs no foreign pty, and asks
+// the supervisor only where a verdict could change the state.
+func recipient(d *directory.Directory, to *spec.Agent) *Agent {
+	declared, err := d.Snapshot()
+	if err != nil || !terminal.Find().Native && to.Desired.State == spec.Running {
+		return Of(d, to)
+	}
+	q := Query{Catalog: declared, Only: []*spec.Agent{to}, Patience: sendPatience}
+	r := newReading(d.Scope, q)
+	r.unasked = true
+	if a := r.take().Agents[0]; a.State != Starting && a.State != Restarting {
+		return a
+	}
+	return Read(d.Scope, q).Agents[0]
+}
