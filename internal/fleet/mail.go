@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/daemon"
 	"github.com/st2/st2/internal/daemon/terminal"
 	"github.com/st2/st2/internal/mail/directory"
 	"github.com/st2/st2/messages/bus"
@@ -49,10 +50,14 @@ func recipient(d *directory.Directory, to *spec.Agent) *Agent {
 		return Of(d, to)
 	}
 	q := Query{Catalog: declared, Only: []*spec.Agent{to}, Patience: sendPatience}
-	r := newReading(d.Scope, q)
+	at, theirs := d.Scope, d.Scope
+	if theirs.Host = to.Host; to.Host != at.Host && daemon.ReadHostLock(theirs).Live {
+		at = theirs // This machine supervises under that name.
+	}
+	r := newReading(at, q)
 	r.unasked = true
 	if a := r.take().Agents[0]; a.State != Starting && a.State != Restarting {
 		return a
 	}
-	return Read(d.Scope, q).Agents[0]
+	return Read(at, q).Agents[0]
 }
