@@ -36,6 +36,8 @@ func (r *reading) describe(a *Agent) {
 		status = StateOf(a.remoteFacts())
 	case r.Catalog.SettingsErr != nil:
 		status = StateOf(Facts{Desired: a.Spec.Desired, Seen: messages.Observation{Reason: r.Catalog.SettingsErr.Error()}})
+	case a.LoadError != "" && len(r.Undeclared) > 0: // Its ID may be lost, and one of those its task.
+		status = StateOf(Facts{Desired: a.Spec.Desired, Seen: messages.Observation{Reason: a.LoadError}})
 	default:
 		status = StateOf(Facts{
 			Desired: a.Spec.Desired, Seen: messages.Observation{Life: messages.Absent}, Unlaunchable: cmp.Or(a.LoadError, "it declares no task"),
