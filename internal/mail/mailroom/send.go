@@ -9,9 +9,11 @@ import (
 
 	"github.com/st2/st2/catalog/archive"
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/daemon/store/history"
 	"github.com/st2/st2/internal/mail/delivery"
 	"github.com/st2/st2/internal/mail/directory"
 	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )
 
@@ -55,15 +57,33 @@ func (r Room) post(from directory.Mailbox, to bus.Recipient, m bus.Message) (Pos
 		return Posted{}, errors.New("message body must not be empty")
 	}
 	m.From = from.Address
-	var history *bus.Box
+	var sent *bus.Box
 	if from.Agent != nil {
-		m.FromID, history = from.ID, &from.Box
+		m.FromID, sent = from.ID, &from.Box
 	}
-	name, err := r.Bus.Send(m, to, history)
+	name, err := r.Bus.Send(m, to, sent)
+	posted := Posted{Name: name}
 	if errors.Is(err, bus.ErrNotInHistory) {
-		return Posted{Name: name, Warnings: []string{err.Error()}}, nil
+		posted.Warnings, err = []string{err.Error()}, nil
 	}
-	return Posted{Name: name}, err
+	if err == nil && (to.Box == nil || !to.Box.IsFlat()) {
+		history.Open(r.Bus, r.Scope).Add(mailEvent(from, to, name))
+	}
+	return posted, err
+}
+
+// mailEvent leaves out the subject, which can be the body's first line.
+func mailEvent(from directory.Mailbox, to bus.Recipient, name bus.Name) messages.Event {
+	e := messages.Event{Kind: messages.MailEvent, Ref: string(name)}
+	if to.Box == nil {
+		e.Agent, e.Summary = from.ID, "wrote to "+to.Address+" ("+name.ID()+")"
+		return e
+	}
+	e.Agent, e.Summary = spec.AgentID(to.ID), "got mail from "+from.Address+" ("+name.ID()+")"
+	if from.Agent != nil {
+		e.From = from.ID
+	}
+	return e
 }
 
 // housemate returns an agent that may take the mail for its own.
