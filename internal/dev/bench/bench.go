@@ -42,6 +42,7 @@ var groups = []group{
 	{"mail", true, measureMail},
 	{"catalog", true, measureCatalog},
 	{"commands", false, measureCommands},
+	{"history", false, measureHistory},
 	{"hosts", false, measureHosts},
 	{"render", false, measureRender},
 	{"sim", false, measureSim},
