@@ -82,6 +82,7 @@ func (h *holder) run() {
 		for _, p := range h.peers {
 			h.serve(p)
 		}
+		h.tendPings()
 		h.term.flush()
 		h.dropClosed()
 		h.advance()
@@ -132,6 +133,7 @@ func (h *holder) deadline() (earliest time.Time) {
 	}
 	for _, p := range h.peers {
 		consider(p.patienceEnds)
+		consider(p.pongDue)
 		if p.waiting && !h.mustWait(p) {
 			consider(h.now)
 		}
@@ -186,5 +188,6 @@ func (h *holder) readOutput() int {
 			p.forward(h.now, out.Forward)
 		}
 	}
+	h.askViewer(out.Ask)
 	return len(data)
 }

@@ -43,6 +43,7 @@ type peer struct {
 	// size is a writer's own, and told the last that it was sent.
 	size, told wire.Size
 	machine    bool
+	liveness
 
 	in []byte
 	// waiting: its next frame is whole but cannot be served yet.

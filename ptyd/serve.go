@@ -2,6 +2,7 @@ package ptyd
 
 import (
 	"os"
+	"slices"
 
 	"github.com/st2/st2/ptyd/screen"
 	"github.com/st2/st2/ptyd/store"
@@ -10,7 +11,7 @@ import (
 
 // serve handles a peer's frames in order, until one has to wait.
 func (h *holder) serve(p *peer) {
-	if p.behind && len(p.queue) == 0 {
+	if p.behind && len(p.queue) == 0 && !p.stalled {
 		h.resync(p)
 	}
 	for len(p.in) > 0 {
@@ -56,8 +57,15 @@ func (h *holder) keysWaiting() bool {
 
 func (h *holder) handle(p *peer, f wire.Frame) {
 	switch f.Type {
+	case wire.Ping:
+		h.heardFrom(p)
+	case wire.Traits:
+		if p.role == writer {
+			h.learn(screen.Traits(f.Payload))
+		}
 	case wire.Data:
 		if p.role != reader && !h.exited() {
+			h.typedBy(p)
 			h.typeKeys(f.Payload)
 		}
 	case wire.Attach:
@@ -103,6 +111,7 @@ func (h *holder) fenced(p *peer, f wire.Frame) {
 
 func (h *holder) attach(p *peer, f wire.Frame) {
 	p.role, p.size, p.machine = writer, f.Size(), f.Flags(4)&wire.AttachMachine != 0
+	p.liveness = liveness{answersPings: f.Flags(4)&wire.AttachPings != 0}
 	h.fitViewers(p)
 	h.greet(p, h.picture(wire.PeekLive|wire.PeekScrollback))
 	if h.exited() {
@@ -180,16 +189,18 @@ func (h *holder) size() wire.Size {
 func (h *holder) fitViewers(newcomer *peer) {
 	fit, anyone := wire.Size{Rows: screen.MaxRows, Cols: screen.MaxCols}, false
 	for _, p := range h.peers {
-		if p.role == writer && p.size.Valid() {
+		if p.counts() && p.size.Valid() {
 			fit, anyone = wire.Size{Rows: min(fit.Rows, p.size.Rows), Cols: min(fit.Cols, p.size.Cols)}, true
 		}
 	}
+	h.screen.SetAttended(slices.ContainsFunc(h.peers, (*peer).counts))
 	if !anyone || fit == h.size() || h.exited() {
 		return
 	}
 	h.memory.work(h.now, pictureWork)
 	h.screen.Resize(int(fit.Rows), int(fit.Cols))
-	h.term.resize(fit)
+	h.term.resize(h.screen)
+	h.tell(h.screen.SizeReport())
 	for _, p := range h.peers {
 		if p != newcomer {
 			h.tellSize(p)

@@ -93,6 +93,7 @@ func start(r store.Request) (*holder, error) {
 	h.now = time.Now()
 	h.started = h.now
 	h.screen = screen.New(int(r.Definition.Rows), int(r.Definition.Cols))
+	h.screen.SetTraits(screen.Traits(r.Root.Traits()))
 	h.record = store.Record{
 		Generation: fmt.Sprintf("%016x%016x", rand.Uint64(), rand.Uint64()), DaemonPID: os.Getpid(),
 		Definition: r.Definition, CreatedAt: store.Timestamp(h.now),
@@ -104,7 +105,7 @@ func start(r store.Request) (*holder, error) {
 		h.listener, err = wire.Listen(r.Root.Socket(r.ID))
 	}
 	if err == nil {
-		h.term, err = openTerminal(h.size())
+		h.term, err = openTerminal(h.screen)
 	}
 	if err == nil {
 		err = h.recordAndSpawn(store.Unpack(r.Env), replaced)

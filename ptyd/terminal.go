@@ -9,8 +9,8 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 
+	"github.com/st2/st2/ptyd/screen"
 	"github.com/st2/st2/ptyd/store"
-	"github.com/st2/st2/ptyd/wire"
 )
 
 const (
@@ -34,7 +34,7 @@ type terminal struct {
 	packets, flushed bool
 }
 
-func openTerminal(size wire.Size) (t terminal, err error) {
+func openTerminal(s *screen.Screen) (t terminal, err error) {
 	master, slave, err := pty.Open()
 	if err != nil {
 		return t, fmt.Errorf("cannot open a terminal: %w", err)
@@ -58,7 +58,7 @@ func openTerminal(size wire.Size) (t terminal, err error) {
 	if t.probe, err = unix.Open(slave.Name(), unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0); err != nil {
 		return t, fmt.Errorf("cannot open a terminal: %w", err)
 	}
-	t.resize(size)
+	t.resize(s)
 	modes, err := unix.IoctlGetTermios(t.slave, getTermios)
 	if err != nil {
 		return t, err
@@ -88,8 +88,10 @@ func (t *terminal) spawn(d store.Definition, env []string) (int, error) {
 	return 0, fmt.Errorf("cannot run %s: %w", d.Command, err)
 }
 
-func (t *terminal) resize(size wire.Size) {
-	_ = unix.IoctlSetWinsize(t.master, unix.TIOCSWINSZ, &unix.Winsize{Row: size.Rows, Col: size.Cols})
+func (t *terminal) resize(s *screen.Screen) {
+	rows, cols := s.Size()
+	height, width := s.Pixels()
+	_ = unix.IoctlSetWinsize(t.master, unix.TIOCSWINSZ, &unix.Winsize{Row: uint16(rows), Col: uint16(cols), Ypixel: uint16(height), Xpixel: uint16(width)})
 }
 
 // read gathers what is ready: the kernel hands over at most 4 KiB at a time.

@@ -28,7 +28,7 @@ type attachCmd struct {
 }
 
 func (*attachCmd) Help() string {
-	return "Press Ctrl+\\ to detach, or twice to send it.\n\nExample: pty attach --no-restart web"
+	return "Press Ctrl+\\ to detach, or twice to send it. PTY_DETACH_KEY=ctrl+] chooses another key.\n\nExample: pty attach --no-restart web"
 }
 
 func (c *attachCmd) Run(g *globals) error {
@@ -47,7 +47,7 @@ func (c *attachCmd) Run(g *globals) error {
 	case err != nil:
 		return err
 	case s.Status == store.Running:
-		return attachLocally(g, s.ID, stream)
+		return attachLocally(g, s.ID, attach.Options{Stream: stream})
 	case c.NoRestart || stream != nil || !s.Status.Dead():
 		return client.NotRunning(s)
 	}
@@ -58,7 +58,7 @@ func (c *attachCmd) Run(g *globals) error {
 	if err := restart(g, s); err != nil {
 		return err
 	}
-	return attachLocally(g, s.ID, nil)
+	return attachLocally(g, s.ID, attach.Options{})
 }
 
 func (c *attachCmd) stream() (*os.File, error) {
@@ -96,14 +96,14 @@ func (f remoteFlag) attachOptions(g *globals, ref string, o attach.Options) atta
 	return o
 }
 
-func attachLocally(g *globals, id store.ID, stream *os.File) error {
+func attachLocally(g *globals, id store.ID, o attach.Options) error {
 	if err := g.client().RefuseOwn(id); err != nil {
 		return err
 	}
 	if s, err := g.client().Get(id); err == nil && client.IsTask(s) {
 		environ.ShareSSHAgent(string(g.client().Root))
 	}
-	err := join(remoteFlag{}.attachOptions(g, id, attach.Options{Stream: stream}))
+	err := join(remoteFlag{}.attachOptions(g, id, o))
 	if errors.Is(err, store.ErrNotRunning) {
 		if s, missing := g.client().Get(id); missing == nil && s.Status.Dead() {
 			return client.NotRunning(s)

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/st2/st2/ptyd/attach"
 	"github.com/st2/st2/ptyd/client"
 	"github.com/st2/st2/ptyd/store"
 )
@@ -116,7 +117,7 @@ func (c *restartCmd) Run(g *globals) error {
 	if enclosingSession() != "" && !c.Force || len(hangups) > 0 {
 		return nil
 	}
-	return attachLocally(g, s.ID, nil)
+	return attachLocally(g, s.ID, attach.Options{})
 }
 
 func agreesToKill(id store.ID) bool {

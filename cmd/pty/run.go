@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/st2/st2/ptyd/attach"
 	"github.com/st2/st2/ptyd/client"
 	"github.com/st2/st2/ptyd/store"
 )
@@ -51,6 +52,12 @@ func (c *runCmd) Run(g *globals) error {
 			o.Replace = &s.Generation
 		}
 	}
+	terminal := &attach.Terminal{}
+	if !c.Detach { // The program may ask about its terminal before we have attached.
+		if traits := terminal.Traits(); traits != "" {
+			g.client().Root.SaveTraits(string(traits))
+		}
+	}
 	s, err := g.client().Create(context.Background(), o)
 	switch {
 	case c.Attach && errors.Is(err, store.ErrInUse):
@@ -64,7 +71,7 @@ func (c *runCmd) Run(g *globals) error {
 	if c.Detach {
 		return nil
 	}
-	return attachLocally(g, s.ID, nil)
+	return attachLocally(g, s.ID, attach.Options{Terminal: terminal})
 }
 
 func (c *runCmd) definition() (d store.Definition, err error) {

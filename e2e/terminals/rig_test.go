@@ -2,6 +2,7 @@
 package terminals
 
 import (
+	"bytes"
 	"context"
 	"os"
 	"os/exec"
@@ -9,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -156,6 +158,9 @@ type window struct {
 	master, slave *os.File
 	mu            sync.Mutex
 	screen        *screen.Screen
+	got           []byte
+	// mute keeps its replies from arriving, as a dead link does.
+	mute atomic.Bool
 }
 
 func (r *rig) window(rows, cols int) *window {
@@ -170,7 +175,13 @@ func (r *rig) window(rows, cols int) *window {
 			if err != nil {
 				return
 			}
-			w.look(func(s *screen.Screen) { s.Feed(buffer[:n]) })
+			var replies []byte
+			w.look(func(s *screen.Screen) {
+				replies, w.got = bytes.Clone(s.Feed(buffer[:n]).Replies), append(w.got, buffer[:n]...)
+			})
+			if !w.mute.Load() {
+				_, _ = master.Write(replies)
+			}
 		}
 	}()
 	return w

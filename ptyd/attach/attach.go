@@ -2,6 +2,7 @@
 package attach
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +29,8 @@ type Options struct {
 	Stream *os.File
 	// Follow, if set, only watches: no input, and no say in the size.
 	Follow *client.PeekOptions
+	// Terminal is set if it has been asked for its traits already.
+	Terminal *Terminal
 }
 
 // ending is why a link, or the wait for one, is over.
@@ -49,8 +52,9 @@ const (
 
 type attachment struct {
 	Options
-	display display
-	keys    <-chan []byte
+	display *display
+	inputs  <-chan input
+	detach  detachKey
 	signals chan os.Signal
 	// failures counts the dials since a link last showed a screen.
 	failures int
@@ -59,21 +63,27 @@ type attachment struct {
 // Run relays until the program exits or the user detaches, and returns the
 // status to exit with. If the first dial fails, it has touched nothing.
 func Run(o Options) (int, error) {
+	key, err := chosenDetachKey()
+	if err != nil {
+		return 0, err
+	}
 	conn, err := o.Dial(context.Background())
 	if err != nil {
 		return 0, err
 	}
-	a := &attachment{Options: o, display: newDisplay(o), signals: make(chan os.Signal, 8)}
+	o.Terminal = cmp.Or(o.Terminal, &Terminal{})
+	a := &attachment{Options: o, display: newDisplay(o), detach: detachKey{key: key}, signals: make(chan os.Signal, 8)}
 	signal.Notify(a.signals, syscall.SIGWINCH, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGPIPE)
 	defer signal.Stop(a.signals)
-	// MakeRaw flushes nothing, so what was typed ahead still arrives.
-	cooked, err := term.MakeRaw(syscall.Stdin)
-	if err == nil {
-		defer term.Restore(syscall.Stdin, cooked) //nolint:errcheck // The terminal may be gone.
+	if restore, raw := makeRaw(); raw {
+		defer restore()
 		a.display.raw = true
+		if o.Follow == nil && o.Stream == nil {
+			o.Terminal.probe()
+		}
 	}
 	if o.Follow == nil || a.display.raw {
-		a.keys = readKeys()
+		a.inputs = o.Terminal.read()
 	}
 	id := conn.ID
 	end := a.relay(conn)
@@ -88,7 +98,8 @@ func Run(o Options) (int, error) {
 	if o.Follow != nil && errors.Is(end.err, syscall.EPIPE) {
 		end = ending{how: signalled, code: 128 + int(syscall.SIGPIPE)} // As any filter ends before `| head`.
 	}
-	a.display.finish(id, end)
+	o.Terminal.awaitReplies()
+	a.display.finish(id, end, o.Terminal.traits)
 	return end.code, end.err
 }
 
@@ -110,16 +121,20 @@ func (a *attachment) opening() wire.Frame {
 		return f
 	}
 	f := TerminalSize().Frame(wire.Attach)
+	f.Payload = append(f.Payload, wire.AttachPings)
 	if a.Stream != nil {
-		f.Payload = append(f.Payload, wire.AttachMachine)
+		f.Payload[4] |= wire.AttachMachine
 	}
 	return f
 }
 
 // relay serves one link, and closes it.
 func (a *attachment) relay(conn *client.Conn) ending {
-	l := openLink(conn, &a.display)
+	l := openLink(conn, a.display)
 	l.out <- a.opening()
+	a.detach = detachKey{key: a.detach.key}
+	a.pass(l, input{pieces: a.Terminal.ahead, traits: a.Terminal.traits})
+	a.Terminal.ahead = nil
 	end := a.steer(l)
 	l.close(end.how == detached)
 	if l.showedScreen {
@@ -132,34 +147,51 @@ func (a *attachment) relay(conn *client.Conn) ending {
 }
 
 func (a *attachment) steer(l *link) ending {
-	var detach detachKey
 	for {
-		keys, retry := a.keys, (<-chan time.Time)(nil)
+		inputs, retry := a.inputs, (<-chan time.Time)(nil)
 		if l.congested() {
-			keys, retry = nil, time.After(congestionRetry)
+			inputs, retry = nil, time.After(congestionRetry)
 		}
 		select {
 		case <-l.over:
 			return l.end
 		case <-retry:
-		case <-detach.expired:
+		case <-a.detach.expired:
 			return ending{how: detached}
-		case typed := <-keys:
-			if a.Follow != nil && asksToStop(typed) {
+		case <-l.pinged:
+			l.offer(wire.Frame{Type: wire.Ping})
+		case in := <-inputs:
+			if a.Follow == nil {
+				a.pass(l, in)
+			} else if a.detach.asksToStop(in.pieces) {
 				return ending{how: detached}
-			}
-			if typed = detach.filter(typed); len(typed) > 0 && a.Follow == nil {
-				l.out <- wire.Frame{Type: wire.Data, Payload: typed}
 			}
 		case s := <-a.signals:
 			if s != syscall.SIGWINCH {
 				if end, ends := bySignal(s); ends {
 					return end
 				}
-			} else if len(l.out) < cap(l.out) {
-				l.out <- TerminalSize().Frame(wire.Resize)
+			} else {
+				l.offer(TerminalSize().Frame(wire.Resize))
 			}
 		}
+	}
+}
+
+// pass gives the holder what the terminal has sent.
+func (a *attachment) pass(l *link, in input) {
+	if in.traits != "" {
+		a.Terminal.traits = a.Terminal.traits.With(in.traits)
+		l.offer(wire.Frame{Type: wire.Traits, Payload: []byte(a.Terminal.traits)})
+	}
+	if in.answered {
+		l.offer(wire.Frame{Type: wire.Ping})
+	}
+	if in.themeChanged {
+		go a.display.askColors() // Output may be stuck, and the detach key must still work.
+	}
+	if typed := a.detach.filter(in.pieces); len(typed) > 0 {
+		l.out <- wire.Frame{Type: wire.Data, Payload: typed}
 	}
 }
 
@@ -201,8 +233,8 @@ func (a *attachment) redial() (*client.Conn, ending) {
 				return nil, ending{how: failed, err: d.err}
 			}
 			return d.conn, ending{how: lost}
-		case typed := <-a.keys:
-			if asksToStop(typed) {
+		case in := <-a.inputs:
+			if a.Terminal.traits = a.Terminal.traits.With(in.traits); a.detach.asksToStop(in.pieces) {
 				return nil, ending{how: detached}
 			}
 		case s := <-a.signals:

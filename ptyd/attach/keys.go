@@ -1,51 +1,23 @@
 package attach
 
 import (
-	"bytes"
+	"cmp"
+	"fmt"
 	"os"
+	"strings"
 	"time"
+
+	"github.com/st2/st2/ptyd/screen"
 )
 
-const (
-	ctrlC         = 0x03
-	ctrlBackslash = 0x1c
-	// doublePress is how soon a second Ctrl+\ must come to be sent instead.
-	doublePress = 300 * time.Millisecond
-)
+// doublePress is how soon a second press of the detach key must come to be sent instead.
+const doublePress = 300 * time.Millisecond
 
-// readKeys never closes its channel: the end of input does not detach.
-func readKeys() <-chan []byte {
-	keys := make(chan []byte)
-	go func() {
-		for buffer := make([]byte, 32<<10); ; {
-			n, err := os.Stdin.Read(buffer)
-			if err != nil {
-				return
-			}
-			keys <- plainDetachKey(bytes.Clone(buffer[:n]))
-		}
-	}()
-	return keys
-}
+var ctrlC = screen.Key{Code: 'c', Modifiers: screen.Ctrl}
 
-// plainDetachKey undoes the encodings of Ctrl+\ that a program can ask for: the
-// kitty protocol's, also under Caps Lock and Num Lock, and xterm's.
-func plainDetachKey(typed []byte) []byte {
-	for _, encoded := range []string{"92;5u", "92;5:1u", "92;69u", "92;133u", "92;197u", "27;5;92~"} {
-		if sequence := []byte("\x1b[" + encoded); bytes.Contains(typed, sequence) {
-			typed = bytes.ReplaceAll(typed, sequence, []byte{ctrlBackslash})
-		}
-	}
-	return typed
-}
-
-func asksToStop(typed []byte) bool {
-	return bytes.IndexByte(typed, ctrlC) >= 0 || bytes.IndexByte(typed, ctrlBackslash) >= 0 ||
-		bytes.Contains(typed, []byte("\x1b[99;5u"))
-}
-
-// detachKey takes Ctrl+\ out of the input.
+// detachKey takes that key out of the input.
 type detachKey struct {
+	key screen.Key
 	// expired fires when a press has stayed alone. It is nil with none pending.
 	expired <-chan time.Time
 	// held is what has followed that press. If the press detaches, this was
@@ -53,19 +25,41 @@ type detachKey struct {
 	held []byte
 }
 
-func (d *detachKey) filter(typed []byte) []byte {
-	kept := make([]byte, 0, len(typed))
-	for _, b := range typed {
+// chosenDetachKey leaves out the control characters that are Backspace, Tab, Return and Escape too.
+func chosenDetachKey() (screen.Key, error) {
+	name := cmp.Or(os.Getenv("PTY_DETACH_KEY"), `ctrl+\`)
+	char, ok := strings.CutPrefix(strings.ToLower(name), "ctrl+")
+	if !ok || len(char) != 1 || !strings.Contains(`abcdefgklnopqrstuvwxyz\]^_`, char) {
+		return screen.Key{}, fmt.Errorf(`cannot detach with PTY_DETACH_KEY=%s: write ctrl+ and one of \ ] ^ _ or a letter but h, i, j and m`, name)
+	}
+	return screen.Key{Code: rune(char[0]), Modifiers: screen.Ctrl}, nil
+}
+
+func (d *detachKey) filter(pieces []piece) (kept []byte) {
+	for _, p := range pieces {
+		ours := p.key.Code == d.key.Code && p.key.Modifiers == d.key.Modifiers
 		switch {
-		case b == ctrlBackslash && d.expired == nil:
+		case ours && p.key.Aftermath:
+		case ours && d.expired == nil:
 			d.expired = time.After(doublePress)
-		case b == ctrlBackslash:
-			kept, *d = append(append(kept, d.held...), b), detachKey{}
+		case ours:
+			kept = append(append(kept, d.held...), byte(d.key.Code)&0x1f)
+			d.expired, d.held = nil, nil
 		case d.expired != nil:
-			d.held = append(d.held, b)
+			d.held = append(d.held, p.bytes...)
 		default:
-			kept = append(kept, b)
+			kept = append(kept, p.bytes...)
 		}
 	}
 	return kept
+}
+
+// asksToStop is for when no key goes to a program, and Ctrl+C is free too.
+func (d *detachKey) asksToStop(pieces []piece) bool {
+	for _, p := range pieces {
+		if p.key == d.key || p.key == ctrlC {
+			return true
+		}
+	}
+	return false
 }

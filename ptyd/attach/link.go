@@ -21,6 +21,8 @@ const (
 type link struct {
 	conn *client.Conn
 	out  chan wire.Frame
+	// pinged has a value while a ping waits for our own answer.
+	pinged chan struct{}
 	// sent and over close when the two goroutines end. Read the rest after over.
 	sent, over   chan struct{}
 	end          ending
@@ -29,6 +31,7 @@ type link struct {
 
 func openLink(conn *client.Conn, d *display) *link {
 	l := &link{conn: conn, out: make(chan wire.Frame, queuedInput), sent: make(chan struct{}), over: make(chan struct{})}
+	l.pinged = make(chan struct{}, 1)
 	go func() {
 		defer close(l.sent)
 		for f := range l.out {
@@ -45,6 +48,13 @@ func openLink(conn *client.Conn, d *display) *link {
 // congested keeps room in the queue for a change of size.
 func (l *link) congested() bool { return len(l.out) >= cap(l.out)/2 }
 
+// offer drops a frame rather than wait behind input that the program is not taking.
+func (l *link) offer(f wire.Frame) {
+	if len(l.out) < cap(l.out)-1 {
+		l.out <- f
+	}
+}
+
 func (l *link) receive(d *display) ending {
 	for {
 		f, err := l.conn.Frames.Next()
@@ -52,11 +62,12 @@ func (l *link) receive(d *display) ending {
 			return ending{how: lost}
 		}
 		l.showedScreen = l.showedScreen || f.Type == wire.Screen
-		d.show(f)
-		if f.Type == wire.Exit || !l.conn.Frames.Buffered() {
-			if err := d.out.Flush(); err != nil {
-				return ending{how: failed, err: fmt.Errorf("cannot pass on the output: %w", err)}
-			}
+		asked, err := d.take(f, f.Type == wire.Exit || f.Type == wire.Ping || !l.conn.Frames.Buffered())
+		if err != nil {
+			return ending{how: failed, err: fmt.Errorf("cannot pass on the output: %w", err)}
+		}
+		if f.Type == wire.Ping && !asked && len(l.pinged) == 0 {
+			l.pinged <- struct{}{}
 		}
 		if f.Type == wire.Exit {
 			code, err := f.ExitCode()

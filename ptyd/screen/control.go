@@ -1,7 +1,6 @@
 package screen
 
 import (
-	"fmt"
 	"slices"
 )
 
@@ -57,51 +56,21 @@ func (s *Screen) escapeSequence(seq []byte) {
 	}
 }
 
-// controlSequence performs a CSI sequence and reports whether it was a query
-// that has now been answered.
+// controlSequence performs a CSI sequence and reports whether viewers must not get it.
 func (s *Screen) controlSequence(c *csi) bool {
 	plain := c.prefix == 0 && c.intermediate == 0
 	switch {
 	case c.isSGR():
 		s.pen.apply(c)
-	case s.answer(c):
+	case plain && (s.motion(c) || s.edit(c)):
+	case s.answer(c), s.sizeReporting(c):
 		return true
 	case c.intermediate == 0 && c.prefix == '?' && (c.final == 'J' || c.final == 'K'):
 		s.edit(c) // No character is protected, so selective erasing is plain erasing.
-	case !plain || !s.motion(c) && !s.edit(c):
+	default:
 		s.setting(c)
 	}
 	return false
-}
-
-func (s *Screen) answer(c *csi) bool {
-	type query struct {
-		prefix byte
-		param  int
-		final  byte
-	}
-	if c.intermediate != 0 {
-		return false
-	}
-	b := s.out.Replies
-	switch (query{c.prefix, c.params[0], c.final}) {
-	case query{0, 0, 'c'}:
-		b = append(b, "\x1b[?62;22c"...) // A VT220 with colour.
-	case query{'>', 0, 'c'}:
-		b = append(b, "\x1b[>1;10;0c"...)
-	case query{'>', 0, 'q'}:
-		b = append(b, "\x1bP>|pty\x1b\\"...)
-	case query{0, 5, 'n'}:
-		b = append(b, "\x1b[0n"...)
-	case query{0, 6, 'n'}:
-		b = fmt.Appendf(b, "\x1b[%d;%dR", s.y-s.originRow()+1, s.column()+1)
-	case query{'?', 6, 'n'}:
-		b = fmt.Appendf(b, "\x1b[?%d;%dR", s.y-s.originRow()+1, s.column()+1)
-	default:
-		return false
-	}
-	s.out.Replies = b
-	return true
 }
 
 // motion performs c if it moves the cursor.
@@ -207,10 +176,13 @@ func (s *Screen) moveRows(n int) {
 func (s *Screen) saveCursor() {
 	s.page.saved = s.cursor
 	s.page.saved.x = s.column()
+	s.page.saved.pen.attrs &^= link
 }
 
 func (s *Screen) restoreCursor() {
+	open := s.pen.attrs & link
 	s.cursor = s.page.saved
+	s.pen.attrs |= open
 	s.moveTo(s.y-s.originRow(), s.x)
 }
 

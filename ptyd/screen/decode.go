@@ -30,11 +30,13 @@ type decoder struct {
 	stringEsc bool // A string's last byte was ESC, which is not in held.
 	streaming bool // The string is too long to hold.
 	csi       csi
+	// rest is what viewers get in place of the sequence that was last kept from them.
+	rest []byte
 }
 
 // Feed interprets a program's output, which may be split anywhere.
 func (s *Screen) Feed(p []byte) Output {
-	s.out = Output{s.out.Forward[:0], s.out.Replies[:0], s.out.Events[:0]}
+	s.out = Output{s.out.Forward[:0], s.out.Replies[:0], s.out.Ask[:0], s.out.Events[:0]}
 	for len(p) > 0 {
 		if s.in.state != parser.GroundState {
 			p = p[s.resume(p):]
@@ -42,9 +44,10 @@ func (s *Screen) Feed(p []byte) Output {
 		}
 		shown, used := s.ground(p)
 		if shown == len(p) && len(s.out.Forward) == 0 {
-			return Output{p, s.out.Replies, s.out.Events} // Nothing was altered: spare the copy.
+			return Output{p, s.out.Replies, s.out.Ask, s.out.Events} // Nothing was altered: spare the copy.
 		}
 		s.out.Forward = append(s.out.Forward, p[:shown]...)
+		s.forwardRest()
 		p = p[used:]
 	}
 	return s.out
@@ -117,6 +120,14 @@ func (s *Screen) finish(forward bool) {
 	s.in.state, s.in.streaming = parser.GroundState, false
 }
 
+func (s *Screen) forwardRest() {
+	s.out.Forward, s.in.rest = append(s.out.Forward, s.in.rest...), nil
+}
+
+// InString reports whether viewers are in the middle of a long string, which
+// anything else that is written to them would cut short.
+func (s *Screen) InString() bool { return s.in.streaming }
+
 // resume continues what is held and returns how many bytes it used. When that
 // is none, it has changed the state.
 func (s *Screen) resume(p []byte) int {
@@ -171,6 +182,10 @@ func (s *Screen) resumeSequence(b byte) int {
 		s.finish(false)
 	case d.held[1] == '[':
 		s.finish(d.csi.parse(d.held) > 0 && !s.controlSequence(&d.csi))
+		s.forwardRest()
+	case string(d.held) == "\x1bZ":
+		s.identify()
+		s.finish(false)
 	default:
 		s.escapeSequence(d.held[1:])
 		s.finish(true)
@@ -220,7 +235,16 @@ func (s *Screen) extendString(p []byte) {
 
 func (s *Screen) endString(terminator string) {
 	d := &s.in
-	answered := d.state == parser.OscStringState && !d.streaming && s.command(string(d.held[2:]), terminator)
+	answered := false
+	switch {
+	case d.streaming:
+	case d.state == parser.OscStringState:
+		answered = s.command(string(d.held[2:]), terminator)
+	case d.state == parser.DcsEntryState:
+		answered = s.deviceQuery(string(d.held[2:]))
+	case d.state == parser.ApcStringState:
+		answered = s.graphicsQuery(string(d.held[2:]))
+	}
 	d.held = append(d.held, terminator...)
 	s.finish(!answered)
 }
@@ -250,6 +274,7 @@ type csi struct {
 	prefix       byte
 	intermediate byte
 	final        byte
+	length       int
 }
 
 // parse returns the length of the well-formed CSI sequence that p starts with,
@@ -288,8 +313,8 @@ func (c *csi) parse(p []byte) int {
 	if i == len(p) || p[i] < '@' || p[i] >= del {
 		return 0
 	}
-	c.final = p[i]
-	return i + 1
+	c.final, c.length = p[i], i+1
+	return c.length
 }
 
 func (c *csi) isSGR() bool { return c.final == 'm' && c.prefix == 0 && c.intermediate == 0 }

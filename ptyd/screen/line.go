@@ -237,12 +237,12 @@ func (l *line) appendText(b []byte, from, to int) []byte {
 
 // appendStyled appends the columns before end. It starts and ends with the
 // default pen.
-func (l *line) appendStyled(b []byte, end int) []byte {
+func (l *line) appendStyled(b []byte, end int, links *links) []byte {
 	x, pen := 0, style{}
 	for _, next := range l.spans[:l.spanAfter(end-1)] {
 		b = l.appendText(b, x, int(next.start))
-		b = appendChange(b, pen, next.style)
+		b = links.appendChange(b, pen, next.style)
 		x, pen = int(next.start), next.style
 	}
-	return appendChange(l.appendText(b, x, end), pen, style{})
+	return links.appendChange(l.appendText(b, x, end), pen, style{})
 }

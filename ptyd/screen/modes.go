@@ -1,6 +1,9 @@
 package screen
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+)
 
 const maxStackDepth = 16 // Of keyboard flags and of titles; the oldest entry goes.
 
@@ -56,9 +59,28 @@ func (m *modeState) set(flag mode, on bool) {
 	}
 }
 
+// name tells one control sequence from another.
+type name struct{ prefix, intermediate, final byte }
+
+// sizeReporting performs c if it switches the reports of the size. Each viewer
+// would report its own, so they get only the other modes in c.
+func (s *Screen) sizeReporting(c *csi) bool {
+	const number = 2048
+	if c.prefix != '?' || c.intermediate != 0 || c.final != 'h' && c.final != 'l' || !slices.Contains(c.params[:c.count], number) {
+		return false
+	}
+	s.setting(c)
+	s.reply(s.SizeReport())
+	for _, other := range c.params[:c.count] {
+		if other != number {
+			s.in.rest = fmt.Appendf(s.in.rest, "\x1b[?%d%c", other, c.final)
+		}
+	}
+	return true
+}
+
 // setting performs c if it changes a mode.
 func (s *Screen) setting(c *csi) {
-	type name struct{ prefix, intermediate, final byte }
 	switch (name{c.prefix, c.intermediate, c.final}) {
 	case name{0, 0, 'h'}, name{0, 0, 'l'}:
 		for _, number := range c.params[:c.count] {
@@ -100,6 +122,13 @@ func pushBounded[T any](stack []T, entry T) []T {
 		stack = slices.Delete(stack, 0, 1)
 	}
 	return append(stack, entry)
+}
+
+func (p *page) keyboardFlags() int {
+	if len(p.kitty) == 0 {
+		return 0
+	}
+	return p.kitty[len(p.kitty)-1]
 }
 
 func (p *page) changeKitty(flags, how int) {
@@ -156,6 +185,8 @@ func (s *Screen) setPrivateMode(number int, on bool) {
 		if on {
 			s.signal(Event{Kind: FocusRequest})
 		}
+	case 2026:
+		s.synchronised = on
 	case 47, 1047:
 		s.showAlternate(on)
 	case 1048, 1049:

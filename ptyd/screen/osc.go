@@ -2,8 +2,6 @@ package screen
 
 import (
 	"encoding/base64"
-	"fmt"
-	"strconv"
 	"strings"
 	"unicode"
 )
@@ -14,13 +12,15 @@ const maxLabelBytes = 2048 // Titles and notifications are cut to this.
 // now been answered.
 func (s *Screen) command(body, terminator string) bool {
 	number, rest, _ := strings.Cut(body, ";")
+	if s.colorQuery(number, rest, terminator) || s.commandQuery(number, rest, terminator) {
+		return true
+	}
+	s.settings.apply(body)
 	switch number {
 	case "0", "2":
 		s.setTitle(label(rest))
-	case "4":
-		return s.paletteQuery(strings.Split(rest, ";"), terminator)
-	case "10", "11":
-		return s.defaultColorQuery(number, rest, terminator)
+	case "8":
+		s.setLink(rest)
 	case "9":
 		// With a number first, it is a progress report or the like.
 		if first, _, more := strings.Cut(rest, ";"); !more || strings.Trim(first, "0123456789") != "" {
@@ -92,45 +92,6 @@ func (s *Screen) kittyNotification(text string) {
 	case "body":
 		s.notify("osc99", "", payload)
 	}
-}
-
-// paletteQuery answers the queries among pairs of index and colour. Viewers
-// still get the assignments that were mixed in with them.
-func (s *Screen) paletteQuery(pairs []string, terminator string) bool {
-	answered, assignments := false, ""
-	for ; len(pairs) >= 2; pairs = pairs[2:] {
-		if pairs[1] != "?" {
-			assignments += ";" + pairs[0] + ";" + pairs[1]
-			continue
-		}
-		answered = true
-		if index, err := strconv.ParseUint(pairs[0], 10, 8); err == nil {
-			s.replyColor("4;"+pairs[0], paletteColor(int(index)), terminator)
-		}
-	}
-	if answered && assignments != "" {
-		s.out.Forward = append(s.out.Forward, "\x1b]4"+assignments+terminator...)
-	}
-	return answered
-}
-
-// defaultColorQuery claims light grey on black, since viewers come and go.
-func (s *Screen) defaultColorQuery(number, args, terminator string) bool {
-	if args != "?" && args != "?;?" {
-		return false
-	}
-	if number == "10" {
-		s.replyColor("10", paletteColor(7), terminator)
-	}
-	if number == "11" || args == "?;?" {
-		s.replyColor("11", paletteColor(0), terminator)
-	}
-	return true
-}
-
-func (s *Screen) replyColor(name string, rgb int, terminator string) {
-	s.out.Replies = fmt.Appendf(s.out.Replies, "\x1b]%s;rgb:%04x/%04x/%04x%s",
-		name, rgb>>16*0x101, rgb>>8&0xff*0x101, rgb&0xff*0x101, terminator)
 }
 
 // paletteColor returns an entry of xterm's default palette.

@@ -26,6 +26,7 @@ func TestMain(m *testing.M) {
 func describe(s *Screen) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "cursor %+v\nregion %d-%d\nmodes %+v\ntitle %q\ntabs %v\n", s.cursor, s.top, s.bottom, s.modes, s.title, s.tabs)
+	fmt.Fprintln(&b, s.settings)
 	row := func(l *line, last bool) {
 		for x := range l.inkEnd() {
 			c := l.at(x)
@@ -33,7 +34,7 @@ func describe(s *Screen) string {
 		}
 		fmt.Fprintln(&b, l.wrapped && !last)
 	}
-	for l := range s.history.last(ScrollbackLines) {
+	for l := range s.history.last(ScrollbackLines, s.cols) {
 		row(l, false)
 	}
 	for _, p := range []page{s.primary, s.alternate} {
@@ -52,6 +53,7 @@ var fragments = []string{
 	"\x1b[m", "\x1b[31m", "\x1b[1;44m", "\x1b[22;49m", "\x1b[38;5;200m", "\x1b[48;2;1;2;3m", "\x1b[4:3;58:5:9m", "\x1b[7;93m",
 	"\x1b[4h", "\x1b[4l", "\x1b[20h", "\x1b[>5u", "\x1b[<u", "\x1b[=3;2u", "\x1b[>4;2m", "\x1b[3 q",
 	"\x1b]2;✳ title\a", "\x1b]0;other\x1b\\", "\x1b]11;?\x1b\\", "\x1b[6n", "\x1b[c", "\x1bPdata\x1b\\",
+	"\x1b[?u", "\x1b[?25$p", "\x1bP$qm\x1b\\", "\x1b]11;#102030\a", "\x1b]111\a", "\x1b]4;1;red;2;?\a",
 	"\x1b[2\nC", "\x1b[3\x18", "\x1b]2;cut\x1b[1m", "\x1b[1?2m",
 }
 

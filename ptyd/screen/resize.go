@@ -1,5 +1,8 @@
 package screen
 
+// longLine is how much of one line, beyond a screenful, a resize wraps at once.
+const longLine = 16 << 10
+
 // Resize changes the size. The primary screen and the scrollback are wrapped
 // anew; the alternate screen is cropped, since its program will redraw it.
 func (s *Screen) Resize(rows, cols int) {
@@ -41,12 +44,27 @@ func (s *Screen) crop(rows, cols int) {
 func (s *Screen) reflow(rows, cols int, c *cursor) {
 	old := s.primary.lines
 	used := max(inkedRows(old), c.y+1)
-	f := flow{rows: rows, cols: cols, row: &line{}, cursorY: -1}
-	for l := range s.history.last(ScrollbackLines) {
+	w := window{rows: rows, history: &s.history, cursorY: -1}
+	f := flow{cols: cols, row: &line{}, full: w.add}
+	f.mark = func() { w.cursorX, w.cursorY = len(f.row.text), len(w.lines) }
+	wanted := 0 // A screen with room to spare takes nothing back.
+	if used == len(old) {
+		wanted = rows
+		for _, l := range old {
+			if !l.wrapped {
+				wanted = max(wanted-1, 0)
+			}
+		}
+	}
+	taken := s.history.takeBack(wanted, rows*cols+longLine)
+	if cols != s.cols {
+		s.history.widthChanged()
+	}
+	for _, l := range taken {
 		f.add(l, -1)
 	}
 	if used < len(old) {
-		f.scroll(len(f.window)) // A screen with room to spare takes nothing back.
+		w.scroll(len(w.lines))
 	}
 	for y, l := range old[:used] {
 		if y == used-1 {
@@ -58,9 +76,8 @@ func (s *Screen) reflow(rows, cols int, c *cursor) {
 			f.add(l, -1)
 		}
 	}
-	s.history = f.history
-	s.primary.lines = append(f.window, blankLines(rows-len(f.window))...)
-	c.x, c.y = f.cursorX, f.cursorY
+	s.primary.lines = append(w.lines, blankLines(rows-len(w.lines))...)
+	c.x, c.y = w.cursorX, w.cursorY
 }
 
 // inkedRows counts the lines up to the last one that shows anything.
@@ -74,15 +91,22 @@ func inkedRows(lines []*line) int {
 
 // flow pours lines into rows of a new width.
 type flow struct {
-	rows, cols       int
-	row              *line   // The one being filled.
-	window           []*line // The finished rows that are on the screen so far.
-	history          history
-	cursorX, cursorY int // cursorY indexes the window; -1 before the cursor is met.
+	cols int
+	row  *line // The one being filled.
+	// full takes a finished row and returns a blank one.
+	full func(*line) *line
+	// mark is called where the cursor is.
+	mark func()
 }
 
-// add pours in a line, in which the cursor has column cursorX unless that is -1.
+// add uses up a line, in which the cursor has column cursorX unless that is -1.
 func (f *flow) add(l *line, cursorX int) {
+	if len(f.row.text) == 0 && cursorX < 0 && !l.wrapped && len(l.text) <= f.cols {
+		*f.row, *l = *l, *f.row // It fits as it is.
+		f.row.truncate(f.row.inkEnd())
+		f.endRow(false)
+		return
+	}
 	end := len(l.text)
 	if !l.wrapped {
 		end = l.textEnd()
@@ -94,14 +118,14 @@ func (f *flow) add(l *line, cursorX int) {
 			f.endRow(true)
 		}
 		if x == cursorX {
-			f.markCursor()
+			f.mark()
 		}
 		if c.width() <= f.cols {
 			f.row.put(len(f.row.text), c)
 		}
 	}
 	if end == cursorX {
-		f.markCursor()
+		f.mark()
 	}
 	if l.wrapped {
 		return
@@ -113,27 +137,39 @@ func (f *flow) add(l *line, cursorX int) {
 	f.endRow(false)
 }
 
-func (f *flow) markCursor() { f.cursorX, f.cursorY = len(f.row.text), len(f.window) }
-
 func (f *flow) endRow(wrapped bool) {
 	f.row.wrapped = wrapped
-	switch {
-	case len(f.window) < f.rows:
-		f.window, f.row = append(f.window, f.row), &line{}
-	case f.cursorY == 0: // The cursor stays on the screen, at the cost of rows far below it.
-		f.row.clear()
-	default:
-		free := f.window[0]
-		f.scroll(1)
-		free.clear()
-		f.window, f.row = append(f.window, f.row), free
-	}
+	f.row = f.full(f.row)
 }
 
-func (f *flow) scroll(n int) {
-	for _, l := range f.window[:n] {
-		f.history.push(l)
+// window gathers the rows of a screen, and scrolls when it is full.
+type window struct {
+	rows             int
+	lines            []*line
+	history          *history
+	cursorX, cursorY int // cursorY indexes the lines; -1 before the cursor is met.
+}
+
+func (w *window) add(row *line) (blank *line) {
+	switch {
+	case len(w.lines) < w.rows:
+		w.lines = append(w.lines, row)
+		return &line{}
+	case w.cursorY == 0: // The cursor stays on the screen, at the cost of rows far below it.
+		blank = row
+	default:
+		blank = w.lines[0]
+		w.scroll(1)
+		w.lines = append(w.lines, row)
 	}
-	f.window = f.window[n:]
-	f.cursorY = max(-1, f.cursorY-n)
+	blank.clear()
+	return blank
+}
+
+func (w *window) scroll(n int) {
+	for _, l := range w.lines[:n] {
+		w.history.add(l)
+	}
+	w.lines = w.lines[n:]
+	w.cursorY = max(-1, w.cursorY-n)
 }

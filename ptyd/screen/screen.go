@@ -32,6 +32,11 @@ type Screen struct {
 	titles      []string
 	lastRune    rune // What REP repeats.
 
+	synchronised bool // An update is open. No snapshot repeats that, as it would freeze a viewer.
+	settings     Settings
+	links        links
+	viewer       viewer
+
 	in  decoder
 	out Output
 }
@@ -61,7 +66,9 @@ type Output struct {
 	Forward []byte
 	// Replies is for the program's input.
 	Replies []byte
-	Events  []Event
+	// Ask is for one viewer only: requests for the clipboard, which its owner may refuse.
+	Ask    []byte
+	Events []Event
 }
 
 // EventKind names an event as the event log does.
@@ -120,8 +127,8 @@ func (s *Screen) Size() (rows, cols int) { return s.rows, s.cols }
 // Cursor returns the cursor's position, counted from 0.
 func (s *Screen) Cursor() (row, col int) { return s.y, s.column() }
 
-// ScrollbackUsed returns the number of lines above the screen.
-func (s *Screen) ScrollbackUsed() int { return s.history.count }
+// ScrollbackUsed returns the number of lines above the screen. One that wraps counts once.
+func (s *Screen) ScrollbackUsed() int { return min(s.history.count, ScrollbackLines) }
 
 // Modes returns the current settings.
 func (s *Screen) Modes() Modes {

@@ -59,17 +59,31 @@ func TestColourCodesAreMinimal(t *testing.T) {
 
 func TestQueriesAreAnsweredAndNotForwarded(t *testing.T) {
 	for query, reply := range map[string]string{
-		"\x1b[c":          "\x1b[?62;22c",
-		"\x1b[>0c":        "\x1b[>1;10;0c",
-		"\x1b[6n":         "\x1b[1;2R",
-		"\x1b[>q":         "\x1bP>|pty\x1b\\",
-		"\x1b]10;?\a":     "\x1b]10;rgb:e5e5/e5e5/e5e5\a",
-		"\x1b]11;?\x1b\\": "\x1b]11;rgb:0000/0000/0000\x1b\\",
-		"\x1b]4;67;?\a":   "\x1b]4;67;rgb:5f5f/8787/afaf\a",
+		"\x1b[c":                   "\x1b[?62;22c",
+		"\x1b[>0c":                 "\x1b[>1;10;0c",
+		"\x1b[6n":                  "\x1b[1;2R",
+		"\x1b[>q":                  "\x1bP>|pty\x1b\\",
+		"\x1b]10;?\a":              "\x1b]10;rgb:e5e5/e5e5/e5e5\a",
+		"\x1b]11;?\x1b\\":          "\x1b]11;rgb:0000/0000/0000\x1b\\",
+		"\x1b[?u":                  "\x1b[?0u",
+		"\x1b[?2026$p":             "\x1b[?2026;2$y",
+		"\x1b[?7$p":                "\x1b[?7;1$y",
+		"\x1b[?77$p":               "\x1b[?77;0$y",
+		"\x1b[?4m":                 "\x1b[>4;0m",
+		"\x1b[?996n":               "\x1b[?997;1n",
+		"\x1b[18t":                 "\x1b[8;4;10t",
+		"\x1b[21t":                 "\x1b]l\x1b\\",
+		"\x1b[?2048h":              "\x1b[48;4;10;0;0t",
+		"\x1bZ":                    "\x1b[?62;22c",
+		"\x1bP$qr\x1b\\":           "\x1bP1$r1;4r\x1b\\",
+		"\x1bP+q5463\x1b\\":        "\x1bP0+r5463\x1b\\",
+		"\x1b]52;c;?\a":            "\x1b]52;c;\a",
+		"\x1b_Gi=1,a=q;AAAA\x1b\\": "",
+		"\x1b]4;67;?\a":            "\x1b]4;67;rgb:5f5f/8787/afaf\a",
 	} {
-		out := New(4, 10).Feed([]byte("a" + query + "b\x1b[?u"))
+		out := New(4, 10).Feed([]byte("a" + query + "b"))
 		equal(t, string(out.Replies), reply)
-		equal(t, string(out.Forward), "ab\x1b[?u")
+		equal(t, string(out.Forward), "ab")
 	}
 	equal(t, string(New(4, 10).Feed([]byte("\x1b]4;1;?;2;red\a")).Forward), "\x1b]4;2;red\a")
 }

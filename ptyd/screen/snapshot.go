@@ -3,6 +3,8 @@ package screen
 import (
 	"fmt"
 	"iter"
+	"maps"
+	"slices"
 )
 
 // Clear prepares a terminal in its default modes for a Snapshot.
@@ -23,8 +25,8 @@ const Reset = "\x18\x1b[?2026l" + // End an open string and a synchronised updat
 // Snapshot returns the output that brings a cleared terminal of the same size
 // to this screen's state.
 func (s *Screen) Snapshot(scrollback bool) []byte {
-	p := painter{cols: s.cols}
-	if scrollback && s.history.count > 0 {
+	p := painter{cols: s.cols, links: &s.links}
+	if scrollback && len(s.history.blocks) > 0 {
 		// The margin makes the screen's first row end up on top in a taller terminal too.
 		p.printf("\x1b[1;%dr", s.rows)
 		p.lines(s.withHistory(ScrollbackLines, s.primary.lines))
@@ -50,6 +52,9 @@ func (s *Screen) Snapshot(scrollback bool) []byte {
 	if s.title != "" {
 		p.printf("\x1b]2;%s\a", s.title)
 	}
+	for _, name := range slices.Sorted(maps.Keys(s.settings)) {
+		p.printf("\x1b]%s;%s\x1b\\", name, s.settings[name])
+	}
 	p.write(s.in.opener())
 	return p.out
 }
@@ -65,9 +70,10 @@ func drawnRows(lines []*line) []*line {
 
 // painter writes a snapshot, and tracks the state that this puts a viewer in.
 type painter struct {
-	out  []byte
-	cols int
-	now  cursor // Its position is not tracked.
+	out   []byte
+	cols  int
+	links *links
+	now   cursor // Its position is not tracked.
 }
 
 func (p *painter) write(text string) { p.out = append(p.out, text...) }
@@ -91,7 +97,7 @@ func (p *painter) lines(lines iter.Seq[*line]) {
 			// One blank more than the gap forces the wrap.
 			p.printf("%*s\r", gap+1, "")
 		}
-		p.out = l.appendStyled(p.out, end)
+		p.out = l.appendStyled(p.out, end, p.links)
 		if runsOn && end < p.cols && !l.wrapped {
 			p.write("\x1b[K")
 		}
@@ -140,7 +146,7 @@ func (p *painter) state(c cursor) {
 	if c.shift != p.now.shift {
 		p.write(choose(c.shift == 1, "\x0e", "\x0f"))
 	}
-	p.out = appendChange(p.out, p.now.pen, c.pen)
+	p.out = p.links.appendChange(p.out, p.now.pen, c.pen)
 	p.now = c
 }
 
@@ -171,7 +177,7 @@ func (p *painter) modes(m modeState) {
 		p.privateMode(m.mouse, true)
 	}
 	for _, private := range privateModes {
-		if m.has(private.mode) {
+		if m.has(private.mode &^ sizeReports) {
 			p.privateMode(private.number, private.mode&inverted == 0)
 		}
 	}

@@ -26,6 +26,9 @@ const (
 
 	underlineShift       = 8 // Three bits: none, single, double, curly, dotted, dashed.
 	underline      attrs = 7 << underlineShift
+
+	linkShift       = 11 // The remaining bits are the number of a link, which SGR leaves alone.
+	link      attrs = 1<<32 - 1<<linkShift
 )
 
 // attrCodes holds the SGR code of each attribute, in bit order.
@@ -54,7 +57,7 @@ func (st *style) apply(c *csi) {
 		}
 		switch code := c.params[i]; {
 		case code == 0:
-			*st = style{}
+			*st = style{attrs: st.attrs & link}
 		case code >= 30 && code <= 37:
 			st.fg = basicColor + color(code-30)
 		case code >= 40 && code <= 47:
@@ -114,6 +117,7 @@ func (c *color) parse(args []int, subs int) int {
 
 // appendChange appends the SGR codes that turn one pen into another.
 func appendChange(b []byte, from, to style) []byte {
+	from.attrs, to.attrs = from.attrs&^link, to.attrs&^link
 	if from.losesAnything(to) {
 		b, from = append(b, "\x1b[0m"...), style{}
 	}

@@ -59,7 +59,7 @@ func (s *Screen) text(above int, styled bool) string {
 	var b []byte
 	for l := range s.withHistory(above, s.page.lines) {
 		if styled {
-			b = l.appendStyled(b, l.inkEnd())
+			b = l.appendStyled(b, l.inkEnd(), nil)
 		} else {
 			b = l.appendText(b, 0, l.textEnd())
 		}
@@ -71,7 +71,7 @@ func (s *Screen) text(above int, styled bool) string {
 // withHistory yields the last n lines of the scrollback and then the given ones.
 func (s *Screen) withHistory(n int, lines []*line) iter.Seq[*line] {
 	return func(yield func(*line) bool) {
-		for l := range s.history.last(n) {
+		for l := range s.history.last(n, s.cols) {
 			if !yield(l) {
 				return
 			}

@@ -44,6 +44,12 @@ const (
 	Launched Type = 49
 )
 
+// The frames by which a holder comes to know a viewer.
+const (
+	Traits Type = 40
+	Ping   Type = 41
+)
+
 // The bits of a Peek payload.
 const (
 	PeekPlain      = 1 << 0
@@ -52,8 +58,12 @@ const (
 	PeekLive = 1 << 2
 )
 
-// AttachMachine, in the byte after an Attach's size, marks a machine stream.
-const AttachMachine = 1 << 0
+// The bits of the byte after an Attach's size.
+const (
+	AttachMachine = 1 << 0
+	// AttachPings promises to answer each Ping with one.
+	AttachPings = 1 << 1
+)
 
 const (
 	// HeaderBytes is the type and the length.

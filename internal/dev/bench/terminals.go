@@ -3,11 +3,15 @@
 package bench
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/st2/st2/ptyd/client"
+	"github.com/st2/st2/ptyd/wire"
 )
 
 const (
@@ -15,6 +19,7 @@ const (
 	idleMemory = "PSS, idle"
 	fullMemory = "PSS after 10,000 lines"
 	throughput = "Output, coloured log"
+	resizing   = "Holder's CPU, 200 resizes with full scrollback"
 )
 
 // multiplexer starts a script in a detached 80 by 24 terminal.
@@ -51,6 +56,7 @@ func measureTerminals(s *session, _ int) {
 		l.signalled(1)
 		r.put(throughput, kernel, l.outputRate())
 	})
+	s.experiment("resizes", (*lab).resize)
 	s.report.compare(r.row(throughput, "MB/s", count), "tmux", atLeast(2))
 	idle := r.row(idleMemory, "MiB", count)
 	idle.target = atMost(1)
@@ -77,6 +83,38 @@ func (l *lab) multiplex(m multiplexer, count int, r results) {
 	l.settle()
 	r.put(fullMemory, m.name, pss(l.overhead())/float64(count))
 	r.put(throughput, m.name, l.outputRate())
+}
+
+// resize measures a holder's CPU while a window's corner is dragged.
+func (l *lab) resize() {
+	const resizes = 200
+	l.wait(l.start(multiplexers[0].create("a", l.writePrinter(0))...))
+	l.signalled(1)
+	l.write("printed", colouredLog(11_000))
+	l.print(0)
+	sessions := client.New(l.path(".local", "state", "pty"))
+	conn, err := sessions.Dial(context.Background(), "a")
+	check(err)
+	defer conn.Close()
+	resize := func(t wire.Type, size wire.Size) {
+		check(wire.Write(conn, size.Frame(t)))
+		for f := (wire.Frame{}); f.Type != wire.Geometry; check(err) {
+			f, err = conn.Frames.Next()
+		}
+	}
+	resize(wire.Attach, wire.DefaultSize)
+	l.settle()
+	holder := l.overhead()
+	before := activityOf(holder)
+	for i := range uint16(resizes) {
+		resize(wire.Resize, wire.Size{Rows: 30 + i%20, Cols: 40 + i%100})
+	}
+	l.settle()
+	r := results{}
+	r.put(resizing, "st2", float64((activityOf(holder).cpu-before.cpu).Microseconds())/1000)
+	cost := r.row(resizing, "ms", 1)
+	cost.target = atMost(100)
+	l.report.add(cost)
 }
 
 // writePrinter makes a script that prints a file whenever it is told to.

@@ -1,0 +1,116 @@
+package harnesses
+
+import (
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/creack/pty"
+
+	"github.com/st2/st2/ptyd/client"
+	"github.com/st2/st2/ptyd/screen"
+	"github.com/st2/st2/ptyd/wire"
+)
+
+// paper is a recent terminal, black on white.
+const paper screen.Traits = "\x1b[?0u\x1bP>|Paper 1.0\x1b\\\x1b[6;20;10t\x1b[?2026;2$y" +
+	"\x1b]10;rgb:0000/0000/0000\a\x1b]11;rgb:ffff/ffff/ffff\a\x1b[?62;22c"
+
+// window is such a terminal, with a program in it.
+type window struct {
+	mu     sync.Mutex
+	screen *screen.Screen
+}
+
+func (r *rig) inWindow(cmd *exec.Cmd) *window {
+	w := &window{screen: screen.New(24, 80)}
+	w.screen.SetTraits(paper)
+	master, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 24, Cols: 80})
+	r.check(err)
+	r.t.Cleanup(func() {
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
+		_, _ = cmd.Wait(), master.Close()
+	})
+	go func() {
+		for buffer := make([]byte, 32<<10); ; {
+			n, err := master.Read(buffer)
+			if err != nil {
+				return
+			}
+			w.mu.Lock()
+			_, _ = master.Write(w.screen.Feed(buffer[:n]).Replies)
+			w.mu.Unlock()
+		}
+	}()
+	return w
+}
+
+func (w *window) snapshot() string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return string(w.screen.Snapshot(false))
+}
+
+var (
+	modeSequence = regexp.MustCompile(`\[(\?\d+[hl]|>[\d;]+[um]|\d q)`)
+	fullColour   = regexp.MustCompile(`[34]8;(2;\d+;\d+;\d+|5;\d+)`)
+)
+
+// choices lists the modes and the colours in a snapshot.
+func choices(snapshot string) []string {
+	found := append(modeSequence.FindAllString(snapshot, -1), fullColour.FindAllString(snapshot, -1)...)
+	slices.Sort(found)
+	return slices.Compact(found)
+}
+
+func TestRealHarnessLooksAsInATerminalOfItsOwn(t *testing.T) {
+	realPath(t)
+	for _, h := range harnesses {
+		t.Run(string(h.driver), func(t *testing.T) {
+			offline := h.offline
+			h.offline = func(r *rig) {
+				offline(r)
+				r.Env = append(r.Env, "TERM=xterm-256color", "COLORTERM=truecolor")
+				// The operator has been in some session before.
+				earlier := r.inWindow(r.Command("pty", "run", "echo"))
+				r.await("it has ended", func() bool { return strings.Contains(earlier.snapshot(), "exited") })
+			}
+			looksAsInATerminalOfItsOwn(start(t, h))
+		})
+	}
+}
+
+func looksAsInATerminalOfItsOwn(r *rig) {
+	sessions := client.New(filepath.Join(r.Catalog, "pty"))
+	session, err := sessions.Get(agentID)
+	r.check(err)
+	direct := r.Command("env", session.Args[slices.Index(session.Args, "--")+1:]...)
+	direct.Dir = r.workspace
+	own := r.inWindow(direct)
+	same := func(how string, snapshot func() string) {
+		var got, want []string
+		defer func() { r.t.Logf("%s: %v\nin its own: %v", how, got, want) }()
+		r.await("it looks the same "+how, func() bool {
+			got, want = choices(snapshot()), choices(own.snapshot())
+			return strings.Contains(own.snapshot(), firstPrompt) && len(want) > 0 && slices.Equal(got, want)
+		})
+	}
+	same("unattended", func() string {
+		conn, err := sessions.Dial(r.t.Context(), agentID)
+		r.check(err)
+		defer conn.Close()
+		r.check(wire.Write(conn, wire.Frame{Type: wire.Peek, Payload: []byte{wire.PeekLive}}))
+		for {
+			f, err := conn.Frames.Next()
+			if r.check(err); f.Type == wire.Screen {
+				return string(f.Payload)
+			}
+		}
+	})
+	same("attached", r.inWindow(r.Command("st2", "attach", agentID)).snapshot)
+}
