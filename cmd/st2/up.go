@@ -165,13 +165,14 @@ func (c *upCmd) supervise(ctx context.Context, place ops.Place) error {
 		if server != nil {
 			server.Count(report)
 		}
-		if news {
-			view.Report(stdout, stderr, report)
-		}
 		if background != nil {
-			if err := background.Passed(report); err != nil {
+			defer background.Logged(report)
+			if err := background.MakeRoom(); err != nil && news {
 				fmt.Fprintln(stderr, "warning:", err)
 			}
+		}
+		if news {
+			view.Report(stdout, stderr, report)
 		}
 	}
 	err := ops.Supervise(ctx, r)

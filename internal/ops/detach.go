@@ -43,7 +43,7 @@ type Detached struct {
 	Host    spec.Host `json:"host"`
 	PID     int       `json:"pid"`
 	Log     string    `json:"log"`
-	// Output is what it has logged so far.
+	// Output is what it has logged so far, with names in place of UUIDs.
 	Output string `json:"output"`
 }
 
@@ -86,7 +86,7 @@ func Detach(ctx context.Context, r DetachRequest) (Detached, error) {
 		err = cmp.Or(<-ended, errors.New("it was stopped before its first pass"))
 	}
 	output, _ := io.ReadAll(io.NewSectionReader(log, before, supervisorLogBytes)) // The log is named either way.
-	if d.Output = string(output); err != nil {
+	if d.Output = loadNames(o.Scope).text(string(output)); err != nil {
 		said := strings.TrimPrefix(strings.TrimSpace(d.Output), "Error: ")
 		return d, fmt.Errorf("cannot start the supervisor: %s", cmp.Or(said, err.Error()))
 	}
@@ -105,12 +105,19 @@ func EnterBackground(sc scope.Scope) *Background {
 	return &Background{supervisorLog(sc), os.NewFile(readyFD, "ready")}
 }
 
-// Passed follows the logging of each pass. It ends Detach's wait, and keeps the log within its cap.
-func (b *Background) Passed(r messages.Report) error {
+// Logged follows the logging of each pass. The first that is whole ends Detach's wait.
+func (b *Background) Logged(r messages.Report) {
 	if b.ready != nil && (r.Full || r.Skipped != "") {
 		_, _ = b.ready.Write([]byte{0}) // Nobody may be waiting any more.
 		_ = b.ready.Close()
 		b.ready = nil
+	}
+}
+
+// MakeRoom comes before the logging of each pass, and keeps the log within its cap.
+func (b *Background) MakeRoom() error {
+	if b.ready != nil { // Detach is still reading this file.
+		return nil
 	}
 	switch info, err := os.Stat(b.log); {
 	case err != nil: // It was moved or deleted, so there is a new one to begin.

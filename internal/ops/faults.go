@@ -4,10 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
-
-	"github.com/google/uuid"
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon"
@@ -52,20 +49,13 @@ func (f Faults) describe(episodes []messages.Episode) []Fault {
 
 // episode rewrites what st2 has said of a fault. The task's own output stays as it is.
 func (n names) episode(e messages.Episode) messages.Episode {
-	task, agent := n.task(e.Task), n.agent(e.Agent)
-	var pairs []string
-	if uuid.Validate(string(e.Agent)) == nil { // Any other ID might be part of a word.
-		if e.Task != "" {
-			pairs = append(pairs, string(e.Task), task)
+	e.Summary, e.Cause, e.Recovery = n.text(e.Summary), n.text(e.Cause), slices.Clone(e.Recovery)
+	for i := 1; i < len(e.Recovery); i++ {
+		if e.Recovery[i-1] != "--id" {
+			e.Recovery[i] = n.text(e.Recovery[i])
 		}
-		pairs = append(pairs, string(e.Agent), agent)
 	}
-	named := strings.NewReplacer(pairs...)
-	e.Summary, e.Cause, e.Recovery = named.Replace(e.Summary), named.Replace(e.Cause), slices.Clone(e.Recovery)
-	if i := slices.Index(e.Recovery, string(e.Task)); i > 0 && e.Recovery[i-1] != "--id" {
-		e.Recovery[i] = task
-	}
-	e.Agent, e.Task = spec.AgentID(agent), spec.RuntimeID(task)
+	e.Agent, e.Task = spec.AgentID(n.agent(e.Agent)), spec.RuntimeID(n.task(e.Task))
 	return e
 }
 

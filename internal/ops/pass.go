@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/st2/st2/catalog/spec"
@@ -55,14 +56,16 @@ type Pass struct {
 }
 
 func newPass(kind PassKind, host spec.Host, specPath string, r messages.Report) Pass {
-	tasks := make([]Verdict, len(r.Outcomes))
-	for i, o := range r.Outcomes {
-		tasks[i] = Verdict{Task: o.ID, Verdict: o.Verdict, Reason: o.Reason, Error: o.Err, PutOff: kind == DryRun && daemon.PutOff(o)}
+	last := map[spec.RuntimeID]Verdict{} // A stop is first "stopping", and then done.
+	for _, o := range r.Outcomes {
+		v := Verdict{Task: o.ID, Verdict: o.Verdict, Reason: o.Reason, Error: cmp.Or(o.Err, last[o.ID].Error), PutOff: kind == DryRun && daemon.PutOff(o)}
 		if o.Agent != nil {
-			tasks[i].Address = o.Agent.Address
+			v.Address = o.Agent.Address
 		}
+		last[o.ID] = v
 	}
-	slices.SortStableFunc(tasks, func(a, b Verdict) int { return cmp.Compare(a.Task, b.Task) })
+	tasks := slices.AppendSeq([]Verdict{}, maps.Values(last))
+	slices.SortFunc(tasks, func(a, b Verdict) int { return cmp.Compare(a.Task, b.Task) })
 	return Pass{kind, host, specPath, tasks, r.Skipped, newDiagnostics(r.Diagnostics), r}
 }
 
