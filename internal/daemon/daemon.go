@@ -16,6 +16,7 @@ import (
 	"github.com/st2/st2/internal/daemon/store/records"
 	"github.com/st2/st2/internal/daemon/terminal"
 	"github.com/st2/st2/internal/mail/delivery"
+	"github.com/st2/st2/internal/mail/directory"
 	"github.com/st2/st2/internal/sys/fanout"
 	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/internal/sys/scope"
@@ -133,6 +134,7 @@ func (o Options) config(tell func(messages.ActorID, messages.Message)) (effects.
 		Loader: catalog.NewLoader(fsys.OS{}, o.Scope.Catalog, o.Scope.Host),
 	}
 	folder.Loader.Parallel = true
+	folder.Follow = directory.Folders{Scope: o.Scope, Bus: bus.Real()}.Follow
 	c.Declarations = folder
 	return c, folder
 }

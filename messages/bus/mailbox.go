@@ -187,10 +187,18 @@ func (b Box) moveToArchive(name Name) error {
 }
 
 // Settle archives the whole inbox of a retired agent, and says how many
-// messages that was.
+// messages that was. Each is first marked, so that its sender can tell.
 func (b Box) Settle() (int, error) {
 	names, err := b.Names(Inbox)
 	if err != nil || len(names) == 0 {
+		return 0, err
+	}
+	for _, name := range names {
+		if err := b.putOnce(b.unreadPath(name), nil, style{temp: messageStyle.temp}); err != nil {
+			return 0, fmt.Errorf("cannot mark %s as unread: %w", name, err)
+		}
+	}
+	if err := b.bus.FS.Sync(b.path("receipts")); err != nil {
 		return 0, err
 	}
 	for i, name := range names {

@@ -27,7 +27,7 @@ func (b Box) MakeInbox() error { return b.makeFolder(b.Folder(Inbox)) }
 // because a sync may be about to delete the copy here.
 func (b Box) Gather(former Box, contextSince Millis) (copied int, err error) {
 	// In this order, no message shows as new that is not.
-	for _, part := range []struct{ folder, suffix string }{{"receipts", ".json"}, {string(Archive), ""}, {string(Inbox), ""}} {
+	for _, part := range []struct{ folder, suffix string }{{"receipts", ".json"}, {"receipts", unreadSuffix}, {string(Archive), ""}, {string(Inbox), ""}} {
 		names, err := former.names(former.path(part.folder), part.suffix)
 		if err != nil {
 			return copied, err

@@ -23,6 +23,11 @@ type receiptFile struct {
 
 func (b Box) receiptPath(name Name) string { return b.path("receipts", string(name)+".json") }
 
+// unreadPath marks a message that was archived by its agent's retirement.
+func (b Box) unreadPath(name Name) string { return b.path("receipts", string(name)+unreadSuffix) }
+
+const unreadSuffix = ".unread"
+
 // WriteReceipt records a delivery. The first receipt for a name stands.
 func (b Box) WriteReceipt(name Name, transport, proof string) error {
 	data := encodeRecord(receiptFile{recordVersion, Receipt{transport, proof, b.now()}})
@@ -85,6 +90,8 @@ const (
 	Delivered State = "delivered"
 	Archived  State = "archived"
 	Missing   State = "missing"
+	// Unread is a message that was still in the inbox when its agent was retired.
+	Unread State = "unread"
 )
 
 // Progress is a message's state with its evidence.
@@ -98,6 +105,8 @@ func (p Progress) String() string {
 	switch {
 	case p.Hold != nil:
 		return fmt.Sprintf("%s: %s", p.State, OneLine(p.Hold.Reason))
+	case p.State == Unread:
+		return "unread: the agent was retired"
 	case p.State == Delivered && p.Receipt.Transport != "":
 		return OneLine(fmt.Sprintf("%s: %s, %s", p.State, p.Receipt.Transport, p.Receipt.Proof))
 	}
@@ -118,6 +127,9 @@ func (b Box) Progress(name Name) (Progress, error) {
 	switch {
 	case place == Archive:
 		p.State = Archived
+		if unread, _ := fsys.Exists(b.bus.FS, b.unreadPath(name)); unread {
+			p.State = Unread
+		}
 	case p.Receipt != nil:
 		p.State = Delivered
 	case place == Nowhere:

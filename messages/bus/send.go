@@ -1,12 +1,14 @@
 package bus
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/st2/st2/internal/sys/fsys"
 )
@@ -35,6 +37,9 @@ func (b Bus) Send(m Message, to Recipient, history *Box) (Name, error) {
 		return "", errors.New("cannot answer the operator: only a declared agent has a history to keep the answer in")
 	}
 	data, err := m.Encode()
+	if err == nil {
+		err = checkText(data)
+	}
 	if err != nil {
 		return "", fmt.Errorf("cannot send the message: %w", err)
 	}
@@ -60,6 +65,15 @@ func (b Bus) Send(m Message, to Recipient, history *Box) (Name, error) {
 		}
 	}
 	return m.Name, nil
+}
+
+// checkText refuses what readers of JSON, and models, would get garbled. UTF-16
+// with no mark is valid UTF-8 but for its NULs.
+func checkText(file []byte) error {
+	if !utf8.Valid(file) || bytes.IndexByte(file, 0) >= 0 {
+		return errors.New("it is not UTF-8 text: convert it, as with iconv -t UTF-8, or put it in a file and send the path")
+	}
+	return nil
 }
 
 // keyFile ties a sender, a recipient and a key to one message.

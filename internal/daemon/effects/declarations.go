@@ -23,6 +23,8 @@ type Folder struct {
 	Loader *catalog.Loader
 	// Unlocked reads without the lock, as a diagnostic may. It still heeds the fences.
 	Unlocked bool
+	// Follow, if set, brings the mail of agents whose declarations may have moved.
+	Follow func([]*spec.Agent, func() (*spec.Fleet, error)) error
 
 	generation catalog.Generation
 	partial    bool
@@ -53,7 +55,23 @@ func (f *Folder) Open(ctx context.Context, e messages.OpenPass) (messages.PassOp
 		f.partial = len(snapshot.Doubts()) > 0
 	}
 	opened.Partial = f.partial
+	if err := f.follow(snapshot.Fleet, change.Changed); err != nil {
+		opened.Errors = append(opened.Errors, err.Error())
+	}
 	return opened, unlock, nil
+}
+
+func (f *Folder) follow(fleet *spec.Fleet, changed []spec.AgentID) error {
+	if f.Follow == nil || f.Unlocked {
+		return nil
+	}
+	var agents []*spec.Agent
+	for _, id := range changed {
+		if a, err := fleet.ByID(id); err == nil {
+			agents = append(agents, a)
+		}
+	}
+	return f.Follow(agents, func() (*spec.Fleet, error) { return fleet, nil })
 }
 
 func (f *Folder) lock(ctx context.Context) (catalog.Generation, fsys.Unlock, error) {

@@ -134,7 +134,7 @@ func (d *Directory) Named(word string, use spec.Use) (Mailbox, error) {
 func (d *Directory) ByID(id spec.AgentID) (Mailbox, error) {
 	if d.snapshot == nil && strings.HasPrefix(d.Declaration, d.Scope.Catalog+"/") {
 		if a, err := catalog.LoadOwn(d.Bus.FS, d.Scope.Catalog, d.Declaration, id); err == nil {
-			return d.Of(a), nil
+			return d.open(a)
 		}
 	}
 	return d.find(string(id), func(f *spec.Fleet) (*spec.Agent, error) { return f.ByID(id) })
@@ -153,7 +153,7 @@ func (d *Directory) find(ref string, pick func(*spec.Fleet) (*spec.Agent, error)
 	}
 	a, err := pick(snapshot.Fleet)
 	if err == nil {
-		return d.Of(a), nil
+		return d.open(a)
 	}
 	if !errors.Is(err, spec.ErrNotFound) {
 		return Mailbox{}, err
@@ -195,6 +195,9 @@ func (d *Directory) All() ([]Mailbox, error) {
 	}
 	snapshot, err := d.Snapshot()
 	if err != nil {
+		return nil, err
+	}
+	if err := (Folders{d.Scope, d.Bus}).Follow(snapshot.Fleet.Agents(), func() (*spec.Fleet, error) { return snapshot.Fleet, nil }); err != nil {
 		return nil, err
 	}
 	for _, a := range snapshot.Fleet.Agents() {

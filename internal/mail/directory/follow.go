@@ -74,6 +74,13 @@ func (f *Follower) Box() (bus.Box, error) {
 	return f.mailbox.Box, nil
 }
 
+// Retired reports what the declaration said at the last call of Box.
+func (f *Follower) Retired() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.mailbox.Agent != nil && f.mailbox.Agent.Desired.State == spec.Retired
+}
+
 // bringAlong completes a folder that was moved on another host. That host may
 // not have had the latest receipts, without which mail would be announced again.
 func (d *Directory) bringAlong(from, to bus.Box) error {

@@ -2,6 +2,7 @@ package mailroom
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/st2/st2/internal/mail/delivery"
@@ -13,7 +14,8 @@ import (
 // is more processes than a user has inotify instances.
 const lookEvery = 100 * time.Millisecond
 
-// await calls look each time that folder may have changed, until it is done.
+// await calls look each time that folder may have changed, until it is done
+// or the agent is retired.
 func (r Room) await(ctx context.Context, m directory.Mailbox, folder func(bus.Box) string, look func(bus.Box) (done bool, err error)) error {
 	follower := r.Follow(m)
 	ticker := time.NewTicker(lookEvery)
@@ -24,10 +26,14 @@ func (r Room) await(ctx context.Context, m directory.Mailbox, folder func(bus.Bo
 		if err != nil {
 			return err
 		}
-		if watch.Folder = folder(box); watch.MayHaveChanged() {
+		retired := follower.Retired()
+		if watch.Folder = folder(box); watch.MayHaveChanged() || retired {
 			if done, err := look(box); done || err != nil {
 				return err
 			}
+		}
+		if retired {
+			return fmt.Errorf("cannot wait any longer: %s is retired", m.Address)
 		}
 		select {
 		case <-ctx.Done():
