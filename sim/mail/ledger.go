@@ -80,6 +80,13 @@ func (l *ledger) took(n delivery.Notice) {
 	}
 }
 
+// counted requires that a terminal's program has read of the mail that gets a receipt.
+func (l *ledger) counted(name bus.Name) {
+	if s := l.w.session; s.guarded && !s.taken[name] && l.outstanding(name) {
+		l.w.fail("%s was counted before it was read", name)
+	}
+}
+
 // checkOrder requires that n overtook no mail that was sent before it was
 // written and that sorts before it.
 func (l *ledger) checkOrder(n delivery.Notice) {

@@ -30,10 +30,13 @@ func TestSeedReplaysExactly(t *testing.T) {
 
 func TestCheckersNoticeABrokenSession(t *testing.T) {
 	for complaint, sabotage := range map[string]func(*session){
-		"arrived twice": func(s *session) { s.forgetful = true },
-		"was lost":      func(s *session) { s.boastful, s.w.rates.droppedNotice = true, 1 },
-		"out of order":  func(s *session) { s.boastful = true },
-		"draft touched": func(s *session) { s.secretive = true },
+		"arrived twice":  func(s *session) { s.forgetful = true },
+		"was lost":       func(s *session) { s.boastful, s.w.rates.droppedNotice = true, 1 },
+		"out of order":   func(s *session) { s.boastful = true },
+		"counted before": func(s *session) { s.terminal.hidesFlushes = true },
+		"was counted":    func(s *session) { s.terminal.hidesQueue = true },
+		"in flight":      func(s *session) { s.terminal.hidesQueue, s.terminal.canonical = true, false },
+		"draft touched":  func(s *session) { s.secretive = true },
 	} {
 		noticed := false
 		for seed := uint64(0); seed < 500 && !noticed; seed++ {

@@ -93,6 +93,9 @@ func (p *process) perform(effect messages.Effect) messages.Message {
 	case messages.SendNotice:
 		w.ledger.decidedAt = w.now
 		p.call(e)
+	case messages.WriteReceipt:
+		w.ledger.counted(bus.Name(e.Name))
+		return p.post.Perform(context.Background(), effect)
 	default:
 		return p.post.Perform(context.Background(), effect)
 	}

@@ -13,15 +13,16 @@ import (
 
 // session is the agent's program and the transport to it.
 //
-// A guarded session is a terminal: it takes a notice within the send, and
-// answers a repeat without typing. Any other is a harness: it queues a notice
+// A guarded session is a terminal: a send succeeds once the program has read the
+// notice, and a repeat types nothing. Any other is a harness: it queues a notice
 // during a turn, may drop it, takes a repeat again, and gives receipts that
 // can be late or lost. Its queue ends with the courier's connection.
 type session struct {
-	w       *world
-	guarded bool
-	taken   map[bus.Name]bool
-	queued  []delivery.Notice
+	w        *world
+	guarded  bool
+	terminal *terminal
+	taken    map[bus.Name]bool
+	queued   []delivery.Notice
 
 	working, limited, draft bool
 	draftSince              time.Duration
@@ -58,23 +59,20 @@ func (s *session) Send(_ context.Context, n delivery.Notice) (string, error) {
 	if s.draft {
 		w.fail("draft touched by %s", n.Name)
 	}
-	proof := s.accept(n)
+	proof, err := s.accept(n)
 	if w.fault(w.rates.failedSend) {
 		return "", errors.New("the send was cut off after it arrived")
 	}
-	return proof, nil
+	return proof, err
 }
 
-func (s *session) accept(n delivery.Notice) (proof string) {
+func (s *session) accept(n delivery.Notice) (proof string, err error) {
 	switch {
 	case s.guarded:
-		if !s.taken[n.Name] {
-			s.take(n)
-		}
-		return "typed"
+		return s.terminal.send(n)
 	case s.w.fault(s.w.rates.droppedNotice):
 		if s.boastful {
-			return "sent"
+			return "sent", nil
 		}
 	case s.working:
 		s.queued = append(s.queued, n)
@@ -82,7 +80,7 @@ func (s *session) accept(n delivery.Notice) (proof string) {
 		s.take(n)
 		s.w.after(0, s.startTurn)
 	}
-	return ""
+	return "", nil
 }
 
 func (s *session) take(n delivery.Notice) {

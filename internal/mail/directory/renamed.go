@@ -97,10 +97,11 @@ func (f Folders) Follow(agents []*spec.Agent, fleet func() (*spec.Fleet, error))
 // rehouse packs every former folder before it fills any, since two agents may
 // have swapped. Each step can be repeated after a crash.
 func (f Folders) rehouse(agents []*spec.Agent) error {
-	was, kept := make([]folder, len(agents)), map[folder]bool{}
+	// A folder is kept while an agent that was seen in it is still there. A copy of that agent takes nothing.
+	was, kept, stays := make([]folder, len(agents)), map[folder]bool{}, map[spec.AgentID]string{}
 	for i, a := range agents {
 		if was[i] = f.last(a); was[i].Inode == f.at(a.Source.Dir).Inode {
-			kept[was[i]] = true
+			kept[was[i]], stays[a.ID] = true, a.Source.Dir
 		}
 	}
 	parcels := make([]*bus.Box, len(agents))
@@ -120,7 +121,7 @@ func (f Folders) rehouse(agents []*spec.Agent) error {
 				return fmt.Errorf("cannot move the mail of %s from %s: %w", a.BusIdentity(), parcels[i].Dir(), err)
 			}
 		}
-		if was[i] == f.at(a.Source.Dir) {
+		if dir, found := stays[a.ID]; was[i] == f.at(a.Source.Dir) || found && dir != a.Source.Dir {
 			continue
 		}
 		if f.remember(a) == nil && parcels[i] != nil {
