@@ -32,7 +32,7 @@ var statesOfASupervisedFleet = []inState{
 	{fleet.Working, `command "while echo; do sleep 0.2; done"; `, `"state":"active"`, false},
 	{fleet.Idle, lives, `"state":"idle"`, false},
 	{fleet.Running, lives, "", false},
-	{fleet.Starting, lives + `deliver "mcp"; `, "", false},
+	{fleet.Starting, `claude { prompt "Begin."; }; delivery-readiness "credential"; env { PATH "$CATALOG/../slow:$PATH"; }; `, "", false},
 	{fleet.Restarting, `command "exit 1"; restart { delay "1h"; }; `, "", true},
 	{fleet.Limited, lives, `"state":"rate-limited"`, true},
 	{fleet.Stuck, lives, `"state":"active"`, true},
@@ -54,6 +54,9 @@ func TestEveryViewGivesTheSameState(t *testing.T) {
 		}
 		h.Write(fmt.Sprintf("cat/agents/lab/a-%s/agent.kdl", c.state), fmt.Sprintf(`agent "a-%s" { id "0199-%d"; host "lab"; %s%s}`, c.state, i, place, c.declaration))
 	}
+	h.Write("slow/claude", "#!/bin/sh\n[ \"$1\" = --version ] && echo 2.1.200 || exec cat\n")
+	h.Run("chmod", "+x", "slow/claude")
+	h.Run("st2", "hooks", "install")
 	supervisor, scrape := superviseWithMetrics(t, h)
 	testkit.Eventually(t, "the first pass is over", func() bool { return strings.Contains(scrape(), `st2_agents{state="parked"} 1`) })
 	for _, c := range statesOfASupervisedFleet {

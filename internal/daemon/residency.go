@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"sync/atomic"
 
 	"github.com/st2/st2/actors"
 	"github.com/st2/st2/internal/daemon/control"
@@ -20,6 +21,7 @@ type residency struct {
 	scope        scope.Scope
 	serve        func(context.Context, control.Request) control.Reply
 	declarations effects.Declarations
+	inPass       atomic.Bool
 
 	mu sync.Mutex
 	// locked is the file on which the kernel lock is held.
@@ -39,7 +41,7 @@ func (r *residency) take(ctx context.Context) error {
 	}
 	r.hangUp()
 	r.hangUp = func() {}
-	hangUp, err := control.Serve(r.scope, r.serve)
+	hangUp, err := control.Serve(r.scope, r.answer)
 	if hangUp != nil {
 		r.hangUp = hangUp
 	}
@@ -51,7 +53,13 @@ func (r *residency) Open(ctx context.Context, e messages.OpenPass) (messages.Pas
 	if err := r.renew(ctx, e.Full); err != nil {
 		return messages.PassOpened{}, nil, fmt.Errorf("cannot replace the supervisor's deleted lock: %w", err)
 	}
-	return r.declarations.Open(ctx, e)
+	r.inPass.Store(true)
+	opened, unlock, err := r.declarations.Open(ctx, e)
+	if err != nil {
+		r.inPass.Store(false)
+		return opened, nil, err
+	}
+	return opened, func() { unlock(); r.inPass.Store(false) }, nil
 }
 
 func (r *residency) renew(ctx context.Context, full bool) error {

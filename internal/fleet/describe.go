@@ -11,6 +11,10 @@ import (
 	"github.com/st2/st2/messages/bus"
 )
 
+// firstReportBy is when a driver has reported, or raised a fault. A program that
+// has done neither was started by hand or from an earlier declaration, and has none.
+const firstReportBy = 5 * time.Minute
+
 // describe gathers the facts about an agent and its tasks, and gives each its state.
 func (r *reading) describe(a *Agent) {
 	a.readBus(r.bus, r.query.Mail)
@@ -65,7 +69,7 @@ func (r *reading) facts(a *Agent, t *Task, main bool) Facts {
 	if a.report.State != "" && !a.report.WrittenAt.Time().Before(t.Started) { // Else it is an earlier launch's.
 		f.Harness = a.report
 	}
-	f.Driven = task.Harness != nil || a.Spec.Deliver != ""
+	f.Driven = (task.Harness != nil || a.Spec.Deliver != "") && (f.Harness.State != "" || r.Taken.Sub(t.Started) < firstReportBy)
 	f.Overdue = slices.ContainsFunc(a.lasting, func(e messages.Episode) bool { return e.Kind == messages.NotReadyKind && !e.LastAt.Before(t.Started) })
 	t.Stuck = r.judgeStuck(a, t)
 	f.Stuck = t.Stuck

@@ -197,6 +197,11 @@ func (s *Snapshot) expiry() time.Time {
 		expires(a.presenceAt, bus.StaleAfter)
 		expires(a.report.WrittenAt, bus.StaleAfter)
 	}
+	for i := range s.Tasks {
+		if t := &s.Tasks[i]; t.Status.State == Starting {
+			expires(bus.Millis(t.Started.UnixMilli()), firstReportBy)
+		}
+	}
 	for _, life := range s.Hosts {
 		if life.LastSeen != nil {
 			expires(bus.Millis(*life.LastSeen), hosts.SilentAfter)

@@ -59,5 +59,7 @@ func recipient(d *directory.Directory, to *spec.Agent) *Agent {
 	if a := r.take().Agents[0]; a.State != Starting && a.State != Restarting {
 		return a
 	}
-	return Read(at, q).Agents[0]
+	r = newReading(at, q)
+	r.hurried = true
+	return r.take().Agents[0]
 }

@@ -25,8 +25,8 @@ type reading struct {
 	*Snapshot
 	query Query
 	bus   bus.Bus
-	// proving and unasked are for Prove and MailWarning.
-	proving, unasked bool
+	// proving is for Prove. A hurried one waits for no pass, and an unasked one for no supervisor.
+	proving, hurried, unasked bool
 
 	bySpec    map[*spec.Agent]*Agent
 	standings map[spec.RuntimeID]control.Standing
@@ -34,7 +34,8 @@ type reading struct {
 	judge     custody.Judge
 }
 
-// Read takes a Snapshot. It holds every edit that was saved before the call.
+// Read takes a Snapshot. It holds every edit that was saved before the call,
+// and what a resident supervisor has made of it.
 func Read(scope scope.Scope, q Query) *Snapshot { return newReading(scope, q).take() }
 
 func newReading(scope scope.Scope, q Query) *reading {
@@ -110,10 +111,13 @@ func (r *reading) listAgents() {
 func (r *reading) listUnloaded() {
 	var unloaded []*spec.Agent
 	for _, flawed := range r.Catalog.Flawed() {
-		if !flawed.Loaded {
-			r.list(flawed.Agent, flawed.Issue.String())
-			unloaded = append(unloaded, flawed.Agent)
+		// A block that is only begun takes its name from the folder, and is no second agent.
+		a, last := flawed.Agent, len(unloaded)-1
+		if flawed.Loaded || last >= 0 && unloaded[last].Source.Path == a.Source.Path && unloaded[last].Identity == a.Identity {
+			continue
 		}
+		r.list(a, flawed.Issue.String())
+		unloaded = append(unloaded, a)
 	}
 	if len(unloaded) > 0 {
 		r.shown = r.shown.With(nil, unloaded)

@@ -50,6 +50,11 @@ func (r *reading) askSupervisor() {
 		return
 	}
 	request := control.Request{Op: control.Status, Tasks: r.runtimeIDs(), Live: !r.query.Observe, Evidence: r.query.Launches}
+	for _, a := range r.Agents {
+		if !a.Remote && a.LoadError == "" && !r.hurried {
+			request.Files = append(request.Files, a.Spec.Source.Path)
+		}
+	}
 	reply, err := control.Ask(r.Scope, request, cmp.Or(r.query.Patience, time.Second))
 	if errors.Is(err, control.ErrNoSupervisor) {
 		return // If the lock is live, it is starting or keeps its state elsewhere.

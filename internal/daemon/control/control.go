@@ -56,6 +56,8 @@ type Request struct {
 	Replace []messages.Replace `json:"replace,omitempty"`
 	// PTYRoot fences a Replace: a supervisor with another root refuses it.
 	PTYRoot string `json:"ptyRoot,omitempty"`
+	// Files are declarations whose latest edit the answer should take in.
+	Files []string `json:"files,omitempty"`
 	// Live adds Standing.Live to a Status, and Evidence its Launch.
 	Live     bool   `json:"live,omitempty"`
 	Evidence bool   `json:"evidence,omitempty"`

@@ -130,6 +130,11 @@ func (a *account) mail() {
 }
 
 func (a *account) fault(e messages.Episode) {
+	for _, t := range a.agent.Tasks {
+		if t.RuntimeID == e.Task { // Its commands were written for programs.
+			e.Cause = strings.ReplaceAll(e.Cause, " "+string(t.RuntimeID)+"`", " "+t.Name+"`")
+		}
+	}
 	a.say("Fault %s, raised %s ago (%s): %s", e.ID, a.age(e.RaisedAt), a.fleet.Holder(e), e.Summary)
 	a.say("  %s", e.Cause)
 	if e.Output != "" {
