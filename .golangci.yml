@@ -49,13 +49,18 @@ linters:
             - {pkg: github.com/st2/st2/actors, desc: the checkers share no logic with what they check}
             - {pkg: github.com/st2/st2/internal, desc: the checkers share no logic with what they check}
         views:
-          files: ["**/internal/view/**", "!$test"]
+          files: ["**/internal/view/**", "**/cmd/st2/**", "!$test"]
           deny:
-            - {pkg: github.com/st2/st2/internal/daemon/effects, desc: a view renders a fleet.Snapshot and calls ops}
-            - {pkg: github.com/st2/st2/internal/daemon/terminal, desc: a view renders a fleet.Snapshot and calls ops}
-            - {pkg: github.com/st2/st2/internal/daemon/stuck, desc: a view renders a fleet.Snapshot and calls ops}
-            - {pkg: github.com/st2/st2/internal/daemon/store, desc: a view renders a fleet.Snapshot and calls ops}
-            - {pkg: github.com/st2/st2/internal/daemon/control, desc: a view renders a fleet.Snapshot and calls ops}
+            - {pkg: github.com/st2/st2/internal/daemon/effects, desc: a view or a command renders a fleet.Snapshot and calls ops}
+            - {pkg: github.com/st2/st2/internal/daemon/terminal, desc: a view or a command renders a fleet.Snapshot and calls ops}
+            - {pkg: github.com/st2/st2/internal/daemon/stuck, desc: a view or a command renders a fleet.Snapshot and calls ops}
+            - {pkg: github.com/st2/st2/internal/daemon/store, desc: a view or a command renders a fleet.Snapshot and calls ops}
+            - {pkg: github.com/st2/st2/internal/daemon/control, desc: a view or a command renders a fleet.Snapshot and calls ops}
+        operations:
+          files: ["**/internal/ops/**", "!$test"]
+          deny:
+            - {pkg: github.com/st2/st2/internal/view, desc: an operation prints nothing}
+            - {pkg: github.com/alecthomas/kong, desc: an operation parses no flag}
         terminals:
           files: ["**/ptyd/**", "**/cmd/pty/**", "!$test"]
           deny:

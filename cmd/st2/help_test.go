@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -16,4 +17,20 @@ func TestEveryCommandsHelpHasAnExample(t *testing.T) {
 		}
 		return next(nil)
 	})
+}
+
+// withoutJSON are the commands that neither list nor report: they hand over another program's output or terminal, or say one word.
+var withoutJSON = []string{
+	"top", "attach", "logs", "pty", "shell", "ding", "completions", "driver", "pretrust",
+	"message archive", "context write", "context append", "service uninstall",
+}
+
+func TestEveryCommandThatReportsHasJSON(t *testing.T) {
+	for _, leaf := range newParser(&globals{}, commands()).Model.Leaves(true) {
+		exempt := slices.ContainsFunc(withoutJSON, func(name string) bool { return strings.HasPrefix(leaf.Path()+" ", name+" ") })
+		hasJSON := slices.ContainsFunc(slices.Concat(leaf.AllFlags(true)...), func(f *kong.Flag) bool { return f.Name == "json" })
+		if !exempt && !hasJSON {
+			t.Errorf("`st2 %s` has no --json", leaf.Path())
+		}
+	}
 }

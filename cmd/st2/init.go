@@ -31,7 +31,7 @@ func (c *initCmd) Run(g *globals) error {
 	if err != nil || c.JSON {
 		return err
 	}
-	next := []string{"st2", "up"}
+	next := []string{"st2", "up", "-d"}
 	if g.Catalog+c.Path != "" {
 		next = append(next, cat.Root)
 	}

@@ -31,13 +31,8 @@ Example: st2 replace --drifted --when-idle`
 
 func (c *replaceCmd) Run(g *globals) error {
 	scope, err := g.scope("", c.hostFlag)
-	switch c.Task = append(c.Task, c.More...); {
-	case err != nil:
+	if err != nil {
 		return err
-	case len(c.Task) == 0 && !c.Drifted:
-		return usageError("name a task with --task, or pass --drifted")
-	case c.ExpectGeneration != "" && len(c.Task) != 1:
-		return usageError("--expect-generation needs exactly one --task")
 	}
 	lifetime := despiteHangup
 	if c.WhenIdle { // That wait may be long, and ends with the operator's terminal.
@@ -47,9 +42,12 @@ func (c *replaceCmd) Run(g *globals) error {
 	defer stop()
 	line := progress.Start("replacing")
 	result, err := ops.Replace(ctx, replace.Order{
-		Scope: scope, Selectors: c.Task, Drifted: c.Drifted, Expect: c.ExpectGeneration, WhenIdle: c.WhenIdle, OnProgress: line.Count,
+		Scope: scope, Selectors: append(c.Task, c.More...), Drifted: c.Drifted, Expect: c.ExpectGeneration, WhenIdle: c.WhenIdle, OnProgress: line.Count,
 		OnWait: func(task spec.RuntimeID, why string) { line.Say(fmt.Sprintf("waiting for %s: %s", task, why)) },
 	})
 	line.Stop()
+	if _, invalid := errors.AsType[usageError](err); invalid {
+		return err
+	}
 	return errors.Join(err, show(jsonFlag{c.JSON}, result, nil, withNotes(view.Replacement)))
 }

@@ -2,10 +2,7 @@ package main
 
 import (
 	"context"
-	"io"
 
-	"github.com/st2/st2/catalog"
-	"github.com/st2/st2/internal/sys/human"
 	"github.com/st2/st2/internal/view"
 )
 
@@ -33,8 +30,3 @@ func (c *validateCmd) Run(g *globals) error {
 	}
 	return nil
 }
-
-// counted writes "1 task" or "2 tasks".
-func counted(n int, noun string) string { return human.Count(n, noun) }
-
-func printIssues(out io.Writer, issues catalog.Issues) { view.Issues(out, issues) }

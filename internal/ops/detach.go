@@ -43,7 +43,7 @@ type Detached struct {
 	Host    spec.Host `json:"host"`
 	PID     int       `json:"pid"`
 	Log     string    `json:"log"`
-	// Output is what it has logged so far, with names in place of UUIDs.
+	// Output is what it has logged so far.
 	Output string `json:"output"`
 }
 
@@ -86,7 +86,7 @@ func Detach(ctx context.Context, r DetachRequest) (Detached, error) {
 		err = cmp.Or(<-ended, errors.New("it was stopped before its first pass"))
 	}
 	output, _ := io.ReadAll(io.NewSectionReader(log, before, supervisorLogBytes)) // The log is named either way.
-	if d.Output = loadNames(o.Scope).text(string(output)); err != nil {
+	if d.Output = string(output); err != nil {
 		said := strings.TrimPrefix(strings.TrimSpace(d.Output), "Error: ")
 		return d, fmt.Errorf("cannot start the supervisor: %s", cmp.Or(said, err.Error()))
 	}

@@ -1,12 +1,10 @@
 package ops
 
 import (
-	"regexp"
-	"sync"
-
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/human"
 	"github.com/st2/st2/internal/sys/scope"
 )
 
@@ -38,15 +36,9 @@ func (n names) agent(id spec.AgentID) string {
 	return string(id)
 }
 
-// opaqueID matches a UUID and the name of a task after it. In a path or after --id it must stay, so that
-// is matched too, and the whole then names nothing.
-var opaqueID = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?:/|--id )?\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}(?:\.[\w-]+)?`)
-})
-
 // text rewrites what st2 has said, with a name for each UUID that has one.
 func (n names) text(said string) string {
-	return opaqueID().ReplaceAllStringFunc(said, func(id string) string {
+	return human.ReplaceUUIDs(said, func(id string) string {
 		if name := n.task(spec.RuntimeID(id)); name != id {
 			return name
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon"
@@ -79,12 +80,20 @@ type ReplacedTask struct {
 }
 
 // Replace launches live tasks afresh. A refusal is an error too, and the result holds with either.
+// OnWait hears what a person calls the task.
 func Replace(ctx context.Context, o replace.Order) (Replacement, error) {
+	switch {
+	case len(o.Selectors) == 0 && !o.Drifted:
+		return Replacement{}, Invalid("name a task with --task, or pass --drifted")
+	case o.Expect != "" && len(o.Selectors) != 1:
+		return Replacement{}, Invalid("--expect-generation needs exactly one --task")
+	}
+	names, onWait := sync.OnceValue(func() names { return loadNames(o.Scope) }), o.OnWait
+	o.OnWait = func(task spec.RuntimeID, why string) { onWait(spec.RuntimeID(names().task(task)), why) }
 	results, err := replace.Do(ctx, o)
-	names := loadNames(o.Scope)
 	out := Replacement{Schema: "st2.replace.v1", Replaced: []ReplacedTask{}, Refused: []ReplacedTask{}}
 	for _, r := range results {
-		if task := (ReplacedTask{r, names.task(r.Task)}); r.Refusal == "" {
+		if task := (ReplacedTask{r, names().task(r.Task)}); r.Refusal == "" {
 			out.Replaced = append(out.Replaced, task)
 		} else {
 			out.Refused = append(out.Refused, task)

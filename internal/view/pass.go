@@ -1,9 +1,13 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"strings"
+	"sync"
 
+	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon"
 	"github.com/st2/st2/internal/ops"
 	"github.com/st2/st2/internal/sys/human"
@@ -11,7 +15,32 @@ import (
 )
 
 // Report writes the lines of a resident's pass to out, and its complaints to notes.
-func Report(out, notes io.Writer, r messages.Report) { daemon.Print(out, notes, r) }
+func Report(out, notes io.Writer, r messages.Report) {
+	var lines, complaints strings.Builder
+	daemon.Print(&lines, &complaints, r)
+	name := namesIn(r)
+	fmt.Fprint(out, human.ReplaceUUIDs(lines.String(), name))
+	fmt.Fprint(notes, human.ReplaceUUIDs(complaints.String(), name))
+}
+
+// namesIn knows the addresses of the agents and tasks that a report covers.
+func namesIn(r messages.Report) func(id string) string {
+	names := sync.OnceValue(func() map[string]string {
+		names := map[string]string{}
+		for _, o := range r.Outcomes {
+			if o.Agent == nil || o.Task == nil {
+				continue
+			}
+			name := string(o.Agent.Address)
+			if names[string(o.Agent.ID)] = name; o.Task.Name != spec.MainTask {
+				name += "." + o.Task.Name
+			}
+			names[string(o.ID)] = name
+		}
+		return names
+	})
+	return func(id string) string { return cmp.Or(names()[id], id) }
+}
 
 // Pass is Report under a heading.
 func Pass(out, notes io.Writer, p ops.Pass) {
@@ -28,9 +57,10 @@ func Pass(out, notes io.Writer, p ops.Pass) {
 		fmt.Fprintf(out, "reconcile pass on host '%s':\n", p.Host)
 	}
 	Report(out, notes, p.Report)
+	name := namesIn(p.Report)
 	for _, v := range p.Tasks {
 		if v.PutOff {
-			fmt.Fprintf(out, "  not yet: %s: %s\n", v.Task, v.Reason)
+			fmt.Fprintf(out, "  not yet: %s: %s\n", human.ReplaceUUIDs(string(v.Task), name), v.Reason)
 		}
 	}
 }

@@ -73,6 +73,8 @@ func (m *model) answer(msg tea.Msg) tea.Cmd {
 // do runs an operation beside the view, and shows what it writes as one line.
 func (m *model) do(operation func(ctx context.Context, out io.Writer) error) tea.Cmd {
 	return func() tea.Msg {
+		m.acting.RLock()
+		defer m.acting.RUnlock()
 		output := &proc.Tail{Keep: noticeBytes}
 		if err := operation(context.Background(), output); err != nil {
 			fmt.Fprintln(output, "Error:", err)

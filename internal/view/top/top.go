@@ -6,6 +6,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"charm.land/bubbles/v2/textinput"
@@ -30,7 +31,10 @@ func Run(scope scope.Scope) error {
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
 	changes := fleet.Follow(ctx, scope, fleet.Query{Mail: true, Launches: true})
-	_, err := tea.NewProgram(&model{scope: scope, input: input, changes: changes, fleet: &fleet.Snapshot{}}, tea.WithFPS(framesPerSecond)).Run()
+	m := &model{scope: scope, input: input, changes: changes, fleet: &fleet.Snapshot{}}
+	_, err := tea.NewProgram(m, tea.WithFPS(framesPerSecond)).Run()
+	m.acting.Lock() // A replacement that was cut short would leave its task stopped.
+	defer m.acting.Unlock()
 	return err
 }
 
@@ -59,6 +63,8 @@ type model struct {
 	question *question
 	input    textinput.Model
 	notice   string
+	// acting is shared by the operations under way.
+	acting sync.RWMutex
 }
 
 func (m *model) Init() tea.Cmd { return tea.Batch(m.next(), nextBeat()) }
