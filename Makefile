@@ -33,11 +33,13 @@ $(GOLANGCI_LINT):
 	GOBIN="$(CURDIR)/bin/tools" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
 # Real harnesses from npm, against a mock model. RUN picks tests, as in RUN=/codex/idle.
-HARNESS_CACHE ?= $(CURDIR)/bin/harnesses
+# VERSIONS is oldest or newest; LATEST=1 takes whatever npm has today.
+VERSIONS ?= $(if $(LATEST),latest,oldest)
+HARNESS_CACHE ?= $(CURDIR)/bin/harnesses/$(VERSIONS)
 
 .PHONY: test-harnesses
 test-harnesses:
-	e2e/harnesses/install.sh '$(HARNESS_CACHE)'
+	e2e/harnesses/install.sh '$(HARNESS_CACHE)' $(VERSIONS)
 	go build -trimpath ./...
 	ST2_TEST_HARNESSES='$(abspath $(HARNESS_CACHE))' go test -trimpath -count=1 -timeout 60m -v -run '$(RUN)' ./e2e/harnesses
 

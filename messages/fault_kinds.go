@@ -25,6 +25,7 @@ const (
 	TurnFailedKind      FaultKind = "turn-failed"
 	DriverFailedKind    FaultKind = "driver-failed"
 	NotReadyKind        FaultKind = "not-ready"
+	NotHeardKind        FaultKind = "not-heard"
 	HooksUnverifiedKind FaultKind = "hooks-unverified"
 	RestoreFailedKind   FaultKind = "restore-failed"
 	MailHeldKind        FaultKind = "mail-held"
@@ -78,6 +79,7 @@ var faultKinds = map[FaultKind]kindRow{
 	TurnFailedKind:      {ProviderFault, NoProof, nudgeAgent},
 	DriverFailedKind:    {HarnessFault, NoProof, nil},
 	NotReadyKind:        {HarnessFault, NoProof, inCatalog("pty", "attach", theTask)},
+	NotHeardKind:        {HarnessFault, NoProof, onHost("replace", theTask)},
 	HooksUnverifiedKind: {HookFault, NoProof, []string{"st2", "hooks", "install"}},
 	RestoreFailedKind:   {HookFault, NoProof, inCatalog("context", "read", "--id", theAgent)},
 	MailHeldKind:        {DeliveryFault, NoProof, inCatalog("message", "ls", "--id", theAgent)},

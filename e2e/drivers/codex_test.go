@@ -245,3 +245,11 @@ func TestCodexEndsWithItsServer(t *testing.T) {
 		t.Fatal("the driver exited as if all were well")
 	}
 }
+
+func TestCodexServerLogIsCapped(t *testing.T) {
+	s := newAppServer(t)
+	s.begin()
+	log := strings.TrimSpace(s.Run("find", "state", "-name", "app-server.log"))
+	s.Write(log, strings.Repeat("x", 2<<20))
+	testkit.Eventually(t, "the log starts again", func() bool { return s.read(s.path(log)) == "" })
+}

@@ -3,7 +3,6 @@ package harnesses
 import (
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/dev/testkit/mockmodel"
-	"github.com/st2/st2/internal/harness/setup"
 )
 
 var claude = harness{
@@ -16,7 +15,7 @@ var claude = harness{
 		r.Env = append(r.Env, "ANTHROPIC_BASE_URL="+r.model.URL, "ANTHROPIC_AUTH_TOKEN=made-up",
 			"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "CLAUDE_CODE_MAX_RETRIES=1", "CLAUDE_CODE_ENABLE_TODO_TOOLS=1")
 	},
-	allowance: "render { " + setup.Allowance(spec.Claude) + "; }",
+	allowance: "allow-bus",
 	ready:     "❯",
 	dialog: &dialog{
 		call:    mockmodel.Reply{Shell: "touch ../asked"},

@@ -5,12 +5,16 @@ import (
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/dev/testkit/mockmodel"
-	"github.com/st2/st2/internal/harness/setup"
 )
 
 const codexConfig = `model = "m1"
 model_provider = "mock"
 check_for_update_on_startup = false
+
+# The test's home is a temporary folder, and no sandbox may write a real one.
+[sandbox_workspace_write]
+exclude_slash_tmp = true
+exclude_tmpdir_env_var = true
 
 [model_providers.mock]
 name = "mock"
@@ -28,7 +32,7 @@ var codex = harness{
 		r.Write(".codex/config.toml", fmt.Sprintf(codexConfig, r.model.URL, r.workspace))
 		r.Env = append(r.Env, "MOCK_KEY=made-up")
 	},
-	allowance: "render { " + setup.Allowance(spec.Codex) + "; }",
+	allowance: "allow-bus",
 	ready:     "›",
 	dialog: &dialog{
 		call: mockmodel.Reply{Shell: "touch asked", Input: map[string]any{

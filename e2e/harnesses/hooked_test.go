@@ -74,25 +74,17 @@ func newConversation(command string) func(*rig) {
 
 // startedFromClaude gives `st2 up` the marks of a command that Claude Code runs.
 func startedFromClaude(h harness) harness {
-	offline := h.offline
-	h.offline = func(r *rig) {
-		offline(r)
-		r.Env = append(r.Env, "CLAUDECODE=1", "CLAUDE_CODE_CHILD_SESSION=1")
-	}
-	return h
+	return h.before(func(r *rig) { r.Env = append(r.Env, "CLAUDECODE=1", "CLAUDE_CODE_CHILD_SESSION=1") })
 }
 
 // slowToSwitch adds an extension that runs before st2's and draws out each change of conversation.
 func slowToSwitch(h harness) harness {
-	offline := h.offline
-	h.offline = func(r *rig) {
-		offline(r)
+	return h.before(func(r *rig) {
 		r.Write(".omp/agent/extensions/slow.ts", `export default (pi) => pi.on("session_switch", async () => {
 			await Bun.write(process.env.HOME + "/switching", "");
 			await Bun.sleep(2000);
 		});`)
-	}
-	return h
+	})
 }
 
 func mailDuringANewConversationFollowsTheContext(r *rig) {

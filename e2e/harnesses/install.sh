@@ -1,7 +1,9 @@
 #!/bin/sh
-# Installs the programs that package.json pins into the folder given.
+# Installs the programs into the folder given: the versions that oldest.json or
+# newest.json pins, or with "latest" whatever npm has.
 set -eu
-pins=$(cd "$(dirname "$0")" && pwd)/package.json
+versions=${2:-oldest}
+pins=$(cd "$(dirname "$0")" && pwd)/$versions.json
 mkdir -p "$1"
 cd "$1"
 
@@ -18,8 +20,14 @@ if [ ! -x node/bin/node ]; then
 	fi
 fi
 
+if [ "$versions" = latest ]; then
+	sed -E 's/"[0-9][0-9.]*"/"latest"/' "${pins%/*}/newest.json" > latest.json
+	pins=latest.json
+	rm -rf installed.json node_modules
+fi
 if ! cmp -s "$pins" installed.json; then
 	cp "$pins" package.json
 	PATH=$PWD/node/bin:$PATH npm install --no-package-lock --no-audit --no-fund
 	cp "$pins" installed.json
 fi
+PATH=$PWD/node/bin:$PATH npm ls --depth=0 || true

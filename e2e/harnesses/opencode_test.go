@@ -5,7 +5,6 @@ import (
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/dev/testkit/mockmodel"
-	"github.com/st2/st2/internal/harness/setup"
 )
 
 // By default OpenCode runs any command, which would leave the allowance untested.
@@ -26,7 +25,7 @@ var opencode = harness{
 		r.Write("opencode-mock.json", fmt.Sprintf(opencodeConfig, r.model.URL))
 		r.Env = append(r.Env, "OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_CONFIG="+r.Dir+"/opencode-mock.json")
 	},
-	allowance: "render { " + setup.Allowance(spec.OpenCode) + "; }",
+	allowance: "allow-bus",
 	ready:     "ctrl+p",
 	dialog: &dialog{
 		call:    mockmodel.Reply{Shell: "touch asked"},

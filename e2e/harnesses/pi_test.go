@@ -5,7 +5,6 @@ import (
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/dev/testkit/mockmodel"
-	"github.com/st2/st2/internal/harness/setup"
 )
 
 // piModels is JSON, and so also the YAML that OMP reads.
@@ -22,14 +21,16 @@ var pi = harness{
 	interrupt: []string{"key:escape"},
 }
 
+const ompConfig = "startup:\n  setupWizard: false\n  checkUpdate: false\n"
+
 var omp = harness{
 	driver: spec.OMP,
 	offline: func(r *rig) {
 		r.Write(".omp/agent/models.yml", fmt.Sprintf(piModels, r.model.URL))
-		r.Write(".omp/agent/config.yml", "startup:\n  setupWizard: false\n  checkUpdate: false\n")
+		r.Write(".omp/agent/config.yml", ompConfig)
 	},
 	block:     `model "mock/m1"; args "--approval-mode" "write"`,
-	allowance: "render { " + setup.Allowance(spec.OMP) + "; }",
+	allowance: "allow-bus",
 	ready:     "m1",
 	dialog: &dialog{
 		call:    mockmodel.Reply{Shell: "touch ../asked"},

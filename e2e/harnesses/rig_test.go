@@ -83,21 +83,38 @@ const workerDeclaration = `agent "worker" {
 `
 
 func start(t *testing.T, h harness) *rig {
+	r := prepare(t, h)
+	r.up()
+	r.awaitRequest(firstPrompt)
+	r.awaitScreen(h.ready)
+	r.awaitState(bus.HarnessIdle)
+	return r
+}
+
+// before adds a step to the harness's setup.
+func (h harness) before(step func(*rig)) harness {
+	offline := h.offline
+	h.offline = func(r *rig) {
+		offline(r)
+		step(r)
+	}
+	return h
+}
+
+func prepare(t *testing.T, h harness) *rig {
 	path := realPath(t)
 	r := &rig{Home: testkit.NewHome(t), harness: h, t: t, model: mockmodel.New(t)}
 	r.workspace = filepath.Join(r.Dir, "work")
 	r.Env = append(r.Env, "PATH="+testkit.Bin(t)+":"+path, "PTY_ROOT="+filepath.Join(r.Catalog, "pty"), "SHELL=/bin/sh")
 	r.box, r.lead = bus.Real().Agent(filepath.Join(r.Catalog, "worker")), bus.Real().Agent(filepath.Join(r.Catalog, "lead"))
 	r.Write("work/README", "A workspace.\n")
+	r.Write(".gitconfig", "[user]\nname = Test\nemail = test@example.invalid\n")
+	r.Run("sh", "-c", "cd work && git init -q && git add -A && git commit -qm First")
 	r.Write("cat/lead/agent.kdl", leadDeclaration)
 	r.Write("cat/worker/agent.kdl", fmt.Sprintf(workerDeclaration, r.workspace, h.driver, firstPrompt, h.block, h.allowance))
 	h.offline(r)
 	r.Run("st2", "hooks", "install")
 	t.Cleanup(r.finish)
-	r.up()
-	r.awaitRequest(firstPrompt)
-	r.awaitScreen(h.ready)
-	r.awaitState(bus.HarnessIdle)
 	return r
 }
 
@@ -127,8 +144,9 @@ func (r *rig) finish() {
 	log, _ := os.ReadFile(filepath.Join(r.Dir, "up.log"))
 	observed, _ := r.box.Observed()
 	last := r.lastRequest()
+	r.t.Log(r.Run("sh", "-c", "cat state/st2/supervisors/*/harnesses/*/driver.log || true"))
 	r.t.Logf("screen:\n%s\nstate: %+v\nst2 up:\n%s\nfaults:\n%s\nend of request %d:\n%s",
-		r.screen(), observed, log, strings.Join(r.leadMail(), "\n"), len(r.model.Requests()), last[max(0, len(last)-2000):])
+		r.screen(), observed, log, strings.Join(r.leadMail(), "\n"), len(r.model.Requests()), last[max(0, len(last)-600):])
 }
 
 func (r *rig) check(err error) {

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/st2/st2/internal/dev/testkit/mockmodel"
 	"github.com/st2/st2/messages/bus"
@@ -44,6 +43,8 @@ func TestRealHarness(t *testing.T) {
 	realPath(t)
 	scenarios := append(slices.Clone(unsupervised),
 		scenario{"usage", rosterShowsHowFullTheWindowIs},
+		scenario{"day", aDayOfWork},
+		scenario{"failed-turn", mailOfAFailedTurnComesAgain},
 		scenario{"crash", contextIsWholeAfterACrash},
 		scenario{"no-supervisor", killingTheSupervisorChangesNothing})
 	for _, h := range harnesses {
@@ -91,29 +92,15 @@ func mailSentUnderADialogArrives(r *rig) {
 	}
 	r.send(r.dialog.call)
 	r.awaitScreen(r.dialog.shows)
-	asking := func() bool {
-		observed, _ := r.box.Observed()
-		return observed.Ask == bus.AskPermission
-	}
-	r.await("the roster shows the question", asking)
+	r.await("the roster shows the question", r.asking)
 	m := r.send()
 	r.awaitScreen(r.dialog.shows)
-	if !asking() {
+	if !r.asking() {
 		r.t.Fatal("the dialog was answered for the person")
 	}
-	// Claude Code can ignore the keys of a dialog's first moments, so that nobody answers by accident.
-	const patience = 2 * time.Second
-	var pressed time.Time
-	r.await("the dialog is answered", func() bool {
-		open := asking() && strings.Contains(r.screen(), r.dialog.shows)
-		if open && time.Since(pressed) > patience {
-			pressed = time.Now()
-			r.keys(r.dialog.approve...)
-		}
-		return !open
-	})
+	r.approve()
 	r.arrivesOnce(m)
-	if asking() {
+	if r.asking() {
 		r.t.Fatal("the roster still shows the question")
 	}
 }
@@ -127,10 +114,7 @@ func mailSentJustBeforeEscArrives(r *rig) {
 		r.arrivesOnce(m)
 		return
 	}
-	r.await("the notice has a receipt", func() bool {
-		has, _ := r.box.HasReceipt(m.name)
-		return has
-	})
+	r.awaitDelivered(m)
 	r.staysOnce(m)
 }
 

@@ -17,16 +17,20 @@ import (
 // workspaces is perform.Workspaces on real folders.
 type workspaces struct{ *render.Renderer }
 
-func newRenderer(host spec.Host) *render.Renderer {
-	return &render.Renderer{FS: fsys.OS{}, Git: render.GitCommand{}, Host: host, HookSet: hooks.SetDir(scope.Hooks()), VerifyHooks: func() error {
-		_, err := hooks.VerifyOwn(fsys.OS{}, scope.Hooks())
+func newRenderer(host spec.Host, dryRun bool) *render.Renderer {
+	verify := hooks.Ready
+	if dryRun {
+		verify = hooks.VerifyOwn
+	}
+	return &render.Renderer{FS: fsys.OS{}, Git: render.GitCommand{}, Host: host, DryRun: dryRun, HookSet: hooks.SetDir(scope.Hooks()), VerifyHooks: func() error {
+		_, err := verify(fsys.OS{}, scope.Hooks())
 		return err
 	}}
 }
 
 func newWorkspaces(host spec.Host, dryRun bool) workspaces {
-	r := newRenderer(host)
-	r.DryRun, r.Launching = dryRun, true
+	r := newRenderer(host, dryRun)
+	r.Launching = true
 	return workspaces{r}
 }
 
@@ -87,7 +91,7 @@ func Materialize(ctx context.Context, scope scope.Scope, only Selection) (result
 		return nil, d, errors.Join(err, snapshot.Issues().Err())
 	}
 	d.Warnings, d.Errors = snapshot.Issues().Lines()
-	results = newRenderer(scope.Host).Render(snapshot.Fleet, agents, catalog.ProcessContext(scope.Catalog, snapshot.Settings))
+	results = newRenderer(scope.Host, false).Render(snapshot.Fleet, agents, catalog.ProcessContext(scope.Catalog, snapshot.Settings))
 	for _, r := range results {
 		d.Add(diagnose(r))
 	}

@@ -127,7 +127,7 @@ func (r *run) assembleCompact() error {
 		// Only where the command runs that harness: this writes the user's own settings.
 		for _, driver := range []spec.Driver{spec.Claude, spec.Codex} {
 			if strings.Contains(a.Task(spec.MainTask).Command, string(driver)) {
-				_, _ = setup.Pretrust(driver, spec.Context{Catalog: r.root, Ambient: os.LookupEnv}.Path(a, a.Workspace))
+				_ = setup.Pretrust(driver, a, spec.Context{Catalog: r.root, Ambient: os.LookupEnv})
 			}
 		}
 	}

@@ -27,6 +27,8 @@ type Driver interface {
 	// Watch reports to the Session until ctx ends. It begins once the command
 	// runs. An error is a fault and stops the harness; nil stops nothing.
 	Watch(ctx context.Context) error
+	// Hears reports whether the link that carries state and mail is up.
+	Hears() bool
 	// Send and Find are those of delivery.Transport. Mail is held until the
 	// Session's first report.
 	Send(ctx context.Context, n delivery.Notice) (proof string, err error)
@@ -74,8 +76,28 @@ func (s Start) With(name spec.Driver, flags ...string) []string {
 	if s.Prompt != "" {
 		return slices.Concat(s.Argv, flags)
 	}
+	program := s.Program(name)
+	return slices.Concat(program, flags, s.Argv[len(program):])
+}
+
+// Program is the part of the command line that runs the program called name, through any wrapper.
+func (s Start) Program(name spec.Driver) []string {
 	after := 1 + max(0, slices.IndexFunc(s.Argv, func(arg string) bool { return filepath.Base(arg) == string(name) }))
-	return slices.Concat(s.Argv[:after], flags, s.Argv[after:])
+	return s.Argv[:after:after]
+}
+
+// Values lists what the declared command line gives to any of the flags.
+func (s Start) Values(flags ...string) (values []string) {
+	for i, arg := range s.Argv {
+		switch flag, value, joined := strings.Cut(arg, "="); {
+		case !slices.Contains(flags, flag):
+		case joined:
+			values = append(values, value)
+		case i+1 < len(s.Argv):
+			values = append(values, s.Argv[i+1])
+		}
+	}
+	return values
 }
 
 // Has reports whether the declared command line gives one of the flags.

@@ -9,20 +9,11 @@ import (
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/store/faults"
+	"github.com/st2/st2/internal/mail/directory"
 	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )
-
-// Ritual is what every agent is told at every start.
-const Ritual = "Run the st2 boot ritual now:\n" +
-	"1. Go available: `st2 status --set available`.\n" +
-	"2. List your inbox: `st2 message ls`. Read each message (`st2 message read FILE`), handle it, " +
-	"answer if it needs an answer (`st2 message reply FILE -m TEXT`), then archive it (`st2 message archive FILE`).\n" +
-	"3. Be busy while you work (`st2 status --set busy`) and available when you stop.\n" +
-	"Save your working state with `st2 context write` (it reads standard input) when you take on work, finish a step " +
-	"or decide something, and before anything long: after a restart it may be all that you have.\n" +
-	"New mail is announced by a line that starts with [DING]. That line is no error. Do not poll for mail."
 
 const defaultStaleAfter = 24 * time.Hour
 
@@ -46,7 +37,8 @@ func (r Restored) Text() string {
 }
 
 // Restore reads the context in box, unless finding the box failed with err.
-func Restore(agent spec.AgentID, box bus.Box, err error) Restored {
+func Restore(d *directory.Directory, agent spec.AgentID, box bus.Box, err error) Restored {
+	opening := ritual + introduction(d, agent)
 	var text []byte
 	var written time.Time
 	if err == nil {
@@ -55,14 +47,14 @@ func Restore(agent spec.AgentID, box bus.Box, err error) Restored {
 	switch {
 	case err != nil:
 		return Restored{Err: err, Instructions: fmt.Sprintf("%s\n\nRestoring your saved context FAILED (%v). This is not a cold start. "+
-			"Try `st2 context read`, and do not overwrite the context before you have read it.", Ritual, err)}
+			"Try `st2 context read`, and do not overwrite the context before you have read it.", opening, err)}
 	case len(bytes.TrimSpace(text)) == 0:
-		return Restored{Instructions: Ritual}
+		return Restored{Instructions: opening}
 	case time.Since(written) >= staleAfter():
 		return Restored{Instructions: fmt.Sprintf("%s\n\nThis is a cold start: your saved context dates from %s and was not restored. "+
-			"`st2 context read` prints it.", Ritual, written.UTC().Format(time.RFC3339))}
+			"`st2 context read` prints it.", opening, written.UTC().Format(time.RFC3339))}
 	}
-	return Restored{Instructions: Ritual, Context: fmt.Sprintf("<context source=\"st2/context/now.md\" agent=%q>\n%s\n</context>",
+	return Restored{Instructions: opening, Context: fmt.Sprintf("<context source=\"st2/context/now.md\" agent=%q>\n%s\n</context>",
 		agent, bytes.TrimSuffix(text, []byte("\n")))}
 }
 

@@ -11,7 +11,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/messages"
 )
 
@@ -54,9 +53,9 @@ func (c Config) start() Start {
 	last := len(c.Argv) - 1
 	switch {
 	case c.Deliver != "" || last == 0:
-	case c.Harness != spec.OpenCode:
+	case c.Harness.PromptFlag() == "":
 		return Start{Argv: slices.Clip(c.Argv[:last]), Prompt: c.Argv[last]}
-	case c.Argv[last-1] == "--prompt":
+	case c.Argv[last-1] == c.Harness.PromptFlag():
 		return Start{Argv: slices.Clip(c.Argv[:last-1]), Prompt: c.Argv[last]}
 	}
 	return Start{Argv: slices.Clip(c.Argv)}
@@ -162,11 +161,3 @@ func describeExit(status syscall.WaitStatus) string {
 	}
 	return fmt.Sprintf("exit %d", status.ExitStatus())
 }
-
-// transport names a Driver for the courier's receipts.
-type transport struct {
-	Driver
-	name spec.Driver
-}
-
-func (t *transport) Name() string { return string(t.name) }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/st2/st2/internal/harness/hooks"
 	"github.com/st2/st2/internal/mail/delivery"
+	"github.com/st2/st2/internal/mail/directory"
 	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages"
@@ -46,20 +47,27 @@ type Session struct {
 	troubled, late bool
 	shownAt        time.Time
 	plan           bus.Activity
+	// taken holds the notices of this turn, and returned those of turns that failed.
+	taken, returned map[bus.Name]bool
+	// heardAt is when the driver last had its link to the harness. deaf is set once that is a fault.
+	heardAt time.Time
+	deaf    bool
+	// sideLog is where the running Side prints.
+	sideLog string
 	// owner is the process whose hooks count.
 	owner int
 }
 
 func newSession(c Config, h *home, m *memory, newDriver NewDriver) *Session {
 	s := &Session{Config: c, Dir: h.dir, ShortDir: h.short, home: h, memory: m, broken: make(chan error, 1), troubled: true}
-	s.launched = make(chan struct{})
+	s.launched, s.taken, s.returned = make(chan struct{}), map[bus.Name]bool{}, map[bus.Name]bool{}
 	s.turn = bus.Observed{
 		Agent: string(c.Agent), Harness: string(c.Harness), PTYSession: string(c.Task),
 		Incarnation: fmt.Sprintf("%d-%d", os.Getpid(), time.Now().UnixMilli()),
 	}
 	s.driver = newDriver(s)
 	s.courier = delivery.New(delivery.Config{
-		Scope: c.Scope, Agent: c.Agent, Transport: &transport{s.driver, c.Harness},
+		Scope: c.Scope, Agent: c.Agent, Transport: &transport{s.driver, s},
 		Log: func(line string) { s.Logf("%s", line) }, Tick: s.tick,
 	})
 	s.courier.Hold(messages.HoldNotReady)
@@ -74,9 +82,6 @@ func (s *Session) Logf(format string, args ...any) {
 // Box returns the agent's box, wherever its folder is now.
 func (s *Session) Box() (bus.Box, error) { return s.courier.Box() }
 
-// Received reports the harness's receipt for a notice; proof says what it was.
-func (s *Session) Received(name bus.Name, proof string) { s.courier.Received(name, proof) }
-
 // Retry says that a Send which was refused for this reason could succeed now.
 func (s *Session) Retry(reason messages.HoldReason) { s.courier.Lift(reason) }
 
@@ -90,7 +95,11 @@ func (s *Session) Remember(conversation string) {
 // WriteFile puts a private file in Dir, and returns its path.
 func (s *Session) WriteFile(name, text string) (string, error) {
 	path := filepath.Join(s.Dir, name)
-	if err := fsys.Replace(fsys.OS{}, path, []byte(text), fsys.Write{Perm: 0o600}); err != nil {
+	err := os.MkdirAll(filepath.Dir(path), 0o700)
+	if err == nil {
+		err = fsys.Replace(fsys.OS{}, path, []byte(text), fsys.Write{Perm: 0o600})
+	}
+	if err != nil {
 		return "", fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	return path, nil
@@ -100,21 +109,25 @@ func (s *Session) WriteFile(name, text string) (string, error) {
 func (s *Session) Environ() []string {
 	env := append(os.Environ(), "ST_AGENT="+string(s.Agent), "CATALOG="+s.Scope.Catalog,
 		socketVariable+"="+s.socket(), hooks.SetVariable+"="+s.HookSet)
-	self, err := os.Executable()
-	if err != nil {
-		return env
+	if self, err := os.Executable(); err == nil {
+		env = append(env, "ST_BIN="+self, "PATH="+s.Path())
 	}
-	// The ritual tells the model to run st2.
+	return env
+}
+
+// Path is the harness's $PATH. The ritual tells the model to run st2.
+func (s *Session) Path() string {
+	self, _ := os.Executable()
 	if _, err := exec.LookPath("st2"); err != nil {
-		env = append(env, "PATH="+os.Getenv("PATH")+string(filepath.ListSeparator)+filepath.Dir(self))
+		return os.Getenv("PATH") + string(filepath.ListSeparator) + filepath.Dir(self)
 	}
-	return append(env, "ST_BIN="+self)
+	return os.Getenv("PATH")
 }
 
 var errHooks = errors.New("the harness needs its hooks")
 
 func (s *Session) verifyHooks() (err error) {
-	if s.HookSet, err = hooks.VerifyOwn(fsys.OS{}, scope.Hooks()); err != nil {
+	if s.HookSet, err = hooks.Ready(fsys.OS{}, scope.Hooks()); err != nil {
 		return fmt.Errorf("%w: %w", errHooks, err)
 	}
 	return nil
@@ -123,7 +136,7 @@ func (s *Session) verifyHooks() (err error) {
 // Restore reads the saved context as it is now. A failure is a fault.
 func (s *Session) Restore() Restored {
 	box, err := s.Box()
-	restored := Restore(s.Agent, box, err)
+	restored := Restore(directory.Open(s.Scope), s.Agent, box, err)
 	restored.Report(s.Scope, s.Agent, s.Task)
 	return restored
 }

@@ -24,13 +24,16 @@ type Side struct {
 func (s *Session) Side(ctx context.Context, name string, argv []string) (*Side, error) {
 	side := &Side{name: name, log: filepath.Join(s.Dir, name+".log")}
 	// A full disk must not keep the harness from starting.
-	log, err := os.OpenFile(side.log, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	log, err := os.OpenFile(side.log, os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600)
 	if err == nil {
 		defer log.Close()
 	}
 	if side.group, err = proc.Bind(proc.Command{Argv: argv, Env: s.Environ(), Stdout: log, Stderr: log}); err != nil {
 		return nil, fmt.Errorf("cannot start the %s: %w", name, err)
 	}
+	s.mu.Lock()
+	s.sideLog = side.log
+	s.mu.Unlock()
 	s.Go(func() error {
 		defer side.group.Close()
 		select {
@@ -43,6 +46,16 @@ func (s *Session) Side(ctx context.Context, name string, argv []string) (*Side, 
 		return nil
 	})
 	return side, nil
+}
+
+// capSideLog starts the log again when it is full.
+func (s *Session) capSideLog() {
+	if s.sideLog == "" {
+		return
+	}
+	if info, err := os.Stat(s.sideLog); err == nil && info.Size() > maxLogBytes {
+		_ = os.Truncate(s.sideLog, 0)
+	}
 }
 
 // Done is closed when the process has ended.

@@ -9,8 +9,12 @@ import (
 	"github.com/st2/st2/messages/bus"
 )
 
-// bootPatience is how long a harness may take to its first report.
-const bootPatience = 3 * time.Minute
+const (
+	// bootPatience is how long a harness may take to its first report.
+	bootPatience = 3 * time.Minute
+	// silencePatience outlasts a reload, in which a harness drops its link and makes another.
+	silencePatience = 15 * time.Second
+)
 
 // Working reports a turn under way. It is no sign that the model answers.
 func (s *Session) Working() { s.report(bus.HarnessActive, bus.AskNone) }
@@ -26,6 +30,7 @@ func (s *Session) report(state bus.HarnessState, ask bus.Ask) {
 	defer s.mu.Unlock()
 	if state == bus.HarnessActive && s.turn.State != state {
 		s.failure = nil
+		clear(s.taken)
 	}
 	s.enter(state, ask)
 }
@@ -38,7 +43,8 @@ func (s *Session) enter(state bus.HarnessState, ask bus.Ask) {
 	}
 	if s.turn.State == "" {
 		s.courier.Lift(messages.HoldNotReady)
-		s.resolve(messages.NotReadyKind, messages.DriverFailedKind, messages.HooksUnverifiedKind)
+		s.heardAt = time.Now()
+		s.resolve(messages.NotReadyKind, messages.NotHeardKind, messages.DriverFailedKind, messages.HooksUnverifiedKind)
 	}
 	s.turn.State, s.turn.Ask = state, ask
 	s.show()
@@ -55,6 +61,7 @@ func (s *Session) Fail(f Failure) {
 		s.memory.acquit()
 	}
 	s.failure, s.troubled = &f, true
+	s.returnTaken()
 	s.enter(bus.HarnessIdle, bus.AskNone)
 	s.raise(f.Kind.fault(), f.Cause)
 }
@@ -95,14 +102,20 @@ func (s *Session) ended(exit string, failure error) {
 	if failure != nil {
 		s.turn.Exit, s.turn.Reason = "", brief(Masked(failure.Error()))
 	}
-	s.resolve(messages.NotReadyKind)
+	s.deaf = false
+	s.resolve(messages.NotReadyKind, messages.NotHeardKind)
 	s.show()
 }
 
 // tick rides on the courier's timer, so an idle driver has only that one.
 func (s *Session) tick() {
+	hears := s.driver.Hears()
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.capSideLog()
+	if s.turn.State != "" {
+		s.judgeSilence(hears)
+	}
 	if s.turn.State == "" && !s.late && time.Since(s.began) > bootPatience {
 		s.late = true
 		s.raise(messages.NotReadyKind, fmt.Sprintf("%s has reported nothing since it started %s ago. It may be waiting at a "+
@@ -111,12 +124,29 @@ func (s *Session) tick() {
 	s.show()
 }
 
+func (s *Session) judgeSilence(hears bool) {
+	switch {
+	case hears && s.deaf:
+		s.heardAt, s.deaf = time.Now(), false
+		s.resolve(messages.NotHeardKind)
+	case hears:
+		s.heardAt = time.Now()
+	case !s.deaf && time.Since(s.heardAt) > silencePatience:
+		s.deaf = true
+		s.raise(messages.NotHeardKind, fmt.Sprintf("%s still runs, but has dropped its link to st2, so its state is unknown "+
+			"and it gets no mail. Its hooks or extensions may have been turned off.", s.Harness))
+	}
+}
+
 // show writes the record if it differs or is due for renewal. None is written
 // before the first report: to the supervisor, a record means "booted".
 func (s *Session) show() {
 	record := s.turn
 	if s.failure != nil {
 		record.State, record.Reason = s.failure.Kind.state(), brief(s.failure.Cause)
+	}
+	if s.deaf {
+		record.State, record.Ask, record.Reason = bus.HarnessUnknown, bus.AskNone, "the driver does not hear the harness"
 	}
 	now := time.Now().Round(0) // Readers go by the wall clock, which runs on in a laptop's sleep.
 	if record.State == "" || record == s.shown && now.Sub(s.shownAt).Abs() < bus.RenewEvery {

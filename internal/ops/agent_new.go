@@ -70,6 +70,10 @@ func (c Catalog) NewAgent(ctx context.Context, r NewAgentRequest) (agent NewAgen
 		}
 		note("added the worktree %s on the branch %s", tree.Dir, tree.Branch)
 	}
+	// Before the publication, at which a running supervisor launches it.
+	if r.Harness != "" && setup.InstallHooks() {
+		note("installed st2's hooks")
+	}
 	if agent.Published, err = c.publish(ctx, proposal.Publication); err != nil {
 		return agent, err
 	}

@@ -9,7 +9,7 @@ import (
 // HarnessState is what a driver sees its harness doing.
 type HarnessState string
 
-// HarnessUnknown is never written: a record reads so once it is not renewed.
+// A record reads as HarnessUnknown once it is not renewed, too.
 const (
 	HarnessIdle        HarnessState = "idle"
 	HarnessActive      HarnessState = "active"

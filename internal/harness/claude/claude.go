@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -35,7 +36,9 @@ type driver struct {
 	tasks                         []task
 	// waker is the wake hook that waits, and channel the MCP server's link.
 	waker, channel *harness.Link
-	sent           sentNotice
+	// armed is set once a wake hook has come.
+	armed bool
+	sent  sentNotice
 }
 
 // New returns the driver.
@@ -50,6 +53,11 @@ func (d *driver) Launch(_ context.Context, start harness.Start) (harness.Command
 		// A resumed conversation would keep the system prompt that it began with.
 		flags = append(flags, "--resume="+start.Resume, "--system-prompt-snapshot=off")
 	}
+	own, err := d.register(start)
+	if err != nil {
+		return harness.Command{}, err
+	}
+	flags = append(flags, own...)
 	files, err := d.files(&start)
 	if err != nil {
 		return harness.Command{}, err
@@ -68,7 +76,29 @@ func (d *driver) Launch(_ context.Context, start harness.Start) (harness.Command
 	if start.Prompt != "" {
 		argv = append(argv, "--", start.Prompt) // Several flags would take it as one more value.
 	}
-	return harness.Command{Argv: argv}, nil
+	// The agent view would move the conversation to a daemon that st2 neither hears nor stops.
+	return harness.Command{Argv: argv, Env: []string{"CLAUDE_CODE_DISABLE_AGENT_VIEW=1"}}, nil
+}
+
+const localSettings = ".claude/settings.local.json"
+
+// register returns the flags that carry the hooks and the allowance.
+func (d *driver) register(start harness.Start) (flags []string, err error) {
+	registration := hooks.ClaudeRegistration()
+	d.Tidy(harness.Leftover{File: localSettings, Text: registration, Marks: []string{hooks.SetVariable + "/claude-"}},
+		d.RenderedAllowance(localSettings, `{"permissions": {"allow": [%s]}}`, `"Bash(st2 %s:*)"`))
+	if d.Allowed != nil {
+		flags = append(flags, "--allowedTools="+strings.Join(harness.Each("Bash(st2 %s:*)", d.Allowed), ","))
+	}
+	if !start.Has("--settings") {
+		path, err := d.WriteFile("settings.json", registration)
+		return append(flags, "--settings="+path), err
+	}
+	// Only one --settings counts, and a copy of the user's would change what its paths mean.
+	if _, err = d.WriteFile("plugin/.claude-plugin/plugin.json", `{"name": "st2"}`); err == nil {
+		_, err = d.WriteFile("plugin/hooks/hooks.json", registration)
+	}
+	return append(flags, "--plugin-dir="+filepath.Join(d.Dir, "plugin")), err
 }
 
 // file is something that Claude Code is handed by name.
@@ -89,13 +119,6 @@ func (d *driver) files(start *harness.Start) ([]file, error) {
 		}
 		files = append(files, file{appendFile, "system-prompt.md",
 			declared + "Your working state, as you had saved it when this process started:\n\n" + saved + "\n"})
-	}
-	// Only a claude block has the registration rendered for it.
-	if settings, _ := os.ReadFile(hooks.ClaudeSettingsFile); !strings.Contains(string(settings), hooks.ClaudeWake.File()) {
-		if start.Has("--settings") {
-			return nil, fmt.Errorf("cannot register st2's hooks beside --settings: move those settings to %s", hooks.ClaudeSettingsFile)
-		}
-		files = append(files, file{"--settings", "settings.json", hooks.ClaudeRegistration()})
 	}
 	if d.Deliver == spec.MCP || slices.Contains(start.Argv, spec.DevChannelsFlag) {
 		self, err := os.Executable()
@@ -149,4 +172,7 @@ type sentNotice struct {
 	name      bus.Name
 	at        time.Time
 	byChannel bool
+	// submitted is set once UserPromptSubmit has shown it. It lies in the transcript beyond from.
+	submitted bool
+	from      mark
 }

@@ -36,7 +36,7 @@ func (e Event) Failure() harness.Failure {
 	switch e.Error {
 	case "rate_limit":
 		failure.Kind = harness.RateLimited
-	case "authentication_failed", "oauth_org_not_allowed", "billing_error":
+	case "authentication_failed", "oauth_org_not_allowed", "billing_error", "verification_required", "account_on_hold", "cloud_credential_error":
 		failure.Kind = harness.LoggedOut
 	}
 	return failure
@@ -96,6 +96,7 @@ func (d *driver) answer(call harness.Call, event Event) harness.Reply {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.pid, d.transcript, d.lastHook = call.Owner, cmp.Or(event.Transcript, d.transcript), time.Now()
+	d.confirm()
 	switch call.Hook {
 	case hooks.ClaudeSessionStart:
 		return harness.Reply{Stdout: StartOutput(d.sessionStarted(event))}
@@ -103,6 +104,7 @@ func (d *driver) answer(call harness.Call, event Event) harness.Reply {
 		d.stopFailed(event)
 	case hooks.ClaudeObserve:
 		d.observe(event)
+		return harness.Reply{Stdout: allowance(event, d.Allowed)}
 	default:
 		return harness.Reply{Plain: true}
 	}
@@ -165,8 +167,7 @@ func (d *driver) observe(event Event) {
 		d.turnSince = time.Now() // An Esc just before this prompt ended another turn.
 		d.remember(event.Conversation)
 		if name := d.sent.name; name != "" && strings.Contains(event.Prompt, harness.Marker(name)) {
-			d.sent = sentNotice{}
-			d.Received(name, event.Name)
+			d.submitted()
 		}
 	case event.Name == "PostToolUse" && slices.Contains([]string{"TodoWrite", "TaskCreate", "TaskUpdate"}, event.Tool):
 		d.updatePlan(event)

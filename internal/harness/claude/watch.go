@@ -36,22 +36,27 @@ func (d *driver) Watch(ctx context.Context) error {
 	}
 }
 
-// readStatus reports whether the turn goes on.
+func (d *driver) statusFile() string {
+	dir := cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(os.Getenv("HOME"), ".claude"))
+	return filepath.Join(dir, "sessions", strconv.Itoa(d.pid)+".json")
+}
+
+// readStatus reports whether the turn goes on. "shell" is idle, with a command in the background.
 func (d *driver) readStatus() bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	d.confirm()
 	if d.turnSince.IsZero() {
 		return false
 	}
-	dir := cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(os.Getenv("HOME"), ".claude"))
-	path := filepath.Join(dir, "sessions", strconv.Itoa(d.pid)+".json")
+	path := d.statusFile()
 	var file struct{ Status string }
 	info, err := os.Stat(path)
 	data, _ := os.ReadFile(path)
 	// The file trails the hooks, so only what was written after one can overrule it.
 	switch {
 	case err != nil || json.Unmarshal(data, &file) != nil:
-	case file.Status == "idle" && info.ModTime().After(d.turnSince):
+	case (file.Status == "idle" || file.Status == "shell") && info.ModTime().After(d.turnSince):
 		d.enter(bus.HarnessIdle, bus.AskNone)
 	case file.Status == "waiting" && d.askSince.IsZero() && time.Since(d.lastHook) > lookEvery:
 		d.enter(bus.HarnessActive, bus.AskPermission)

@@ -93,7 +93,7 @@ func check(dir fs.FS) error {
 		"Upgrade st2, or install Codex %s.\n%s", fingerprint(text), fingerprint(admitted), testedVersion, strings.Join(differences, "\n"))
 }
 
-const testedVersion = "0.169.0"
+const testedVersion = "0.177.4"
 
 // absent labels the facts that the others lack.
 func absent(label string, facts, others []string) (lines []string) {

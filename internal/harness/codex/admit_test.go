@@ -59,8 +59,12 @@ func TestUnrelatedChangeIsAdmitted(t *testing.T) {
 
 func TestCriticalChangeIsRefusedAndNamed(t *testing.T) {
 	for name, c := range map[string]struct{ old, replacement, want string }{
-		"method gone":        {`"turn/steer @Steer"`, `"turn/nudge @Steer"`, "gone: turn/steer: in ClientRequest.json"},
-		"payloads swapped":   {`"turn/start @Start", "turn/steer @Steer"`, `"turn/start @Steer", "turn/steer @Start"`, "new:  turn/start params.expectedTurnId: required"},
+		"method gone":      {`"turn/steer @Steer"`, `"turn/nudge @Steer"`, "gone: turn/steer: in ClientRequest.json"},
+		"payloads swapped": {`"turn/start @Start", "turn/steer @Steer"`, `"turn/start @Steer", "turn/steer @Start"`, "new:  turn/start params.expectedTurnId: required"},
+		"item news swapped": {
+			`"item/started @EarlyItemNews", "item/completed @ItemNews"`, `"item/started @ItemNews", "item/completed @EarlyItemNews"`,
+			"gone: item/completed params.completedAtMs",
+		},
 		"new requirement":    {`["type", "text"]`, `["type", "text", "tone"]`, "new:  turn/start params.input[](text).tone: required"},
 		"receipt renamed":    {`"clientId"`, `"senderId"`, "gone: item/completed params.item(userMessage).clientId: string"},
 		"type, two refs off": {`{"httpStatusCode": "@Count"}`, `{"httpStatusCode": "@Text"}`, "httpStatusCode: integer"},

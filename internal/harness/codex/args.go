@@ -17,7 +17,8 @@ type commandLine struct {
 	// server repeats the settings, since the server is what runs the turns.
 	server []string
 	// folder is where the thread works.
-	folder string
+	folder  string
+	profile string
 }
 
 func parseCommandLine(argv []string) commandLine {
@@ -39,6 +40,8 @@ func parseCommandLine(argv []string) commandLine {
 			c.server = append(c.server, "-c", "sandbox_mode="+quote(value))
 		case "-C", "--cd":
 			c.folder = value
+		case "-p", "--profile":
+			c.profile = value
 		}
 		c.fresh = append(c.fresh, words...)
 		if setsPermissions(flag, value) {
@@ -60,7 +63,7 @@ func nextOption(args []string) (flag, value string, words []string) {
 		return "", "", args
 	}
 	for _, flag := range []string{
-		"-c", "--config", "--enable", "--disable", "-C", "--cd", "--add-dir", "-a", "--ask-for-approval", "-s", "--sandbox",
+		"-c", "--config", "--enable", "--disable", "-C", "--cd", "--add-dir", "-a", "--ask-for-approval", "-s", "--sandbox", "-p", "--profile",
 	} {
 		rest, ok := strings.CutPrefix(args[0], flag)
 		switch {

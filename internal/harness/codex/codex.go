@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/st2/st2/internal/harness"
 )
@@ -17,8 +17,9 @@ import (
 type driver struct {
 	*harness.Session
 	socket string
-	// terms is a digest of the declared permissions.
-	terms string
+	terms  terms
+	// deaf is set while there is no connection to the server.
+	deaf atomic.Bool
 	// prompted is set if the client starts a turn by itself.
 	prompted bool
 
@@ -54,16 +55,30 @@ func (d *driver) Launch(ctx context.Context, start harness.Start) (harness.Comma
 		return harness.Command{}, errors.New("cannot launch Codex with --remote: st2 runs the server")
 	}
 	line := parseCommandLine(start.Argv)
-	d.terms, d.prompted = fingerprint(fmt.Sprintf("%q", line.permissions))[:12], start.Prompt != ""
-	thread, terms, _ := strings.Cut(start.Resume, " ")
-	if thread != "" && terms != d.terms {
-		return harness.Command{}, errors.New("the declared permissions have changed, and a resumed thread would keep the old ones")
+	d.terms.declared, d.prompted = fingerprint(fmt.Sprintf("%q", line.permissions))[:12], start.Prompt != ""
+	thread, began := parseResume(start.Resume)
+	if thread != "" && began.declared != d.terms.declared {
+		return harness.Command{}, errNewTerms
+	}
+	profile, err := profileSettings(line.profile)
+	if err != nil {
+		return harness.Command{}, err
+	}
+	line.server = append(profile, line.server...)
+	if err := d.allowBus(ctx, line.folder); err != nil {
+		return harness.Command{}, err
 	}
 	if err := admit(ctx, line.program, filepath.Join(d.Scope.State, "codex-admitted")); err != nil {
 		return harness.Command{}, err
 	}
 	if err := d.serve(ctx, line); err != nil {
 		return harness.Command{}, err
+	}
+	if d.terms.configured, err = configuredTerms(ctx, d.aimed().client, line.folder); err != nil {
+		return harness.Command{}, err
+	}
+	if began.configured != "" && began != d.terms {
+		return harness.Command{}, errNewTerms
 	}
 	remote := []string{"--remote", "unix://" + d.socket}
 	argv := slices.Concat(line.program, remote, line.fresh)
@@ -75,6 +90,8 @@ func (d *driver) Launch(ctx context.Context, start harness.Start) (harness.Comma
 	}
 	return harness.Command{Argv: argv}, nil
 }
+
+func (d *driver) Hears() bool { return !d.deaf.Load() }
 
 func (d *driver) aimed() target {
 	d.mu.Lock()

@@ -16,6 +16,7 @@ const (
 	initialize    method = "initialize"
 	initialized   method = "initialized"
 	hooksList     method = "hooks/list"
+	configRead    method = "config/read"
 	threadRead    method = "thread/read"
 	threadResume  method = "thread/resume"
 	itemsList     method = "thread/items/list"
@@ -53,6 +54,7 @@ func uses() []use {
 		{initialize, requests, greeting{}, "", nil},
 		{initialized, announcements, none{}, "", nil},
 		{hooksList, requests, hooksQuery{}, "v2/HooksListResponse.json", hooksPage{}},
+		{configRead, requests, configQuery{}, "v2/ConfigReadResponse.json", configPage{}},
 		{threadRead, requests, threadRef{}, "v2/ThreadReadResponse.json", threadNews{}},
 		{threadResume, requests, subscription{}, "", nil},
 		{itemsList, requests, itemsQuery{}, "v2/ThreadItemsListResponse.json", itemsPage{}},
@@ -82,6 +84,14 @@ type greeting struct {
 	Capabilities struct {
 		Unwanted []string `json:"optOutNotificationMethods"`
 	} `json:"capabilities"`
+}
+
+type configQuery struct {
+	Folder string `json:"cwd"`
+}
+
+type configPage struct {
+	Config map[string]any `json:"config"`
 }
 
 type hooksQuery struct {
@@ -221,7 +231,7 @@ func (e errorInfo) kind() harness.FailureKind {
 	switch e.word {
 	case "unauthorized":
 		return harness.LoggedOut
-	case "usageLimitExceeded", "rateLimitExceeded":
+	case "usageLimitExceeded", "rateLimitExceeded", "projectSpendLimitExceeded", "apiKeySpendLimitExceeded", "organizationSpendLimitExceeded":
 		return harness.RateLimited
 	}
 	return harness.KindOfStatus(max(e.Connection.Status, e.Stream.Status, e.Disconnected.Status, e.Attempts.Status))
@@ -249,6 +259,8 @@ type usageNews struct {
 type itemNews struct {
 	threadRef
 	Item item `json:"item" only:"userMessage,agentMessage,reasoning"`
+	// Completed is all that tells this payload from that of item/started.
+	Completed int64 `json:"completedAtMs"`
 }
 
 type item struct {

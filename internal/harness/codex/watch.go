@@ -38,7 +38,9 @@ type watcher struct {
 func (d *driver) Watch(ctx context.Context) error {
 	w := &watcher{driver: d, target: d.aimed(), others: map[threadID]status{}}
 	for {
+		d.deaf.Store(false)
 		w.listen(ctx)
+		d.deaf.Store(true)
 		// The server drops a client that falls behind. Its own end is noticed elsewhere.
 		for w.client.close(); !w.redial(ctx); {
 			if ctx.Err() != nil {
@@ -174,7 +176,7 @@ func (w *watcher) statusIs(s status) {
 	if w.blank {
 		w.Remember("") // It cannot be resumed, and the person has left the last one.
 	} else {
-		w.Remember(string(w.thread) + " " + w.terms)
+		w.Remember(string(w.thread) + " " + w.terms.String())
 	}
 	w.aim(w.target)
 	w.show()

@@ -86,7 +86,7 @@ func act(name hooks.Name, root string, id spec.AgentID, event func() claude.Even
 }
 
 func (a agent) sessionStart(name hooks.Name, findErr error) (string, error) {
-	restored := harness.Restore(a.ID, a.Box, findErr)
+	restored := harness.Restore(a.directory, a.ID, a.Box, findErr)
 	restored.Report(a.directory.Scope, a.ID, "")
 	a.endStop()
 	text := restored.Text()
@@ -124,7 +124,7 @@ func writeStub(root string, id spec.AgentID) error {
 	}
 	return a.Box.WriteContext(fmt.Appendf(nil, "# now — pre-compact stub — %s\n\n"+
 		"The conversation was compacted before any working state was saved. Work it out from the inbox, the archive "+
-		"and the workspace, and save it with `st2 context write`.\n", time.Now().UTC().Format(time.RFC3339)))
+		"and the workspace, and save it with `st2 context write -m 'TEXT'`.\n", time.Now().UTC().Format(time.RFC3339)))
 }
 
 // observe keeps the record of a Claude Code that has hooks but no driver.

@@ -7,6 +7,7 @@ import { createInterface } from "node:readline";
 const EVENTS = [
   "agent_start", "agent_end", "agent_settled", "message_end", "auto_retry_start", "session_compact",
   "ui_prompt_start", "ui_prompt_end", "tool_approval_requested", "tool_approval_resolved",
+  "plan_review_requested", "plan_review_resolved", "tool_execution_start", "tool_execution_end",
 ];
 const PATIENCE_MS = 20000;
 
@@ -114,7 +115,7 @@ export default function (pi) {
   });
   for (const name of EVENTS) {
     pi.on(name, (event, ctx) => {
-      if (!ctx.hasUI) return;
+      if (!ctx.hasUI || (name.startsWith("tool_execution") && event.toolName !== "ask")) return;
       const message = event.message ?? {};
       report({
         event: name,

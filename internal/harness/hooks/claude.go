@@ -8,9 +8,6 @@ import (
 // SetVariable holds the verified set's folder in a driven harness.
 const SetVariable = "ST_HOOK_SET"
 
-// ClaudeSettingsFile is where a workspace registers hooks with Claude Code.
-const ClaudeSettingsFile = ".claude/settings.local.json"
-
 // wakeSeconds is the life of a waiting wake hook. Longer would overflow a
 // JavaScript timer.
 const wakeSeconds = 20 * 86400
@@ -30,10 +27,9 @@ type (
 	}
 )
 
-// ClaudeRegistration is the JSON that a claude block merges into
-// ClaudeSettingsFile. It must not be expanded: the commands find the set when
-// they run. So an upgrade adds no second registration, and a person who starts
-// Claude Code in the workspace is left alone.
+// ClaudeRegistration is the settings that register the hooks. The first release
+// merged this very text into workspaces: Claude Code runs equal commands once,
+// and the driver knows the entries by it.
 func ClaudeRegistration() string {
 	hook := func(name Name, argument string) claudeHook {
 		return claudeHook{Type: "command", Command: fmt.Sprintf(`[ -z "$%[1]s" ] || exec "$%[1]s/%s"%s`, SetVariable, name.File(), argument)}

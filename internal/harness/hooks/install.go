@@ -39,11 +39,29 @@ const lockWait = 30 * time.Second
 
 // Install writes this binary's set under root, selects it, and returns its folder.
 func Install(f fsys.FS, root string, source version.Source, authority Authority) (string, error) {
-	next := receipt{own().manifest, version.Release, cmp.Or(source.Revision, "unknown"), source.CommitUnix, source.Dirty}
-	if err := install(f, root, next, authority); err != nil {
+	if err := install(f, root, receiptOf(source), authority); err != nil {
 		return "", fmt.Errorf("cannot install the hooks: %w", err)
 	}
 	return VerifyOwn(f, root)
+}
+
+// Ready is VerifyOwn, but first installs this binary's set if it follows the selected one.
+func Ready(f fsys.FS, root string) (string, error) {
+	dir, err := VerifyOwn(f, root)
+	if errors.Is(err, ErrNotInstalled) && Upgradable(f, root) {
+		return Install(f, root, version.Current(), UpgradeOnly)
+	}
+	return dir, err
+}
+
+// Upgradable reports whether another set is selected, and this binary's follows it.
+func Upgradable(f fsys.FS, root string) bool {
+	installed, err := readJSON[receipt](f, ReceiptPath(root))
+	return err == nil && installed.Hookset != SetID() && receiptOf(version.Current()).supersedes(installed, nil) == nil
+}
+
+func receiptOf(source version.Source) receipt {
+	return receipt{own().manifest, version.Release, cmp.Or(source.Revision, "unknown"), source.CommitUnix, source.Dirty}
 }
 
 func install(f fsys.FS, root string, next receipt, authority Authority) error {

@@ -5,22 +5,14 @@ package opencode
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
 	"net"
-	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/harness"
-)
-
-const (
-	configVariable = "OPENCODE_CONFIG_CONTENT"
-	contextFile    = "opencode-context.md"
 )
 
 type driver struct {
@@ -29,6 +21,8 @@ type driver struct {
 	start harness.Start
 	// ledger is used only by Send and Find, which never overlap.
 	ledger ledger
+	// listening is set while the event stream is open.
+	listening atomic.Bool
 
 	mu sync.Mutex
 	// to is where mail goes now. Only Watch changes it.
@@ -52,17 +46,17 @@ func (d *driver) Launch(_ context.Context, start harness.Start) (harness.Command
 			return harness.Command{}, fmt.Errorf("cannot launch OpenCode with %s: st2 chooses its address and its session", flag)
 		}
 	}
-	path, err := d.WriteFile(contextFile, start.Restored.Text())
+	config, err := d.configure(start.Restored)
 	if err != nil {
 		return harness.Command{}, err
-	}
-	config, err := withInstructions(os.Getenv(configVariable), path)
-	if err != nil {
-		return harness.Command{}, fmt.Errorf("cannot add the context to $%s, which must be plain JSON: %w", configVariable, err)
 	}
 	port, err := freePort()
 	if err != nil {
 		return harness.Command{}, fmt.Errorf("cannot find a port for OpenCode: %w", err)
+	}
+	path, err := d.shieldNested(port)
+	if err != nil {
+		return harness.Command{}, err
 	}
 	d.start, d.api = start, newAPI(net.JoinHostPort(loopback, port), rand.Text())
 
@@ -74,32 +68,8 @@ func (d *driver) Launch(_ context.Context, start harness.Start) (harness.Command
 		argv = append(argv, "--prompt="+start.Prompt)
 	}
 	return harness.Command{Argv: argv, Env: []string{
-		"OPENCODE_SERVER_USERNAME=" + username, "OPENCODE_SERVER_PASSWORD=" + d.api.password, configVariable + "=" + config,
+		usernameVariable + "=" + username, passwordVariable + "=" + d.api.password, configVariable + "=" + config, "PATH=" + path,
 	}}, nil
-}
-
-// withInstructions adds a file to a configuration's instructions. The other
-// values keep their bytes, since the order of permission rules matters.
-func withInstructions(config, path string) (string, error) {
-	var keys map[string]json.RawMessage
-	if strings.TrimSpace(config) != "" {
-		if err := json.Unmarshal([]byte(config), &keys); err != nil {
-			return "", err
-		}
-	}
-	var files []string
-	if keys == nil {
-		keys = map[string]json.RawMessage{}
-	} else if listed := keys["instructions"]; listed != nil {
-		if err := json.Unmarshal(listed, &files); err != nil {
-			return "", err
-		}
-	}
-	// If an OpenCode agent started st2, its own context has come along.
-	files = slices.DeleteFunc(files, func(file string) bool { return filepath.Base(file) == contextFile })
-	keys["instructions"], _ = json.Marshal(append(files, path))
-	merged, err := json.Marshal(keys)
-	return string(merged), err
 }
 
 func freePort() (string, error) {
@@ -113,19 +83,14 @@ func freePort() (string, error) {
 }
 
 // declaredModel returns the value of --model, or the zero model.
-func declaredModel(argv []string) (m model) {
-	for i, arg := range argv {
-		flag, value, joined := strings.Cut(arg, "=")
-		if flag != "--model" && flag != "-m" {
-			continue
-		}
-		if !joined && i+1 < len(argv) {
-			value = argv[i+1]
-		}
+func declaredModel(start harness.Start) (m model) {
+	for _, value := range start.Values("--model", "-m") {
 		m.Provider, m.ID, _ = strings.Cut(value, "/")
 	}
 	return m
 }
+
+func (d *driver) Hears() bool { return d.listening.Load() }
 
 func (d *driver) aimed() target {
 	d.mu.Lock()

@@ -46,7 +46,7 @@ func openLedger(s *harness.Session) (l ledger) {
 }
 
 func (l ledger) lookUp(name bus.Name, session sessionID) messageID {
-	for _, s := range l.Sent {
+	for _, s := range slices.Backward(l.Sent) {
 		if s.Name == name && s.Session == session && strings.HasPrefix(string(s.ID), "msg") {
 			return s.ID
 		}
@@ -71,7 +71,7 @@ func (d *driver) Send(ctx context.Context, n delivery.Notice) (string, error) {
 		return "", delivery.Held(messages.HoldNotReady)
 	}
 	id := d.ledger.lookUp(n.Name, to.session)
-	if id == "" {
+	if id == "" || d.Returned(n.Name) { // An ID that has a reply, even a failed one, starts no turn.
 		id = newID(time.Now(), n.Name)
 		kept := d.ledger.Sent[max(0, len(d.ledger.Sent)-ledgerEntries+1):]
 		next := ledger{1, append(slices.Clone(kept), sent{n.Name, to.session, id})}

@@ -66,6 +66,7 @@ func (d *driver) Watch(ctx context.Context) error {
 		err := d.api.probe(ctx)
 		if err == nil {
 			err = d.api.events(ctx, func(e event) error { return w.handle(ctx, e) })
+			d.listening.Store(false)
 			d.Logf("the event stream ended: %v", err)
 		}
 		if errors.Is(err, errOpenPort) || errors.Is(err, errLost) {
@@ -79,7 +80,9 @@ func (d *driver) Watch(ctx context.Context) error {
 
 func (w *watcher) handle(ctx context.Context, e event) error {
 	if e.Type == "server.connected" {
-		return w.catchUp(ctx)
+		err := w.catchUp(ctx)
+		w.listening.Store(err == nil)
+		return err
 	}
 	handle := w.handler(e.Type)
 	if handle == nil {
@@ -155,7 +158,7 @@ func (w *watcher) resume(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if m := declaredModel(w.start.Argv); m.ID != "" && (m.ID != w.model.ID || m.Provider != w.model.Provider) {
+	if m := declaredModel(w.start); m.ID != "" && (m.ID != w.model.ID || m.Provider != w.model.Provider) {
 		w.model = m
 	}
 	w.resumed = true

@@ -5,6 +5,7 @@ import (
 	"context"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
@@ -71,12 +72,12 @@ func (d *driver) handle(e event, link *harness.Link) {
 		if !d.start.Has("--session", "--session-id", "--resume", "-r", "--continue", "-c", "--fork") {
 			d.Remember(d.file)
 		}
-		d.Working()
+		d.show()
 	case "session_compact":
 		d.Uses(bus.Usage{})
 	case "session_cleared":
 		d.Uses(bus.Usage{})
-		_ = link.Encode(order{Opening: opening(d.Restore()), Restored: true})
+		_ = link.Encode(order{Opening: d.opening(d.Restore()), Restored: true})
 	case "message_end":
 		d.messageEnded(e)
 	case "agent_end":
@@ -89,16 +90,37 @@ func (d *driver) handle(e event, link *harness.Link) {
 		if time.Duration(e.DelayMs)*time.Millisecond >= longRetry {
 			d.Fail(*e.failure())
 		}
+	default:
+		d.followDialogs(e)
+	}
+}
+
+// followDialogs gets a tool's start and end only for OMP's ask tool.
+func (d *driver) followDialogs(e event) {
+	switch e.Name {
 	case "tool_approval_requested":
 		d.Asking(bus.AskPermission)
-	case "ui_prompt_start":
+	case "ui_prompt_start", "tool_execution_start":
 		d.Asking(bus.AskQuestion)
-	case "tool_approval_resolved", "ui_prompt_end":
-		if d.working {
-			d.Working()
-		} else {
-			d.Idle()
-		}
+	case "plan_review_requested":
+		d.reviewing = true
+		d.Asking(bus.AskReview)
+	case "plan_review_resolved":
+		d.reviewing = false
+		fallthrough
+	case "tool_approval_resolved", "ui_prompt_end", "tool_execution_end":
+		d.show()
+	}
+}
+
+func (d *driver) show() {
+	switch {
+	case d.reviewing:
+		d.Asking(bus.AskReview)
+	case d.working:
+		d.Working()
+	default:
+		d.Idle()
 	}
 }
 
@@ -114,6 +136,7 @@ func (d *driver) open(e event) {
 		return
 	default:
 		restored = d.Restore()
+		d.reviewing = false
 		d.Remember("")
 		d.Uses(bus.Usage{})
 		d.settle()
@@ -122,14 +145,17 @@ func (d *driver) open(e event) {
 	for _, name := range e.Notices {
 		d.taken[name] = true
 	}
-	for _, m := range opening(restored) {
+	for _, m := range d.opening(restored) {
 		_ = d.link.Encode(order{Message: &m})
 	}
 	_ = d.link.Encode(order{Restored: true})
 }
 
 // opening is what a conversation begins with.
-func opening(restored harness.Restored) []message {
+func (d *driver) opening(restored harness.Restored) []message {
+	if d.Harness == spec.OMP { // Its patterns take -m and the text after it for a shell's -c or -e, and then ask.
+		restored.Instructions = strings.ReplaceAll(restored.Instructions, " -m '", " --message '")
+	}
 	ritual := message{Type: "st2-ritual", Content: restored.Instructions}
 	if restored.Context == "" {
 		return []message{ritual}
@@ -138,12 +164,12 @@ func opening(restored harness.Restored) []message {
 }
 
 func (d *driver) settle() {
-	if d.failure != nil {
+	if d.working = false; d.failure != nil {
 		d.Fail(*d.failure)
 	} else {
-		d.Idle()
+		d.show()
 	}
-	d.reported, d.working, d.failure = true, false, nil
+	d.reported, d.failure = true, nil
 }
 
 func (d *driver) messageEnded(e event) {

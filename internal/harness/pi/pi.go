@@ -32,6 +32,8 @@ type driver struct {
 	taken map[bus.Name]bool
 	// reported is set from the first report on.
 	reported, working bool
+	// reviewing is set while OMP shows a plan, which outlasts the turn that made it.
+	reviewing bool
 	// failure is how the last reply of this turn went wrong, if it did.
 	failure *harness.Failure
 }
@@ -41,13 +43,16 @@ func New(s *harness.Session) harness.Driver {
 	return &driver{Session: s, opened: make(chan struct{})}
 }
 
-func (d *driver) Launch(_ context.Context, start harness.Start) (harness.Command, error) {
+func (d *driver) Launch(ctx context.Context, start harness.Start) (harness.Command, error) {
 	d.start = start
-	extension := hooks.PiChannel
+	flags := []string{"-e", filepath.Join(d.HookSet, hooks.PiChannel.File())}
 	if d.Harness == spec.OMP {
-		extension = hooks.OMPChannel
+		allowance, err := d.allowBus(ctx, start)
+		if err != nil {
+			return harness.Command{}, err
+		}
+		flags = append(allowance, "-e", filepath.Join(d.HookSet, hooks.OMPChannel.File()))
 	}
-	flags := []string{"-e", filepath.Join(d.HookSet, extension.File())}
 	if start.Resume != "" {
 		// Given a missing file, either would begin an empty conversation there.
 		if _, err := os.Stat(start.Resume); err != nil {
@@ -124,6 +129,12 @@ func (d *driver) wake(m message) error {
 		o.WhenBusy.DeliverAs = "aside"
 	}
 	return d.link.Encode(o)
+}
+
+func (d *driver) Hears() bool {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.link != nil
 }
 
 const holdUnloaded messages.HoldReason = "the extension is not loaded"

@@ -1,53 +1,92 @@
 package setup
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
-	"github.com/pelletier/go-toml/v2"
-
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/harness/drivers"
 	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/proc"
 )
 
-// trustFile is a harness's global settings. grant returns them with dir
-// trusted, or nil if it is already.
+// trustFile is a harness's global settings.
 type trustFile struct {
-	path  string
-	grant func(settings []byte, dir string) ([]byte, error)
+	*drivers.Trust
+	path string
 }
 
-func trustFileOf(d spec.Driver) (trustFile, bool) {
-	home := os.Getenv("HOME")
-	switch d {
-	case spec.Claude:
-		return trustFile{filepath.Join(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), home), ".claude.json"), grantClaude}, true
-	case spec.Codex:
-		return trustFile{filepath.Join(cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(home, ".codex")), "config.toml"), grantCodex}, true
+func trustFileOf(d spec.Driver, env spec.Lookup) (file trustFile, asks bool) {
+	entry := drivers.Of(d)
+	if entry.Trust == nil {
+		return file, false
 	}
-	return trustFile{}, false
+	chosen, _ := env(entry.Homes[0])
+	home, _ := env("HOME")
+	return trustFile{entry.Trust, filepath.Join(cmp.Or(chosen, filepath.Join(home, entry.Trust.Folder)), entry.Trust.File)}, true
 }
 
-// Trusted reports whether the harness's settings trust exactly dir, or need not.
-func Trusted(d spec.Driver, dir string) bool {
-	file, asks := trustFileOf(d)
+// wouldAsk reports whether a harness with that environment waits at its trust dialog in dir.
+func wouldAsk(d spec.Driver, dir string, env spec.Lookup) bool {
+	file, asks := trustFileOf(d, env)
 	if !asks {
-		return true
-	}
-	settings, _ := os.ReadFile(file.path)
-	dir, err := folder(dir)
-	if err != nil {
 		return false
 	}
-	changed, err := file.grant(settings, dir)
-	return changed == nil && err == nil
+	settings, _ := os.ReadFile(file.path)
+	resolved, err := folder(dir)
+	if file.Spares != nil && file.Spares(settings, cmp.Or(resolved, dir)) {
+		return false
+	}
+	changed, grantErr := file.Grant(settings, resolved)
+	return changed != nil || err != nil || grantErr != nil
+}
+
+// envOf is the environment that an agent's harness would get.
+func envOf(a *spec.Agent, c spec.Context) spec.Lookup {
+	main := a.Task(spec.MainTask)
+	if main == nil {
+		return c.Ambient
+	}
+	launch, _ := spec.Lower(a, main, c) // Validation reports what is wrong with it.
+	entries, _ := proc.ReadEnvFiles(launch.EnvFiles)
+	var filed spec.Pairs
+	for _, entry := range entries {
+		name, value, _ := strings.Cut(entry, "=")
+		filed.Set(name, value)
+	}
+	return launch.Env.Over(filed.Over(c.Ambient))
+}
+
+// PretrustFor trusts dir in the settings that each of the agents who work there
+// would read, or else in those of this process.
+func PretrustFor(d spec.Driver, dir string, agents []*spec.Agent, c spec.Context) (grants []Grant, err error) {
+	resolved, _ := folder(dir)
+	var envs []spec.Lookup
+	for _, a := range agents {
+		if theirs, _ := folder(c.Path(a, a.Workspace)); a.Driver == d && theirs == resolved {
+			envs = append(envs, envOf(a, c))
+		}
+	}
+	if envs == nil {
+		envs = append(envs, os.LookupEnv)
+	}
+	for _, env := range envs {
+		grant, err := pretrust(d, dir, env)
+		if err != nil {
+			return grants, err
+		}
+		if !slices.ContainsFunc(grants, func(g Grant) bool { return g.File == grant.File }) {
+			grants = append(grants, grant)
+		}
+	}
+	return grants, nil
 }
 
 // Grant is what Pretrust did.
@@ -57,10 +96,16 @@ type Grant struct {
 	Changed   bool
 }
 
-// Pretrust marks dir as trusted in the user's global settings of a harness, and
+// Pretrust marks an agent's workspace as trusted.
+func Pretrust(d spec.Driver, a *spec.Agent, c spec.Context) error {
+	_, err := pretrust(d, c.Path(a, a.Workspace), envOf(a, c))
+	return err
+}
+
+// pretrust marks dir as trusted in the user's global settings of a harness, and
 // keeps all else in them. It does nothing for a harness that never asks.
-func Pretrust(d spec.Driver, dir string) (Grant, error) {
-	file, asks := trustFileOf(d)
+func pretrust(d spec.Driver, dir string, env spec.Lookup) (Grant, error) {
+	file, asks := trustFileOf(d, env)
 	dir, err := folder(dir)
 	grant := Grant{Dir: dir, File: file.path}
 	if err == nil && asks {
@@ -101,7 +146,7 @@ func (f trustFile) edit(dir string) (bool, error) {
 	if err = fsys.IgnoreMissing(err); err != nil {
 		return false, err
 	}
-	if settings, err = f.grant(settings, dir); err != nil {
+	if settings, err = f.Grant(settings, dir); err != nil {
 		return false, fmt.Errorf("%s: %w", path, err)
 	}
 	if settings == nil {
@@ -110,7 +155,7 @@ func (f trustFile) edit(dir string) (bool, error) {
 	return true, fsys.Replace(fsys.OS{}, path, settings, fsys.Write{Perm: perm, ExactPerm: true, Durable: true})
 }
 
-// lock takes the folder that a running Claude Code makes while it rewrites its
+// lock takes the folder that a running Claude Code or pi makes while it rewrites its
 // settings. By that convention, one left untouched for ten seconds is abandoned.
 func lock(path string) (unlock func(), err error) {
 	const abandoned = 10 * time.Second
@@ -124,62 +169,4 @@ func lock(path string) (unlock func(), err error) {
 			_ = os.Remove(path)
 		}
 	}
-}
-
-var byteOrderMark = []byte("\ufeff")
-
-func grantClaude(settings []byte, dir string) ([]byte, error) {
-	return setTrue(bytes.TrimPrefix(settings, byteOrderMark), "projects", dir, "hasTrustDialogAccepted")
-}
-
-// setTrue returns a JSON object with true at the path of keys, or nil if it
-// has that already. Other values keep their text.
-func setTrue(value []byte, keys ...string) ([]byte, error) {
-	if len(keys) == 0 {
-		if string(value) == "true" {
-			return nil, nil
-		}
-		return []byte("true"), nil
-	}
-	var object map[string]json.RawMessage
-	if len(bytes.TrimSpace(value)) > 0 {
-		if err := json.Unmarshal(value, &object); err != nil {
-			return nil, err
-		}
-	}
-	changed, err := setTrue(object[keys[0]], keys[1:]...)
-	if changed == nil {
-		return nil, err
-	}
-	if object == nil {
-		object = map[string]json.RawMessage{}
-	}
-	object[keys[0]] = changed
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	err = encoder.Encode(object)
-	return out.Bytes(), err
-}
-
-// grantCodex only appends, so that the user's comments and layout stay.
-func grantCodex(settings []byte, dir string) ([]byte, error) {
-	var config struct {
-		Projects map[string]struct {
-			Trust string `toml:"trust_level"`
-		} `toml:"projects"`
-	}
-	if err := toml.Unmarshal(bytes.TrimPrefix(settings, byteOrderMark), &config); err != nil {
-		return nil, err
-	}
-	if config.Projects[dir].Trust == "trusted" {
-		return nil, nil
-	}
-	key, _ := json.Marshal(dir) // A JSON string is a TOML one.
-	settings = fmt.Appendf(settings, "\n[projects.%s]\ntrust_level = \"trusted\"\n", key)
-	if toml.Unmarshal(bytes.TrimPrefix(settings, byteOrderMark), &config) != nil {
-		return nil, fmt.Errorf("its projects cannot be added to: set trust_level = \"trusted\" for %s there by hand", key)
-	}
-	return settings, nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon"
 	"github.com/st2/st2/internal/fleet"
+	"github.com/st2/st2/internal/harness/setup"
 	"github.com/st2/st2/internal/sys/environ"
 	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/internal/sys/proc"
@@ -185,6 +186,9 @@ func whyRefuse(launcher fleet.Launcher, t *fleet.Task, meant messages.Generation
 // launchable keeps a slip in the declaration from costing a running task.
 func launchable(launcher fleet.Launcher, t messages.Target) error {
 	launch, err := launcher.Lower(t)
+	if err == nil {
+		err = setup.ReadyHooks(t.Agent, launch)
+	}
 	if err != nil || len(t.Agent.Render) > 0 { // Rendering may yet write what is missing.
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/harness/drivers"
 	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/internal/sys/scope"
@@ -47,7 +48,11 @@ func (u Unit) environment() (env spec.Pairs) {
 		env.Set(spec.EnvPTYRoot, u.PTYRoot)
 	}
 	// With another state folder, the service would not find the tasks that already run.
-	for _, name := range []string{"XDG_STATE_HOME", spec.EnvHooks} {
+	names := []string{"XDG_STATE_HOME", spec.EnvHooks}
+	for _, driver := range spec.Drivers() {
+		names = append(names, drivers.Of(driver).Homes...)
+	}
+	for _, name := range names {
 		if value := os.Getenv(name); value != "" {
 			env.Set(name, value)
 		}

@@ -83,7 +83,7 @@ func (e *exam) harnessSetup() {
 		if _, booted := bus.Real().Agent(a.Source.Dir).Observed(); booted {
 			continue
 		}
-		if step, pending := setup.TrustStep(a.Driver, e.context.Workspace(a)); pending {
+		if step, pending := setup.TrustStep(a, e.context); pending {
 			e.advise(a.BusIdentity()+" workspace not trusted", "%s; run `%s`", step.Why, step.Command)
 		}
 	}

@@ -24,7 +24,7 @@ func Schema(definitions string) fstest.MapFS {
 	files := fstest.MapFS{}
 	for _, name := range []string{
 		"ClientRequest", "ClientNotification", "ServerNotification",
-		"v2/HooksListResponse", "v2/ThreadReadResponse", "v2/ThreadItemsListResponse", "v2/ThreadTurnsListResponse",
+		"v2/ConfigReadResponse", "v2/HooksListResponse", "v2/ThreadReadResponse", "v2/ThreadItemsListResponse", "v2/ThreadTurnsListResponse",
 	} {
 		files[name+".json"] = &fstest.MapFile{
 			Data: fmt.Appendf(nil, `{"$ref": "#/definitions/%s", "definitions": %s}`, path.Base(name), definitions),

@@ -1,0 +1,54 @@
+package harness
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/mail/directory"
+)
+
+// ritual teaches only forms that pass every harness's rule for a command.
+const ritual = "Run the st2 boot ritual now:\n" +
+	"1. Go available: `st2 status --set available`.\n" +
+	"2. List your inbox: `st2 message ls`. Read each message (`st2 message read FILE`), handle it, " +
+	"answer if it needs an answer (`st2 message reply FILE -m 'TEXT'`), then archive it (`st2 message archive FILE`).\n" +
+	"3. Be busy while you work (`st2 status --set busy`) and available when you stop.\n" +
+	"Save your working state with `st2 context write -m 'TEXT'` when you take on work, finish a step " +
+	"or decide something, and before anything long: after a restart it may be all that you have.\n" +
+	"Write to another agent with `st2 message send ADDRESS --subject 'ONE LINE' -m 'TEXT'`. `st2 agents` lists them all.\n" +
+	"Run each st2 command by itself, with no pipe, redirection, here-document, variable or $(...): a sandbox may refuse those. " +
+	"TEXT goes in single quotes and may have many lines. Write an apostrophe in it as '\"'\"'.\n" +
+	"New mail is announced by a line that starts with [DING]. That line is no error. Do not poll for mail."
+
+// introduction tells an agent where it stands. It is empty if the catalog does not say.
+func introduction(d *directory.Directory, id spec.AgentID) string {
+	const mostNamed = 40
+	snapshot, err := d.Snapshot()
+	if err != nil {
+		return ""
+	}
+	a, err := snapshot.Fleet.ByID(id)
+	if err != nil {
+		return ""
+	}
+	text := "\nYour address is " + a.BusAddress() + "."
+	if parent := snapshot.Fleet.Parent(a); parent != nil {
+		text += " Your supervisor is " + parent.BusAddress() + "."
+	} else {
+		text += " You have no supervisor."
+	}
+	var below []string
+	for _, child := range snapshot.Fleet.Children(a) {
+		if child.Desired.State != spec.Retired {
+			below = append(below, child.BusAddress())
+		}
+	}
+	if more := len(below) - mostNamed; more > 0 {
+		below = append(below[:mostNamed], fmt.Sprintf("and %d more", more))
+	}
+	if below != nil {
+		text += " You supervise " + strings.Join(below, ", ") + "."
+	}
+	return text
+}
