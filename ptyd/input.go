@@ -110,7 +110,7 @@ func (h *holder) inputDeadline() time.Time {
 	switch {
 	case h.exited():
 		return time.Time{}
-	case h.delivery != nil && h.keysWaiting():
+	case h.holdsKeys() && h.keysWaiting():
 		return draft.NextLook(h.now, h.now)
 	case h.delivery != nil:
 		return h.delivery.Deadline

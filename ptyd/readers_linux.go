@@ -24,8 +24,7 @@ const (
 
 // readers says whether a process in the foreground waits for input, and names them all.
 func (t *terminal) readers() (draft.Reading, []string) {
-	group := t.foreground()
-	look := readerLook{group: group, reading: draft.NotReading}
+	look := readerLook{group: t.foreground(), reading: draft.NotReading}
 	_ = unix.Fstat(t.slave, &look.terminal)
 	switch canonical, _ := t.lineMode(); {
 	case !canonical:
@@ -38,17 +37,14 @@ func (t *terminal) readers() (draft.Reading, []string) {
 			look.reading = draft.IsReading
 		}
 	}
-	if unix.Kill(group, 0) != nil {
-		group = os.Getpid() // A pipeline outlives its leader, and is somewhere below us.
-	}
-	look.visit(group)
+	look.visit(os.Getpid())
 	if look.names == nil {
 		look.doubt()
 	}
 	return look.reading, look.names
 }
 
-// readerLook walks down from a process, and so costs the same on any machine.
+// readerLook walks down from the holder, and so costs the same on any machine.
 type readerLook struct {
 	group    int
 	terminal unix.Stat_t

@@ -201,7 +201,7 @@ func TestMailWaitsForAnEditorOrAPagerToEnd(t *testing.T) {
 		t.Run(program, func(t *testing.T) {
 			needs(t, "bash", program)
 			d := newDesk(t, "env", "PS1=$ ", "TERM=xterm", "bash", "--norc")
-			d.Write("got", "text\n")
+			d.Write("got", "\ntext\n")
 			d.shows("$")
 			d.press(program + " got\r")
 			d.shows("text")
@@ -209,7 +209,7 @@ func TestMailWaitsForAnEditorOrAPagerToEnd(t *testing.T) {
 			d.reaches(mail, "held")
 			d.Run("pty", "send", "box.dev", "--seq", keys[0], "--seq", strings.Join(keys[1:], ""))
 			d.reaches(mail, "delivered")
-			d.got(map[string]string{"vi": "xtext", "less": "text"}[program])
+			d.got(map[string]string{"vi": "x"}[program], "text")
 		})
 		t.Run(program+" as the program", func(t *testing.T) {
 			needs(t, program)

@@ -163,7 +163,8 @@ func (d *Delivery) awaitReader(now time.Time, s Sight) {
 // endangered does not take the line's own echo for a question.
 func (d *Delivery) endangered(s Sight) bool {
 	echo := ink(strings.TrimPrefix(s.Left, d.was.Left))
-	return s.danger() != "" && (echo == "" || !strings.Contains(d.inked, echo))
+	why := s.danger()
+	return why != "" && why != d.was.danger() && (echo == "" || !strings.Contains(d.inked, echo))
 }
 
 func (d *Delivery) awaitShown(now time.Time, s Sight) {

@@ -68,10 +68,11 @@ func (s Sight) danger() string {
 			return name + " is in the foreground"
 		}
 	}
-	switch {
+	// A hidden cursor is parked anywhere, as after the hint "? for shortcuts".
+	switch parked := s.drawsItself() && s.CursorHidden; {
 	case s.Secret():
 		return readsPassword
-	case question(s.Left), blank(s.Left) && endsInChoices(s.Above), s.drawsItself() && s.CursorHidden && menu(s.Screen):
+	case !parked && question(s.Left), parked && menu(s.Screen), endsInChoices(s.Left), blank(s.Left) && endsInChoices(s.Above):
 		return "the program is asking a question"
 	case s.FullScreen && viewer(s.Screen):
 		return "an editor or a pager is open"

@@ -20,7 +20,7 @@ func TestWhereALineMayBeTyped(t *testing.T) {
 		}},
 		{false, wire.DraftClean, []string{
 			editor + "➜  src git:(main) ", editor + "In [1]: ", fullScreen, fullScreen + "┃  Ask anything", fullScreen + hidden + "m1",
-			hidden + "status",
+			hidden + "? for shortcuts",
 		}},
 		{false, wire.DraftUnknown, []string{
 			editor + "Delete the work? [Y/n] ", editor + "Name: ", "? Pick one ", fullScreen + hidden, fullScreen + "Delete it? ",
