@@ -61,11 +61,13 @@ func (h *holder) tendPings() {
 // learn takes a viewer's terminal for the one that the program has, and keeps
 // it for the sessions that start before anybody attaches to them.
 func (h *holder) learn(traits screen.Traits) {
-	if len(traits) > screen.MaxTraitsBytes || h.exited() {
+	if len(traits) > screen.MaxTraitsBytes {
 		return
 	}
-	h.tell(h.screen.SetTraits(traits))
-	h.term.resize(h.screen)
+	if !h.exited() {
+		h.tell(h.screen.SetTraits(traits))
+		h.term.resize(h.screen)
+	}
 	h.root.SaveTraits(string(traits))
 }
 

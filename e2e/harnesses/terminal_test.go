@@ -1,6 +1,7 @@
 package harnesses
 
 import (
+	"errors"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -21,6 +22,9 @@ import (
 const paper screen.Traits = "\x1b[?0u\x1bP>|Paper 1.0\x1b\\\x1b[6;20;10t\x1b[?2026;2$y" +
 	"\x1b]10;rgb:0000/0000/0000\a\x1b]11;rgb:ffff/ffff/ffff\a\x1b[?62;22c"
 
+// A window is so large that nothing scrolls off, whatever st2 adds to the conversation.
+const windowRows, windowCols = 100, 120
+
 // window is such a terminal, with a program in it.
 type window struct {
 	mu     sync.Mutex
@@ -28,9 +32,9 @@ type window struct {
 }
 
 func (r *rig) inWindow(cmd *exec.Cmd) *window {
-	w := &window{screen: screen.New(24, 80)}
+	w := &window{screen: screen.New(windowRows, windowCols)}
 	w.screen.SetTraits(paper)
-	master, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 24, Cols: 80})
+	master, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: windowRows, Cols: windowCols})
 	r.check(err)
 	r.t.Cleanup(func() {
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
@@ -77,16 +81,21 @@ func TestRealHarnessLooksAsInATerminalOfItsOwn(t *testing.T) {
 				offline(r)
 				r.Env = append(r.Env, "TERM=xterm-256color", "COLORTERM=truecolor")
 				// The operator has been in some session before.
-				earlier := r.inWindow(r.Command("pty", "run", "echo"))
-				r.await("it has ended", func() bool { return strings.Contains(earlier.snapshot(), "exited") })
+				r.inWindow(r.Command("pty", "run", "cat"))
+				r.await("that terminal is known", func() bool { return r.sessions().Root.Traits() != "" })
 			}
 			looksAsInATerminalOfItsOwn(start(t, h))
 		})
 	}
 }
 
+func (r *rig) sessions() client.Client { return client.New(filepath.Join(r.Catalog, "pty")) }
+
 func looksAsInATerminalOfItsOwn(r *rig) {
-	sessions := client.New(filepath.Join(r.Catalog, "pty"))
+	sessions := r.sessions()
+	resizer, err := sessions.Dial(r.t.Context(), agentID)
+	r.check(err)
+	r.check(errors.Join(wire.Write(resizer, wire.Size{Rows: windowRows, Cols: windowCols}.Frame(wire.Attach)), resizer.Close()))
 	session, err := sessions.Get(agentID)
 	r.check(err)
 	direct := r.Command("env", session.Args[slices.Index(session.Args, "--")+1:]...)

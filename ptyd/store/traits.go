@@ -18,7 +18,6 @@ func (r Root) SaveTraits(traits string) {
 	if traits == r.Traits() {
 		return
 	}
-	_ = os.MkdirAll(string(r), 0o700)
 	temp := r.traitsFile() + ".tmp." + strconv.Itoa(os.Getpid())
 	if os.WriteFile(temp, []byte(traits), 0o600) != nil || os.Rename(temp, r.traitsFile()) != nil {
 		_ = os.Remove(temp)
