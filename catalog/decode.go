@@ -118,5 +118,8 @@ func pathDefaults(rel string) (spec.Identity, spec.Host) {
 		return spec.Identity(identity), ""
 	}
 	_, host := split(dir)
+	if isBundle(dir) { // The folders between agents/<host> and the agent only group.
+		host = strings.Split(dir, "/")[1]
+	}
 	return spec.Identity(identity), spec.Host(host)
 }

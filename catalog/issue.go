@@ -61,6 +61,7 @@ const (
 	RootCount                Code = "root-count"
 	RetiredRoot              Code = "retired-root"
 	SharedFolder             Code = "shared-folder"
+	SkippedDeclaration       Code = "skipped-declaration"
 	DanglingSupervisor       Code = "dangling-supervisor"
 	SupervisorMissing             = Code(spec.SupervisorMissing)
 	SupervisorCycle               = Code(spec.SupervisorCycle)

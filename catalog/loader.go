@@ -43,6 +43,8 @@ type folder struct {
 	children []string
 	// declarations counts the files that make this a declaration's folder.
 	declarations int
+	// owned means that it has an agent.* file, and used that an agent has kept state here.
+	owned, used bool
 }
 
 func (f *folder) add(path string) {
@@ -103,6 +105,10 @@ func (l *Loader) Refresh(paths []string) (*Snapshot, Change, error) {
 		for _, path := range paths {
 			l.refreshPath(filepath.Clean(path))
 		}
+		if slices.Contains(l.recheck, l.root) {
+			_ = l.walk(l.root) // The next full refresh reports a root that has gone.
+			l.recheck = slices.DeleteFunc(l.recheck, func(dir string) bool { return dir == l.root })
+		}
 		slices.Sort(l.recheck)
 		paths, l.recheck = slices.Compact(l.recheck), nil
 	}
@@ -153,7 +159,7 @@ func (l *Loader) Concerns(path string, isDir bool) bool {
 	case isDir:
 		return l.admits(path)
 	}
-	return IsTemplate(l.root, path) || IsCandidate(filepath.Base(path))
+	return IsTemplate(l.root, path) || l.mayDeclare(path)
 }
 
 func (l *Loader) refreshPath(path string) {
@@ -164,7 +170,7 @@ func (l *Loader) refreshPath(path string) {
 		path = filepath.Dir(path)
 	}
 	dir := filepath.Dir(path)
-	declared := l.folders[dir].declarations > 0
+	declared, known := l.folders[dir].declarations > 0, l.files[path] != nil
 	switch info, err := l.fs.Lstat(path); {
 	case errors.Is(err, fs.ErrNotExist):
 		l.forget(path)
@@ -175,10 +181,10 @@ func (l *Loader) refreshPath(path string) {
 	default:
 		l.forget(path)
 	}
-	if declared != (l.folders[dir].declarations > 0) {
-		for _, name := range stateDirs {
-			l.recheck = append(l.recheck, filepath.Join(dir, name))
-		}
+	name := filepath.Base(path)
+	if declared != (l.folders[dir].declarations > 0) || isAgentFile(name) && known != (l.files[path] != nil) ||
+		name == stateDirs[0] && !declared && isBundle(relative(l.root, dir)) {
+		l.recheck = append(l.recheck, dir) // Its other entries are judged by what it holds.
 	}
 }
 

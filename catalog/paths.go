@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/st2/st2/catalog/spec"
@@ -94,9 +95,15 @@ func searchable(rel string) bool {
 	case name == ".git" || name == ControlDir || name == ".stfolder" || name == ".stversions" || isScratch(name):
 		return false
 	case strings.HasPrefix(rel, AgentsDir+"/"):
-		return strings.Count(rel, "/") < bundleDepth
+		// What an agent leaves in these stays its own after its declaration has gone.
+		return strings.Count(rel, "/") < bundleDepth || name != bundleWorkspace && !slices.Contains(stateDirs, name)
 	}
 	return rel != PTYDir && rel != LogsDir && rel != SyncDir
+}
+
+// isBundle reports a folder that is deep enough in agents to be one agent's alone.
+func isBundle(rel string) bool {
+	return strings.HasPrefix(rel, AgentsDir+"/") && strings.Count(rel, "/") >= bundleDepth-1
 }
 
 // claims lists the folders that the file sets aside for other things than

@@ -174,3 +174,25 @@ func (s *Snapshot) WithoutFile(path string) *Snapshot {
 	next, _ := s.with(map[string]*File{path: nil})
 	return next
 }
+
+// Declaring lists, sorted, the files that declare an agent or do not load.
+func (s *Snapshot) Declaring() []string {
+	var paths []string
+	for _, a := range s.Fleet.Agents() {
+		paths = append(paths, a.Source.Path)
+	}
+	for _, file := range s.BrokenFiles() {
+		paths = append(paths, file.Path)
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// Joined returns the snapshot with the agents and issues of another, read from other files.
+func (s *Snapshot) Joined(other *Snapshot) *Snapshot {
+	next := *s
+	next.Fleet, next.noted = s.Fleet.With(nil, other.Fleet.Agents()), map[string]*File{}
+	maps.Copy(next.noted, s.noted)
+	maps.Copy(next.noted, other.noted)
+	return &next
+}

@@ -37,7 +37,8 @@ type validator struct {
 	rigour Rigour
 	issues Issues
 	// paths remembers what each declared path turned out to be.
-	paths map[string]pathState
+	paths      map[string]pathState
+	workspaces map[string]bool
 }
 
 // Validate returns every issue, in path order. It writes nothing.
@@ -52,6 +53,9 @@ func (s *Snapshot) Validate(f fsys.FS, ctx spec.Context, rigour Rigour) Issues {
 		v.places(a)
 	}
 	v.renders()
+	if rigour < Admission {
+		v.skipped()
+	}
 	if s.Fleet.HasExplicitIDs() {
 		v.sharedFolders()
 	}
@@ -121,7 +125,13 @@ func (v *validator) link(file *File) {
 }
 
 func (v *validator) isWorkspace(path string) bool {
-	return slices.ContainsFunc(v.Fleet.Agents(), func(a *spec.Agent) bool { return v.ctx.Workspace(a) == path })
+	if v.workspaces == nil {
+		v.workspaces = map[string]bool{}
+		for _, a := range v.Fleet.Agents() {
+			v.workspaces[v.ctx.Workspace(a)] = true
+		}
+	}
+	return v.workspaces[path]
 }
 
 func (v *validator) profiles() {

@@ -39,11 +39,13 @@ func (l *Loader) admits(dir string) bool {
 	if dir == l.root {
 		return true
 	}
-	rel := relative(l.root, dir)
+	rel, parent := relative(l.root, dir), l.folders[filepath.Dir(dir)]
 	switch {
 	case !searchable(rel), l.once && rel == TemplatesDir:
 		return false
-	case slices.Contains(stateDirs, filepath.Base(dir)) && l.folders[filepath.Dir(dir)].declarations > 0:
+	case slices.Contains(stateDirs, filepath.Base(dir)) && parent.declarations > 0:
+		return false
+	case isBundle(filepath.Dir(rel)) && (parent.declarations > 0 || parent.used):
 		return false
 	case l.claims[dir] == 0:
 		return true
@@ -57,11 +59,32 @@ func (l *Loader) admits(dir string) bool {
 
 // examines reports whether an entry that is no folder needs a look.
 func (l *Loader) examines(path string, kind fs.FileMode) bool {
-	name := filepath.Base(path)
 	if kind == fs.ModeSymlink {
-		return !IsTemplate(l.root, path) && searchable(relative(l.root, path)) || IsCandidate(name)
+		return !IsTemplate(l.root, path) && searchable(relative(l.root, path)) && !l.isOwnFile(path) || l.mayDeclare(path)
 	}
-	return kind.IsRegular() && IsCandidate(name) && !IsTemplate(l.root, path)
+	return kind.IsRegular() && l.mayDeclare(path) && !IsTemplate(l.root, path)
+}
+
+// mayDeclare reports whether a file in a walked folder is read. Most tools keep
+// their settings in TOML or JSON, many of them with a command.
+func (l *Loader) mayDeclare(path string) bool {
+	return IsCandidate(filepath.Base(path)) && (formatOf(path) == spec.KDL || !l.isOwnFile(path))
+}
+
+// isOwnFile reports a file that lies beside an agent.* file, or below one that is not at the root.
+func (l *Loader) isOwnFile(path string) bool {
+	dir := filepath.Dir(path)
+	if isAgentFile(filepath.Base(path)) || relative(l.root, path) == SettingsFile {
+		return false
+	} else if dir == l.root {
+		return l.folders[dir].owned
+	}
+	for ; dir != l.root; dir = filepath.Dir(dir) {
+		if l.folders[dir].owned {
+			return true
+		}
+	}
+	return false
 }
 
 type listing struct {
@@ -121,12 +144,14 @@ func (l *Loader) enter(dir string, entries []fsys.Entry) {
 	known := l.folders[dir]
 	if known == nil {
 		l.forget(dir)
-		l.folders[dir] = &folder{}
+		known = &folder{}
+		l.folders[dir] = known
 		if dir != l.root {
 			l.folders[filepath.Dir(dir)].add(dir)
 		}
-		return
 	}
+	owned := slices.ContainsFunc(entries, func(e fsys.Entry) bool { return !e.Type.IsDir() && isAgentFile(e.Name) })
+	known.owned, known.used = owned, slices.ContainsFunc(entries, func(e fsys.Entry) bool { return e.Name == stateDirs[0] })
 	for _, child := range slices.Backward(known.children) { // Backward, since forget removes it.
 		_, listed := slices.BinarySearchFunc(entries, filepath.Base(child), func(e fsys.Entry, name string) int {
 			return strings.Compare(e.Name, name)
@@ -172,7 +197,9 @@ func (l *Loader) read(path string, kind fs.FileMode, known fsys.Info) reading {
 		}
 		return r
 	}
-	if r.file.Broken() {
+	if r.file.Broken() && !declares && l.isOwnFile(path) {
+		r.file, r.stamp = newFile(l.root, path), fsys.Info{} // Some other program's KDL.
+	} else if r.file.Broken() {
 		r.stamp = fsys.Info{} // The cause may pass while the file stays the same.
 	}
 	r.declares, r.claims = declares || isAgentFile(name), r.file.claims(l.root)

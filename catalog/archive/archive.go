@@ -42,10 +42,23 @@ type Tombstone struct {
 // AgentID is the ID that the archived agent keeps.
 func (t Tombstone) AgentID() spec.AgentID { return cmp.Or(t.ExplicitID, spec.AgentID(t.BusIdentity)) }
 
-// Folder is an archived bundle's place, relative to the catalog.
-func Folder(host spec.Host, identity spec.Identity) string {
-	return path.Join(Dir, string(host), string(identity))
+// Slot names a folder in a host's archive. An identity's first is the identity
+// itself, and later agents of that name get "<identity>~2" and so on.
+type Slot string
+
+// NthSlot counts from one.
+func NthSlot(identity spec.Identity, n int) Slot {
+	if n == 1 {
+		return Slot(identity)
+	}
+	return Slot(fmt.Sprintf("%s~%d", identity, n))
 }
+
+// Slot is where the bundle lies in its host's archive.
+func (t Tombstone) Slot() Slot { return Slot(path.Base(t.Folder)) }
+
+// Folder is an archived bundle's place, relative to the catalog.
+func Folder(host spec.Host, slot Slot) string { return path.Join(Dir, string(host), string(slot)) }
 
 // Index is what the archive holds, by host and identity.
 type Index struct {
@@ -98,7 +111,7 @@ func (x *Index) readHost(f fsys.FS, root string, host spec.Host) {
 		case e.Type.IsDir() && !present[fsys.Entry{Name: e.Name + TombstoneSuffix}]:
 			x.report(at, "this archived folder has no tombstone: run `st2 catalog unarchive "+e.Name+"`, then archive it again")
 		case e.Type.IsDir():
-			tombstone, err := ReadTombstone(f, root, host, spec.Identity(e.Name))
+			tombstone, err := ReadTombstone(f, root, host, Slot(e.Name))
 			if err != nil {
 				x.report(at+TombstoneSuffix, err.Error())
 				continue
@@ -113,9 +126,9 @@ func (x *Index) readHost(f fsys.FS, root string, host spec.Host) {
 }
 
 // ReadTombstone reads one agent's tombstone.
-func ReadTombstone(f fsys.FS, root string, host spec.Host, identity spec.Identity) (Tombstone, error) {
+func ReadTombstone(f fsys.FS, root string, host spec.Host, slot Slot) (Tombstone, error) {
 	var t Tombstone
-	data, err := f.ReadFile(path.Join(root, Folder(host, identity))+TombstoneSuffix, maxTombstoneBytes)
+	data, err := f.ReadFile(path.Join(root, Folder(host, slot))+TombstoneSuffix, maxTombstoneBytes)
 	if err == nil {
 		err = json.Unmarshal(data, &t)
 	}
@@ -123,11 +136,12 @@ func ReadTombstone(f fsys.FS, root string, host spec.Host, identity spec.Identit
 	case err != nil:
 	case t.Schema != TombstoneSchema:
 		err = fmt.Errorf("its schema %q is unknown", t.Schema)
-	case t.Host != host || t.Identity != identity:
+	case t.Host != host || Slot(t.Identity) != slot && !strings.HasPrefix(string(slot), string(t.Identity)+"~"):
 		err = fmt.Errorf("it describes %s.%s", t.Host, t.Identity)
 	}
 	if err != nil {
 		return Tombstone{}, fmt.Errorf("cannot read the tombstone: %w", err)
 	}
+	t.Folder = Folder(host, slot)
 	return t, nil
 }

@@ -20,6 +20,8 @@ type Application struct {
 	Input, Expect Digest
 	// Raw takes Expect as a raw digest, so the live catalog need not parse.
 	Raw bool
+	// Assertion is the ownership marker that the caller claims, if any.
+	Assertion *string
 }
 
 // ApplyReceipt reports an apply.
@@ -62,6 +64,9 @@ func (c Catalog) applyReceipt(m applyRecord, desired *capture) ApplyReceipt {
 // Apply makes the live projection equal a prepared one. Runtime state and
 // whatever else lies outside the projection stay as they are.
 func (c Catalog) Apply(ctx context.Context, req Application) (ApplyReceipt, error) {
+	if err := checkAssertion(req.Assertion); err != nil {
+		return ApplyReceipt{}, headed("apply", err)
+	}
 	desired, err := c.gatherPrepared(req.Prepared)
 	if err != nil {
 		return ApplyReceipt{}, err
@@ -111,13 +116,18 @@ func (a *applier) interpretInput() error {
 }
 
 func (a *applier) admitDesired() error {
-	return cmp.Or(a.admitCapture(a.desired, "prepared"), a.checkPTYRoot(a.desired, "apply"))
+	ch := a.replacing(a.live, a.desired, "prepared")
+	if a.work != nil {
+		ch.touched, ch.assertion = a.work.touched(), a.Assertion
+	}
+	return cmp.Or(headed("apply", a.admit(ch)), a.checkPTYRoot(a.desired, "apply"))
 }
 
 // prepare checks the apply and stages it. The caller holds the lock.
 func (a *applier) prepare() (err error) {
 	a.live, err = (&scanner{Catalog: a.Catalog, dir: a.Root, raw: a.Raw}).gather()
 	if err != nil {
+		a.live = nil
 		if err := a.checkInput(); err != nil {
 			return err
 		}
@@ -165,7 +175,7 @@ func (a *applier) checkLive(covered bool) error {
 		return fmt.Errorf("catalog apply precondition failed: the live catalog has the digest %s, not %s; take a new snapshot",
 			a.marker.Expected, a.Expect)
 	}
-	return cmp.Or(a.checkNeighbours(a.desired, a.live), a.work.checkRoom())
+	return a.work.checkRoom()
 }
 
 func suggestRaw(err error) error {
@@ -197,19 +207,9 @@ func (c Catalog) ResumeApply(ctx context.Context) (ApplyReceipt, error) {
 		return ApplyReceipt{}, err
 	}
 	defer unlock()
-	marker, err := c.readApplyMarker()
-	if errors.Is(err, fs.ErrNotExist) {
-		return ApplyReceipt{}, errors.New("catalog apply --resume requires an incomplete apply marker, and there is none")
-	}
+	marker, desired, err := c.readInterrupted()
 	if err != nil {
-		return ApplyReceipt{}, fmt.Errorf("cannot resume from %s: %w", c.abs(applyMarker), err)
-	}
-	desired, err := c.readStage(controlDir + "/" + marker.Stage)
-	if err == nil && desired.root() != marker.Prepared {
-		err = fmt.Errorf("%s has the digest %s", marker.Stage, desired.root())
-	}
-	if err != nil {
-		return ApplyReceipt{}, fmt.Errorf("cannot resume, because the stage is damaged: %w", err)
+		return ApplyReceipt{}, err
 	}
 	r, work := c.applyReceipt(marker, desired), c.planInstall(desired.projection, &projection{}, marker.OriginalPaths)
 	r.Recovered = true
@@ -220,6 +220,24 @@ func (c Catalog) ResumeApply(ctx context.Context) (ApplyReceipt, error) {
 		err = c.FS.SyncVolume(c.Root) // What the dead writer did may not be on the disk yet.
 	}
 	return c.finishApply(r, work, err)
+}
+
+func (c Catalog) readInterrupted() (applyRecord, *capture, error) {
+	marker, err := c.readApplyMarker()
+	if errors.Is(err, fs.ErrNotExist) {
+		return marker, nil, errors.New("catalog apply --resume requires an incomplete apply marker, and there is none")
+	}
+	if err != nil {
+		return marker, nil, fmt.Errorf("cannot resume from %s: %w", c.abs(applyMarker), err)
+	}
+	desired, err := c.readStage(controlDir + "/" + marker.Stage)
+	if err == nil && desired.root() != marker.Prepared {
+		err = fmt.Errorf("%s has the digest %s", marker.Stage, desired.root())
+	}
+	if err != nil {
+		return marker, nil, fmt.Errorf("cannot resume, because the stage is damaged: %w", err)
+	}
+	return marker, desired, nil
 }
 
 // readApplyMarker is strict, because a resume deletes the paths that it names.

@@ -161,9 +161,19 @@ func (c Catalog) archivable(fleet *spec.Fleet, identity spec.Identity, hasRecord
 	} else if present {
 		return nil, refuse(RecordPresent, "one of its tasks still has a record: let `st2 up` collect it first")
 	}
-	folder := archive.Folder(c.Host, identity)
-	taken := fmt.Errorf("the archive already holds %s", folder)
-	return a, classify(ArchiveOccupied, cmp.Or(c.refuseIfPresent(folder, taken), c.refuseIfPresent(folder+archive.TombstoneSuffix, taken)))
+	return a, c.checkAuthority(NotAuthorized, fleet, a)
+}
+
+// freeFolder finds the first place in the archive that no earlier agent of that name has.
+func (c Catalog) freeFolder(a *spec.Agent, claimed map[string]bool) (string, error) {
+	for n := 1; ; n++ {
+		folder := archive.Folder(a.Host, archive.NthSlot(a.Identity, n))
+		err := cmp.Or(c.refuseIfPresent(folder, fs.ErrExist), c.refuseIfPresent(folder+archive.TombstoneSuffix, fs.ErrExist))
+		if !errors.Is(err, fs.ErrExist) && !claimed[folder] {
+			claimed[folder] = true
+			return folder, err
+		}
+	}
 }
 
 func (c Catalog) moveToArchive(agents []*spec.Agent, dryRun bool) (ArchiveReceipt, error) {
@@ -172,8 +182,13 @@ func (c Catalog) moveToArchive(agents []*spec.Agent, dryRun bool) (ArchiveReceip
 	if !dryRun {
 		now = c.Now().UnixMilli()
 	}
+	claimed := map[string]bool{}
 	for _, a := range agents {
-		moved := Moved{a.BusIdentity(), a.Host, a.Identity, bundleDir(a.Host, a.Identity), archive.Folder(a.Host, a.Identity)}
+		to, err := c.freeFolder(a, claimed)
+		if err != nil {
+			return ArchiveReceipt{}, fmt.Errorf("cannot archive: %w", err)
+		}
+		moved := Moved{a.BusIdentity(), a.Host, a.Identity, bundleDir(a.Host, a.Identity), to}
 		r.Archived = append(r.Archived, Archived{moved, now, optional(a.Desired.Reason)})
 	}
 	if dryRun || len(agents) == 0 {
@@ -209,11 +224,21 @@ type UnarchiveReceipt struct {
 	ArchivedAt *int64 `json:"archivedAt"`
 }
 
+// archived finds the slot that a word names: an agent's ID, the latest agent of an identity, or the slot itself.
+func (c Catalog) archived(word string) (archive.Slot, spec.Identity) {
+	found := archive.Tombstone{Folder: word, Identity: spec.Identity(word), ArchivedAt: -1}
+	for _, stone := range archive.Read(c.FS, c.Root).Entries {
+		named := string(stone.Identity) == word || string(stone.Slot()) == word || string(stone.ExplicitID) == word
+		if stone.Host == c.Host && named && stone.ArchivedAt >= found.ArchivedAt {
+			found = stone
+		}
+	}
+	return found.Slot(), found.Identity
+}
+
 // Unarchive moves a bundle of the selected host back. It is still retired.
-func (c Catalog) Unarchive(ctx context.Context, identity spec.Identity) (UnarchiveReceipt, error) {
-	from, to := archive.Folder(c.Host, identity), bundleDir(c.Host, identity)
-	r := UnarchiveReceipt{Schema: "st2.catalog-unarchive.v1", Moved: Moved{string(c.Host) + "." + string(identity), c.Host, identity, from, to}}
-	if err := cmp.Or(checkComponent("a host", c.Host), checkComponent("an identity", identity)); err != nil {
+func (c Catalog) Unarchive(ctx context.Context, word spec.Identity) (r UnarchiveReceipt, err error) {
+	if err := cmp.Or(checkComponent("a host", c.Host), checkComponent("an identity", word)); err != nil {
 		return r, err
 	}
 	unlock, err := c.lock(ctx, "")
@@ -221,17 +246,20 @@ func (c Catalog) Unarchive(ctx context.Context, identity spec.Identity) (Unarchi
 		return r, err
 	}
 	defer unlock()
+	slot, identity := c.archived(string(word))
+	from, to := archive.Folder(c.Host, slot), bundleDir(c.Host, identity)
+	r = UnarchiveReceipt{Schema: "st2.catalog-unarchive.v1", Moved: Moved{string(c.Host) + "." + string(identity), c.Host, identity, from, to}}
 	if info, err := c.FS.Lstat(c.abs(from)); err != nil || !info.Mode.IsDir() {
 		return r, errors.Join(fmt.Errorf("no archived identity at %s", from), fsys.IgnoreMissing(err))
 	}
 	if err := c.refuseIfPresent(to, fmt.Errorf("cannot unarchive %s: the live catalog already holds %s", r.BusIdentity, to)); err != nil {
 		return r, err
 	}
-	a, err := c.checkReturn(identity)
+	a, err := c.checkReturn(slot, identity)
 	if err != nil {
 		return r, err
 	}
-	stone, unreadable := archive.ReadTombstone(c.FS, c.Root, c.Host, identity)
+	stone, unreadable := archive.ReadTombstone(c.FS, c.Root, c.Host, slot)
 	if unreadable == nil {
 		r.ArchivedAt = &stone.ArchivedAt
 	}
@@ -248,12 +276,12 @@ func (c Catalog) Unarchive(ctx context.Context, identity spec.Identity) (Unarchi
 	return r, nil
 }
 
-func (c Catalog) checkReturn(identity spec.Identity) (*spec.Agent, error) {
+func (c Catalog) checkReturn(slot archive.Slot, identity spec.Identity) (*spec.Agent, error) {
 	live, err := c.loadWhole()
 	if err != nil {
 		return nil, fmt.Errorf("cannot unarchive: %w", err)
 	}
-	a, _, err := c.readArchived(c.Host, identity)
+	a, _, err := c.readArchived(c.Host, slot, identity)
 	switch {
 	case err != nil:
 		return nil, err
@@ -261,13 +289,15 @@ func (c Catalog) checkReturn(identity spec.Identity) (*spec.Agent, error) {
 		err = refuse(DuplicateID, "%s has the same ID, %q", live.Fleet.WithID(a.ID)[0].Source.Path, a.ID)
 	case !a.ExplicitID && live.Fleet.Len() > 0 && !slices.ContainsFunc(live.Fleet.Agents(), func(l *spec.Agent) bool { return !l.ExplicitID }):
 		err = refuse(IDMissing, "%s has no id: run `st2 catalog migrate-ids` first", a.BusIdentity())
+	default:
+		err = c.checkAuthority(NotAuthorized, live.Fleet, a)
 	}
 	return a, headed("unarchive", err)
 }
 
 // readArchived reads an archived declaration as if it were back in its place.
-func (c Catalog) readArchived(host spec.Host, identity spec.Identity) (*spec.Agent, held, error) {
-	h, err := c.hold(c.abs(archive.Folder(host, identity) + "/" + declarationFile))
+func (c Catalog) readArchived(host spec.Host, slot archive.Slot, identity spec.Identity) (*spec.Agent, held, error) {
+	h, err := c.hold(c.abs(archive.Folder(host, slot) + "/" + declarationFile))
 	if err != nil {
 		return nil, h, err
 	}

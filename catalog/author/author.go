@@ -33,6 +33,8 @@ type Catalog struct {
 	Root string
 	// Host is the selected host, which declarations without one belong to.
 	Host spec.Host
+	// Actor is the agent that writes. The operator is none.
+	Actor spec.AgentID
 	// Launch expands the paths that declarations name.
 	Launch spec.Context
 	Now    func() time.Time

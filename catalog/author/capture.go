@@ -27,6 +27,8 @@ type capture struct {
 	// in the projection where one looks in vain.
 	copied  map[string]bool
 	lacking []string
+	// rest is what a live catalog says outside its projection.
+	rest *catalog.Snapshot
 }
 
 // outside prepares to scan a real folder that is no part of the catalog.
@@ -92,6 +94,9 @@ func (s *scanner) gather() (_ *capture, err error) {
 	if err == nil && !s.raw {
 		err = s.configure(p)
 	}
+	if err == nil && s.dir == s.Root {
+		err = s.gatherOutsiders(p)
+	}
 	return p, err
 }
 
@@ -134,7 +139,7 @@ func (p *capture) isCoveredBy(d Digest) bool {
 	if p.source.raw {
 		return p.root() == d
 	}
-	presumed := projection{files: p.files, workspaces: p.standing}
+	presumed := projection{files: p.files, outsiders: p.outsiders, workspaces: p.standing}
 	return presumed.digest(declarationDomain) == d
 }
 
@@ -263,55 +268,6 @@ func (s *scanner) copies(p *capture, ctx spec.Context, a *spec.Agent, dir string
 		}
 	}
 	return nil
-}
-
-// admitCapture is full admission of the captured files alone.
-func (c Catalog) admitCapture(p *capture, what string) error {
-	view := p.over(c.FS, c.Root)
-	for _, rel := range p.lacking {
-		view.Hide(c.abs(rel))
-	}
-	if err := c.admit(view, p.snapshot); err != nil {
-		return fmt.Errorf("%s catalog fails full validation:\n%w", what, err)
-	}
-	return nil
-}
-
-// checkNeighbours refuses an ID that is also declared outside the projection,
-// which an apply leaves alone.
-func (c Catalog) checkNeighbours(desired, live *capture) error {
-	rest, err := c.load(without{c.FS, c.Root, live.files})
-	if err != nil {
-		return err
-	}
-	taken := map[spec.AgentID]string{}
-	for _, a := range rest.Fleet.Agents() {
-		if _, projected := live.files[rest.Rel(a.Source.Path)]; !projected {
-			taken[a.ID] = rest.Rel(a.Source.Path)
-		}
-	}
-	for _, a := range desired.snapshot.Fleet.Agents() {
-		if holder := taken[a.ID]; holder != "" {
-			return fmt.Errorf("prepared catalog fails full validation:\n%s [%s]: %s already has the ID %q",
-				rest.Rel(a.Source.Path), DuplicateID, holder, a.ID)
-		}
-	}
-	return nil
-}
-
-// without lists the projected bundles of a catalog as empty.
-type without struct {
-	fsys.FS
-	root      string
-	projected tree
-}
-
-func (w without) ReadDir(dir string) ([]fsys.Entry, error) {
-	rel, _ := below(w.root, dir)
-	if _, projected := w.projected[rel+"/"+declarationFile]; projected {
-		return nil, nil
-	}
-	return w.FS.ReadDir(dir)
 }
 
 // checkPTYRoot wants terminals outside a catalog that is replaced as a whole.

@@ -91,7 +91,7 @@ func (c Catalog) Diff(ctx context.Context, dir string, expect Digest) (Diff, err
 	if err != nil {
 		return Diff{}, err
 	}
-	if err := cmp.Or(c.admitCapture(live, "live"), c.admitCapture(prepared, "prepared")); err != nil {
+	if err := cmp.Or(c.admit(c.replacing(live, live, "live")), c.admit(c.replacing(live, prepared, "prepared"))); err != nil {
 		return Diff{}, err
 	}
 	return Diff{"st2.catalog-diff.v1", c.Root, dir, expect, prepared.root(), diffPaths(live, prepared), diffAgents(live, prepared)}, nil

@@ -16,7 +16,7 @@ import (
 // nothing in them is expanded later.
 type Draft struct {
 	Identity spec.Identity
-	// Supervisor is an ID, a bus identity or an identity. The default is the
+	// Supervisor is any name of an agent. The default is the actor, else the
 	// host's root; a host's first agent becomes its root.
 	Supervisor string
 	// Workspace is absolute. A harness without one gets the bundle's .workspace.
@@ -77,7 +77,7 @@ func (c Catalog) Propose(ctx context.Context, d Draft) (Proposal, error) {
 	if d.ownWorkspace() {
 		source.folders = []string{workspaceDir}
 	}
-	a, err := c.admitSource(live, source, nil)
+	a, err := c.admitSource(live, source, nil, nil)
 	if err != nil {
 		return Proposal{}, err
 	}
@@ -108,6 +108,9 @@ func (c Catalog) supervisorFor(fleet *spec.Fleet, ref string) (*spec.Agent, erro
 			err = fmt.Errorf("%s is retired", a.BusIdentity())
 		}
 		return a, err
+	}
+	if actor, err := fleet.ByID(c.Actor); err == nil { // It may add agents only below itself.
+		return actor, nil
 	}
 	switch roots := fleet.Roots(c.Host); len(roots) {
 	case 0:

@@ -4,21 +4,17 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"slices"
-	"strings"
 
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/kdl"
 	"github.com/st2/st2/catalog/spec"
 )
 
-// Target says which agent an edit is for, and who asks.
+// Target says which agent an edit is for.
 type Target struct {
 	// ID selects the agent if it is set. Otherwise Ref does: any of its names.
 	ID  spec.AgentID
 	Ref string
-	// Actor may edit only itself and its descendants. The operator has none.
-	Actor spec.AgentID
 }
 
 // Edited is the outcome of a field edit.
@@ -58,10 +54,8 @@ func (c Catalog) edit(ctx context.Context, t Target, e fieldEdit) (Edited, error
 	if err != nil {
 		return Edited{}, err
 	}
-	if t.Actor != "" && !supervises(live.Fleet, t.Actor, selected) {
-		return Edited{Agent: selected}, refuse(e.denied,
-			"cannot edit %s as %s: an agent may edit only itself and those below it; ask its supervisor or the operator",
-			selected.BusIdentity(), t.Actor)
+	if err := c.checkAuthority(e.denied, live.Fleet, selected); err != nil {
+		return Edited{Agent: selected}, err
 	}
 	edited, err := c.rewrite(live, selected, e)
 	if err != nil {
@@ -86,10 +80,6 @@ func (c Catalog) selectAgent(fleet *spec.Fleet, t Target) (a *spec.Agent, err er
 	return a, classify(TargetAmbiguous, err)
 }
 
-func supervises(fleet *spec.Fleet, actor spec.AgentID, a *spec.Agent) bool {
-	return a.ID == actor || slices.ContainsFunc(fleet.Chain(a).Ancestors, func(up *spec.Agent) bool { return up.ID == actor })
-}
-
 func (c Catalog) rewrite(live *catalog.Snapshot, selected *spec.Agent, e fieldEdit) (Edited, error) {
 	at := selected.Source.Path
 	if err := editable(selected); err != nil {
@@ -106,11 +96,11 @@ func (c Catalog) rewrite(live *catalog.Snapshot, selected *spec.Agent, e fieldEd
 	if err := checkOwner(at, before.ManagedBy, e.assertion); err != nil {
 		return Edited{}, err
 	}
-	change, err := e.plan(before)
+	planned, err := e.plan(before)
 	if err != nil {
 		return Edited{}, err
 	}
-	data, err := change.apply(at, held.data, before.Source.Index)
+	data, err := planned.apply(at, held.data, before.Source.Index)
 	if err != nil {
 		return Edited{}, err
 	}
@@ -125,8 +115,9 @@ func (c Catalog) rewrite(live *catalog.Snapshot, selected *spec.Agent, e fieldEd
 		}
 	}
 	if e.assertion != nil {
-		if err := c.admit(c.FS, live.WithFile(at, data)); err != nil {
-			return Edited{}, refuse(NotAdmissible, "candidate fails full-catalog validation:\n%w", err)
+		// Its one field has been held to the owner and the actor already, and is no ID.
+		if err := c.admit(change{after: live.WithFile(at, data), view: c.FS, invalid: invalidCandidate}); err != nil {
+			return Edited{}, classify(NotAdmissible, err)
 		}
 	}
 	if bytes.Equal(data, held.data) {
@@ -195,30 +186,6 @@ func checkAddressFree(fleet *spec.Fleet, a *spec.Agent) error {
 			return refuse(AddressConflict, "cannot give %s the address %s: %s has it; change one of them first",
 				a.BusIdentity(), a.BusAddress(), other.BusIdentity())
 		}
-	}
-	return nil
-}
-
-const nixMarker = "nix"
-
-func checkAssertion(assertion *string) error {
-	if assertion != nil && (*assertion == "" || *assertion != strings.TrimSpace(*assertion)) {
-		return refuse(InvalidManagedBy, "cannot assert the marker %q: it is empty or padded with whitespace", *assertion)
-	}
-	return nil
-}
-
-// checkOwner keeps edits away from a declaration that a generator would overwrite.
-func checkOwner(file string, markers []string, assertion *string) error {
-	switch {
-	case assertion == nil && slices.Contains(markers, nixMarker):
-		return refuse(NixManaged, "cannot change %s: Nix manages it, so change its Nix source", file)
-	case assertion == nil:
-		return nil
-	case len(markers) == 0:
-		return refuse(ManagedByUnmarked, "cannot change %s as %q: it has no managed-by marker; drop --managed-by", file, *assertion)
-	case len(markers) > 1 || markers[0] != *assertion:
-		return refuse(ManagedByMismatch, "cannot change %s as %q: it is managed by %q", file, *assertion, markers)
 	}
 	return nil
 }

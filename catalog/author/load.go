@@ -55,9 +55,6 @@ func (c Catalog) context(s *catalog.Snapshot) spec.Context {
 	return ctx
 }
 
-// admit is full admission of s, whose other files are found in f.
-func (c Catalog) admit(f fsys.FS, s *catalog.Snapshot) error { return s.Admit(f, c.context(s)).Err() }
-
 // share takes a reader's lock. With existing it creates nothing.
 func (c Catalog) share(ctx context.Context, existing bool) (fsys.Unlock, error) {
 	if found, err := c.exists(catalog.LockFile); existing && !found && err == nil {

@@ -84,6 +84,9 @@ func (c Catalog) MigrateIDs(ctx context.Context, mode MigrationMode) (MigrationR
 
 func (c Catalog) migrate(mode MigrationMode, marker migrationRecord) (r MigrationReceipt, err error) {
 	live, err := c.loadObserved()
+	if err == nil {
+		err = c.checkRoot(live.Fleet, "the catalog's IDs")
+	}
 	if err != nil {
 		return r, err
 	}
@@ -140,7 +143,7 @@ func (m *migration) edits() (edits map[string]*revision, nixOwned []string, err 
 		if err == nil && s.stone != nil && s.stone.ExplicitID != s.id {
 			stone := *s.stone
 			stone.ExplicitID = s.id
-			err = revise(archive.Folder(stone.Host, stone.Identity)+archive.TombstoneSuffix,
+			err = revise(stone.Folder+archive.TombstoneSuffix,
 				func([]byte) ([]byte, error) { return jsonLine(stone), nil })
 		}
 		if err != nil {
@@ -172,7 +175,7 @@ func (c Catalog) admitEdits(edits map[string]*revision) error {
 	}
 	next, _, err := c.loader(view).RefreshAll()
 	if err == nil {
-		err = c.admit(view, next)
+		err = c.validate(view, next)
 	}
 	if err != nil {
 		return fmt.Errorf("the migrated catalog fails full validation:\n%w", err)

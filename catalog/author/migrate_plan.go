@@ -73,7 +73,7 @@ func (c Catalog) subjects(live *catalog.Snapshot) ([]*subject, error) {
 		return nil, fmt.Errorf("%s [archive-unexplained]: %s", index.Unexplained[0].Path, index.Unexplained[0].Message)
 	}
 	for _, stone := range index.Entries {
-		a, h, err := c.readArchived(stone.Host, stone.Identity)
+		a, h, err := c.readArchived(stone.Host, stone.Slot(), stone.Identity)
 		if err != nil {
 			return nil, err
 		}
@@ -101,10 +101,10 @@ func (c Catalog) planMigration(subjects []*subject, earlier []Assignment) (*migr
 	}
 	chosen := map[Assignment]spec.AgentID{}
 	for _, row := range earlier {
-		chosen[Assignment{Host: row.Host, Identity: row.Identity, Plane: row.Plane}] = row.ID
+		chosen[Assignment{Host: row.Host, Identity: row.Identity, Declaration: row.Declaration}] = row.ID
 	}
 	for _, s := range subjects {
-		s.id = chosen[Assignment{Host: s.Host, Identity: s.Identity, Plane: s.plane()}]
+		s.id = chosen[Assignment{Host: s.Host, Identity: s.Identity, Declaration: s.file}]
 		if s.ExplicitID {
 			s.id = s.ID
 			m.already = append(m.already, s.row())

@@ -46,6 +46,7 @@ const (
 	bundleFolder  = 'd'
 	rootFile      = 0x01
 	rootWorkspace = 0x02
+	rootOutsider  = 0x03
 )
 
 type hasher struct {
@@ -111,6 +112,8 @@ func (t tree) paths() []string { return slices.Sorted(maps.Keys(t)) }
 // declarations and what they need, without any runtime state.
 type projection struct {
 	files tree
+	// outsiders are the declarations elsewhere in a live catalog.
+	outsiders tree
 	// workspaces are the bundles' declared .workspace folders, and modules the
 	// profile modules among files. Both are sorted, and empty in a raw projection.
 	workspaces, modules []string
@@ -127,6 +130,9 @@ func (p *projection) digest(d domain) Digest {
 	}
 	for _, path := range p.workspaces {
 		h.name(rootWorkspace, path)
+	}
+	for _, path := range p.outsiders.paths() {
+		h.record(rootOutsider, path, p.outsiders[path])
 	}
 	return h.digest()
 }

@@ -1,6 +1,7 @@
 package author
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -11,7 +12,6 @@ import (
 
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/archive"
-	"github.com/st2/st2/catalog/kdl"
 	"github.com/st2/st2/catalog/overlay"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/sys/fsys"
@@ -41,7 +41,10 @@ type PublishReceipt struct {
 	ManagedBy *string `json:"managedBy,omitempty"`
 }
 
-const publication = "publication"
+const (
+	publication      = "publication"
+	invalidCandidate = "candidate fails full-catalog validation"
+)
 
 // Publish puts an agent at its canonical place, if the expectation holds and
 // the whole catalog stays admissible.
@@ -72,7 +75,7 @@ func (c Catalog) Publish(ctx context.Context, p Publication) (PublishReceipt, er
 	if err != nil {
 		return r, err
 	}
-	candidate, err := c.admitSource(live, s, incumbent)
+	candidate, err := c.admitSource(live, s, incumbent, p.Assertion)
 	if err != nil {
 		return r, err
 	}
@@ -84,7 +87,7 @@ func (c Catalog) Publish(ctx context.Context, p Publication) (PublishReceipt, er
 		return r, fmt.Errorf("cannot publish %s: %w", r.BusIdentity, err)
 	}
 	if live, _, err = loader.RefreshAll(); err == nil {
-		err = c.admit(c.FS, live)
+		err = c.validate(c.FS, live)
 	}
 	if err != nil {
 		return r, fmt.Errorf("%s is published, but something else changed meanwhile and the catalog fails full validation:\n%w", r.BusIdentity, err)
@@ -115,7 +118,8 @@ func (c Catalog) checkIncumbent(p Publication, r *PublishReceipt) (*held, error)
 		r.Status = Unchanged
 	}
 	if r.Status != Unchanged || p.Assertion != nil {
-		if err := checkOwner(r.Path, written(incumbent.data, "meta", "managed-by"), p.Assertion); err != nil {
+		markers := markersOf(incumbent.data, c.declaredIn(declarationPath(p.Source.host, p.Source.identity), incumbent.data))
+		if err := checkOwner(r.Path, markers, p.Assertion); err != nil {
 			return nil, headed(publication, err)
 		}
 		r.ManagedBy = p.Assertion
@@ -129,30 +133,6 @@ func (c Catalog) checkIncumbent(p Publication, r *PublishReceipt) (*held, error)
 		return nil, fmt.Errorf(failed+"%s already exists, with other files than this bundle's", path.Dir(r.Path))
 	}
 	return &incumbent, nil
-}
-
-// written returns the arguments of the nodes at a path inside a file's agents.
-// It reads syntax alone, so a declaration that does not load keeps its owner and its ID.
-func written(data []byte, names ...string) []string {
-	doc, err := kdl.Parse("", data)
-	if err != nil {
-		return nil
-	}
-	var values []string
-	var walk func(nodes []kdl.Node, names []string)
-	walk = func(nodes []kdl.Node, names []string) {
-		for _, n := range nodes {
-			switch {
-			case n.Name != names[0]:
-			case len(names) > 1:
-				walk(n.Children, names[1:])
-			case len(n.Args()) > 0:
-				values = append(values, n.Args()[0].Text)
-			}
-		}
-	}
-	walk(doc.Nodes, append([]string{"agent"}, names...))
-	return values
 }
 
 func (c Catalog) holdsBundle(s *Source) bool {
@@ -179,7 +159,11 @@ func (c Catalog) Preview(live *catalog.Snapshot, file string) (*catalog.Snapshot
 			err = fsys.IgnoreMissing(unread)
 		}
 		next, view = c.withSource(live, s)
-		_, refusal := c.placed(next, s, incumbent)
+		a, refusal := c.placed(next, s, incumbent)
+		if a != nil && incumbent != nil {
+			was := c.declaredIn(declarationPath(s.host, s.identity), incumbent.data)
+			refusal = cmp.Or(refusal, headed(publication, checkIDsLast(was, []*spec.Agent{a})))
+		}
 		err = cmp.Or(err, refusal)
 	}
 	if err != nil {
@@ -191,16 +175,19 @@ func (c Catalog) Preview(live *catalog.Snapshot, file string) (*catalog.Snapshot
 }
 
 // admitSource checks the catalog as it would be with s in it.
-func (c Catalog) admitSource(live *catalog.Snapshot, s *Source, incumbent *held) (*spec.Agent, error) {
+func (c Catalog) admitSource(live *catalog.Snapshot, s *Source, incumbent *held, assertion *string) (*spec.Agent, error) {
 	next, view := c.withSource(live, s)
 	a, err := c.placed(next, s, incumbent)
 	if err != nil {
 		return nil, err
 	}
-	if err := c.admit(view, next); err != nil {
-		return nil, fmt.Errorf("candidate fails full-catalog validation:\n%w", err)
+	touched := map[string][]byte{}
+	if rel := declarationPath(s.host, s.identity); incumbent == nil {
+		touched[rel] = nil
+	} else if !bytes.Equal(incumbent.data, s.declaration()) {
+		touched[rel] = incumbent.data
 	}
-	return a, nil
+	return a, headed(publication, c.admit(change{next, view, touched, assertion, invalidCandidate}))
 }
 
 // withSource returns the catalog, and its files, as they would be with s in it.
@@ -208,7 +195,7 @@ func (c Catalog) withSource(next *catalog.Snapshot, s *Source) (*catalog.Snapsho
 	dir, view := c.abs(bundleDir(s.host, s.identity)), overlay.New(c.FS)
 	for rel, f := range s.files {
 		view.Put(dir+"/"+rel, f.data, f.perm())
-		if !strings.Contains(rel, "/") && catalog.IsCandidate(rel) {
+		if !strings.Contains(rel, "/") && catalog.IsCandidate(rel) && (path.Ext(rel) == ".kdl" || strings.HasPrefix(rel, "agent.")) {
 			next = next.WithFile(dir+"/"+rel, f.data)
 		}
 	}
@@ -228,20 +215,10 @@ func (c Catalog) placed(next *catalog.Snapshot, s *Source, incumbent *held) (*sp
 	return agents[0], headed(publication, c.checkID(next, agents[0], incumbent))
 }
 
-// checkID keeps an agent's ID explicit, lasting and unique.
+// checkID keeps a published agent's ID explicit, and apart from the archive's.
 func (c Catalog) checkID(next *catalog.Snapshot, a *spec.Agent, incumbent *held) error {
 	first := incumbent == nil && next.Fleet.Len() == 1
-	missing := first || next.Fleet.HasExplicitIDs()
-	if incumbent != nil {
-		_, err := kdl.Parse("", incumbent.data)
-		ids := written(incumbent.data, "id")
-		missing = missing || len(ids) > 0
-		was := append(ids, a.BusIdentity())[0]
-		if err == nil && a.ExplicitID && was != string(a.ID) && spec.AgentID(was).Check() == nil {
-			return refuse(IDChanged, "the ID of %s is %q for life, not %q", a.BusIdentity(), was, a.ID)
-		}
-	}
-	if missing && !a.ExplicitID {
+	if !a.ExplicitID && (first || next.Fleet.HasExplicitIDs()) {
 		return refuse(IDMissing, "%s needs an id: write a UUIDv7 for a new agent, or its present ID for one that exists", a.BusIdentity())
 	}
 	for _, gone := range archive.Read(c.FS, c.Root).Entries {

@@ -29,6 +29,7 @@ const (
 	DuplicatePresentation Code = "duplicate-presentation-field"
 	DuplicateLifecycle    Code = "duplicate-lifecycle-field"
 
+	NotAuthorized             Code = "not-authorized"
 	PresentationNotAuthorized Code = "presentation-not-authorized"
 	AddressNotAuthorized      Code = "address-not-authorized"
 	DesiredStateNotAuthorized Code = "desired-state-not-authorized"
@@ -60,7 +61,6 @@ const (
 	NotRetired           Code = "not-retired"
 	RecordPresent        Code = "runtime-record-present"
 	SupervisorReferenced Code = "supervisor-referenced"
-	ArchiveOccupied      Code = "archive-occupied"
 	SupervisorUnresolved Code = "legacy-supervisor-unresolved"
 )
 
@@ -95,8 +95,8 @@ func CodeOf(err error) Code {
 
 // headed puts what was refused, and its code, in front of a refusal.
 func headed(what string, err error) error {
-	if err == nil {
-		return nil
+	if CodeOf(err) == "" {
+		return err
 	}
 	return fmt.Errorf("%s refused [%s]: %w", what, CodeOf(err), err)
 }

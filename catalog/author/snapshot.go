@@ -53,7 +53,8 @@ func (c Catalog) Snapshot(ctx context.Context, output string, raw bool) (Snapsho
 	if errors.Is(err, fs.ErrExist) {
 		if scan, err := c.outside(r.Output, "snapshot"); err == nil {
 			scan.prepared, scan.raw = true, raw
-			if there, err := scan.capture(); err == nil && there.root() == r.Root {
+			live.outsiders = nil // The copy has none.
+			if there, err := scan.capture(); err == nil && there.root() == live.root() {
 				r.Status = Unchanged
 				return r, nil
 			}
@@ -131,7 +132,7 @@ func (c Catalog) Bootstrap(ctx context.Context, dir string, input Digest) (Boots
 	if r.Root != input {
 		return r, fmt.Errorf("prepared catalog input sha256 mismatch: %s has the digest %s, not %s", dir, r.Root, input)
 	}
-	if err := cmp.Or(c.admitCapture(prepared, "prepared"), c.checkPTYRoot(prepared, "bootstrap")); err != nil {
+	if err := cmp.Or(c.admit(c.replacing(nil, prepared, "prepared")), c.checkPTYRoot(prepared, "bootstrap")); err != nil {
 		return r, err
 	}
 	err = c.createWhole(c.Root, ".st2-catalog-bootstrap-", prepared.projection, furnishControl)

@@ -176,7 +176,7 @@ var state = texts{
 }
 
 func archived(identity, declaration string) texts {
-	folder := archive.Folder("h", spec.Identity(identity))
+	folder := archive.Folder("h", archive.Slot(identity))
 	return texts{
 		folder + "/agent.kdl": declaration,
 		folder + archive.TombstoneSuffix: string(jsonLine(archive.Tombstone{

@@ -85,6 +85,7 @@ type applyCmd struct {
 	Expect   author.Digest `name:"expect-sha256" help:"The live catalog's digest, from the snapshot." placeholder:"HEX"`
 	Raw      bool          `name:"raw-preimage" help:"The expected digest is that of a raw snapshot."`
 	Resume   bool          `help:"Finish an interrupted apply."`
+	managedByFlag
 	receiptFlag
 }
 
@@ -97,7 +98,7 @@ func (c *applyCmd) Run(g *globals) error {
 	if err != nil {
 		return err
 	}
-	application := author.Application{Prepared: c.Prepared, Input: c.Input, Expect: c.Expect, Raw: c.Raw}
+	application := author.Application{Prepared: c.Prepared, Input: c.Input, Expect: c.Expect, Raw: c.Raw, Assertion: c.ManagedBy}
 	r, err := cat.Apply(context.Background(), ops.ApplyRequest{Application: application, Resume: c.Resume})
 	view.Displaced(os.Stderr, r)
 	return printReceipt(c.receiptFlag, r, err, r.Status, r.After)

@@ -21,18 +21,14 @@ import (
 
 // Catalog is a catalog that is open for changes. The operations that need
 // nothing but the declarations, such as Snapshot, Diff and Unarchive, are author's own.
-type Catalog struct {
-	author.Catalog
-	// Actor is the agent that asks, whose authority limits the edits. The operator has no ID.
-	Actor spec.AgentID
-}
+type Catalog struct{ author.Catalog }
 
 // OpenCatalog touches no file.
 func OpenCatalog(sc scope.Scope, actor spec.AgentID) Catalog {
 	return Catalog{author.Catalog{
-		FS: fsys.OS{}, Root: sc.Catalog, Host: sc.Host, Launch: catalog.ProcessContext(sc.Catalog, spec.DefaultSettings()),
+		FS: fsys.OS{}, Root: sc.Catalog, Host: sc.Host, Actor: actor, Launch: catalog.ProcessContext(sc.Catalog, spec.DefaultSettings()),
 		Now: time.Now, Random: rand.Reader, Workers: runtime.GOMAXPROCS(0),
-	}, actor}
+	}}
 }
 
 // ApplyRequest replaces the declarations with a prepared folder's, or with Resume finishes an interrupted apply.

@@ -31,7 +31,7 @@ func (r EditRefusal) because(err error, asked Ref, selected *spec.Agent) error {
 }
 
 func (c Catalog) target(agent Ref) author.Target {
-	return author.Target{ID: agent.ID, Ref: agent.Name, Actor: c.Actor}
+	return author.Target{ID: agent.ID, Ref: agent.Name}
 }
 
 // TextEdit is the receipt of setting a name or a description.

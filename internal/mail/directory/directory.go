@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/st2/st2/catalog"
+	"github.com/st2/st2/catalog/author"
 	"github.com/st2/st2/catalog/single"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/sys/fsys"
@@ -31,7 +32,7 @@ type Mailbox struct {
 	Box     bus.Box
 }
 
-// Directory finds mailboxes. Only Select takes a lock. It reads the catalog at most
+// Directory finds mailboxes. As a rule it takes no lock and reads the catalog at most
 // once: not at all for an agent that only looks for itself.
 type Directory struct {
 	Scope scope.Scope
@@ -40,6 +41,11 @@ type Directory struct {
 	Declaration, Requester string
 
 	snapshot *catalog.Snapshot
+	// generation was read before the snapshot, and whole means that it has been checked since.
+	generation catalog.Generation
+	whole      bool
+	// fenced means that the snapshot is what an interrupted apply will leave.
+	fenced bool
 }
 
 // Open returns the directory of a scope, with the hints in the environment.
@@ -76,6 +82,7 @@ func OpenRoot(named string, host spec.Host) (*Directory, error) {
 func (d *Directory) Snapshot() (*catalog.Snapshot, error) {
 	var err error
 	if d.snapshot == nil {
+		d.generation, _ = catalog.ReadGeneration(d.Bus.FS, d.Scope.Catalog) // Mail flows while it is unreadable.
 		d.snapshot, err = catalog.Load(d.Bus.FS, d.Scope.Catalog, d.Scope.Host)
 	}
 	return d.snapshot, err
@@ -124,8 +131,17 @@ func (d *Directory) ByAddress(word string) (Mailbox, error) { return d.Named(wor
 
 // Named finds the mailbox of the agent that a person means by a word.
 func (d *Directory) Named(word string, use spec.Use) (Mailbox, error) {
+	if err := d.readWhole(); err != nil {
+		return Mailbox{}, err
+	}
 	return d.find(word, func(f *spec.Fleet) (*spec.Agent, error) {
 		ref, err := f.Select(word, d.Scope.Host, use)
+		if err == nil && d.fenced {
+			// Mail would make the folder that the apply has yet to bring.
+			if there, _ := fsys.Exists(d.Bus.FS, ref.Agent.Source.Dir); !there {
+				err = fmt.Errorf("cannot reach %s yet: %w", word, catalog.ErrApplyIncomplete)
+			}
+		}
 		return ref.Agent, err
 	})
 }
@@ -214,6 +230,36 @@ func (d *Directory) Declared(m Mailbox) error {
 	if m.Agent == nil {
 		return &spec.SelectError{Ref: m.Address, Catalog: d.Scope.Catalog}
 	}
+	return nil
+}
+
+// readWhole makes the snapshot one that no apply was half way through, since that
+// might give an address to the wrong agent. It takes a lock only after it has met a writer.
+func (d *Directory) readWhole() error {
+	files, root := d.Bus.FS, d.Scope.Catalog
+	if _, err := d.Snapshot(); err != nil || d.whole {
+		return nil //nolint:nilerr // find reports it, unless the root is flat.
+	}
+	fenced := errors.Is(catalog.CheckFences(files, root), catalog.ErrApplyIncomplete)
+	if generation, _ := catalog.ReadGeneration(files, root); !fenced && generation == d.generation {
+		d.whole = true
+		return nil
+	}
+	unlock, err := catalog.Lock(context.Background(), files, root, fsys.Shared)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if d.snapshot, d.whole = nil, true; !errors.Is(catalog.CheckFences(files, root), catalog.ErrApplyIncomplete) {
+		_, err = d.Snapshot()
+		return err
+	}
+	intended := author.Catalog{FS: files, Root: root, Host: d.Scope.Host, Launch: catalog.ProcessContext(root, spec.DefaultSettings())}
+	if d.snapshot, err = intended.Intended(); err != nil {
+		d.whole = false
+		return fmt.Errorf("cannot tell who has an address: %w", catalog.ErrApplyIncomplete)
+	}
+	d.fenced = true
 	return nil
 }
 
