@@ -293,3 +293,19 @@ func BenchmarkSaveOneFile(b *testing.B) {
 		})
 	}
 }
+
+func TestAnAgentsOwnFilesWakeNothing(t *testing.T) {
+	dir := t.TempDir()
+	if err := errors.Join(os.MkdirAll(dir+"/h/a/src", 0o755), os.WriteFile(dir+"/h/a/agent.kdl", []byte(`agent { command "x" }`), 0o644)); err != nil {
+		t.Fatal(err)
+	}
+	l := NewLoader(fsys.OS{}, dir, "h")
+	if _, _, err := l.RefreshAll(); err != nil {
+		t.Fatal(err)
+	}
+	for rel, want := range map[string]bool{"h/a/task.json": false, "h/a/src/Cargo.toml": false, "h/a/agent.toml": true, "h/b.json": true} {
+		if got := l.Concerns(dir+"/"+rel, false); got != want {
+			t.Errorf("%s concerns the loader: %v", rel, got)
+		}
+	}
+}

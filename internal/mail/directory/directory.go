@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/st2/st2/catalog"
-	"github.com/st2/st2/catalog/author"
 	"github.com/st2/st2/catalog/single"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/sys/fsys"
@@ -44,8 +43,7 @@ type Directory struct {
 	// generation was read before the snapshot, and whole means that it has been checked since.
 	generation catalog.Generation
 	whole      bool
-	// fenced means that the snapshot is what an interrupted apply will leave.
-	fenced bool
+	fence      fence
 }
 
 // Open returns the directory of a scope, with the hints in the environment.
@@ -136,11 +134,8 @@ func (d *Directory) Named(word string, use spec.Use) (Mailbox, error) {
 	}
 	return d.find(word, func(f *spec.Fleet) (*spec.Agent, error) {
 		ref, err := f.Select(word, d.Scope.Host, use)
-		if err == nil && d.fenced {
-			// Mail would make the folder that the apply has yet to bring.
-			if there, _ := fsys.Exists(d.Bus.FS, ref.Agent.Source.Dir); !there {
-				err = fmt.Errorf("cannot reach %s yet: %w", word, catalog.ErrApplyIncomplete)
-			}
+		if d.fence != unfenced {
+			err = d.behindFence(word, ref.Agent, err)
 		}
 		return ref.Agent, err
 	})
@@ -230,36 +225,6 @@ func (d *Directory) Declared(m Mailbox) error {
 	if m.Agent == nil {
 		return &spec.SelectError{Ref: m.Address, Catalog: d.Scope.Catalog}
 	}
-	return nil
-}
-
-// readWhole makes the snapshot one that no apply was half way through, since that
-// might give an address to the wrong agent. It takes a lock only after it has met a writer.
-func (d *Directory) readWhole() error {
-	files, root := d.Bus.FS, d.Scope.Catalog
-	if _, err := d.Snapshot(); err != nil || d.whole {
-		return nil //nolint:nilerr // find reports it, unless the root is flat.
-	}
-	fenced := errors.Is(catalog.CheckFences(files, root), catalog.ErrApplyIncomplete)
-	if generation, _ := catalog.ReadGeneration(files, root); !fenced && generation == d.generation {
-		d.whole = true
-		return nil
-	}
-	unlock, err := catalog.Lock(context.Background(), files, root, fsys.Shared)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	if d.snapshot, d.whole = nil, true; !errors.Is(catalog.CheckFences(files, root), catalog.ErrApplyIncomplete) {
-		_, err = d.Snapshot()
-		return err
-	}
-	intended := author.Catalog{FS: files, Root: root, Host: d.Scope.Host, Launch: catalog.ProcessContext(root, spec.DefaultSettings())}
-	if d.snapshot, err = intended.Intended(); err != nil {
-		d.whole = false
-		return fmt.Errorf("cannot tell who has an address: %w", catalog.ErrApplyIncomplete)
-	}
-	d.fenced = true
 	return nil
 }
 
