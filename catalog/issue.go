@@ -53,6 +53,7 @@ const (
 	DupAddress               Code = "dup-address"
 	DupTaskID                Code = "dup-task-id"
 	BadPath                  Code = "bad-path"
+	BadEnvFile               Code = "bad-env-file"
 	RenderError              Code = "render-error"
 	SocketPathTooLong        Code = "socket-path-too-long"
 	NativeDriverMissing      Code = "native-driver-missing"

@@ -37,13 +37,13 @@ type validator struct {
 	rigour Rigour
 	issues Issues
 	// paths remembers what each declared path turned out to be.
-	paths      map[string]pathState
-	workspaces map[string]bool
+	paths                  map[string]pathState
+	workspaces, envChecked map[string]bool
 }
 
 // Validate returns every issue, in path order. It writes nothing.
 func (s *Snapshot) Validate(f fsys.FS, ctx spec.Context, rigour Rigour) Issues {
-	v := &validator{Snapshot: s, fs: f, ctx: ctx, rigour: rigour, paths: map[string]pathState{}}
+	v := &validator{Snapshot: s, fs: f, ctx: ctx, rigour: rigour, paths: map[string]pathState{}, envChecked: map[string]bool{}}
 	v.files()
 	v.profiles()
 	v.uniqueness()

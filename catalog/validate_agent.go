@@ -9,6 +9,7 @@ import (
 	"github.com/st2/st2/catalog/render"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/ptyd/store"
 )
 
@@ -129,19 +130,40 @@ func (v *validator) places(a *spec.Agent) {
 	if a.Workspace != "" {
 		v.folder(a, "workspace", a.Workspace)
 	}
-	var reported []string
 	for _, t := range a.Tasks {
 		if t.Cwd != "" {
 			v.folder(a, "the cwd of task '"+t.Name+"'", t.Cwd)
 		}
-		for _, written := range t.EnvFiles {
-			path := v.ctx.Path(a, written)
-			if v.local(a) && a.Desired.State != spec.Retired && !slices.Contains(reported, path) && v.stat(path).err != nil {
-				reported = append(reported, path)
-				v.add(Warning, BadPath, a, "env-file %s cannot be read on this host: %s", path, cause(v.stat(path).err))
-			}
+		if len(t.EnvFiles) > 0 && v.local(a) && a.Desired.State != spec.Retired {
+			v.envFiles(a, t.EnvFiles)
 		}
 	}
+}
+
+// envFiles reports on each file once, however many tasks read it.
+func (v *validator) envFiles(a *spec.Agent, written []string) {
+	var paths []string
+	for _, file := range written {
+		paths = append(paths, v.ctx.Path(a, file))
+	}
+	if !slices.ContainsFunc(paths, func(path string) bool { return !v.envChecked[path] }) {
+		return
+	}
+	proc.CheckEnvFiles(v.fs, paths, func(path string, literal []int, err error) {
+		switch {
+		case v.envChecked[path]:
+		case v.stat(path).err != nil:
+			v.add(Warning, BadPath, a, "env-file %s cannot be read on this host: %s", path, cause(v.stat(path).err))
+		case a.Host != v.Host: // That host has a file of its own.
+			return
+		case err != nil:
+			v.add(Error, BadEnvFile, a, "%v", err)
+		case len(literal) > 0:
+			v.add(Warning, BadEnvFile, a, "env-file %s:%d has an unset variable, a command, a ~ or a quote that stays as written: put the value in single quotes, or write it out",
+				path, literal[0])
+		}
+		v.envChecked[path] = true
+	})
 }
 
 func (v *validator) folder(a *spec.Agent, field, written string) {

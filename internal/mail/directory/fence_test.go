@@ -35,7 +35,7 @@ func TestAnApplyThatDiesHalfWayRoutesByAWholeCatalog(t *testing.T) {
 	after, errAfter := writer.DigestPrepared("/next")
 	must(errors.Join(errBefore, errAfter))
 	d.SetHook(func(step disk.Step) error {
-		if step.Op == disk.Rename && strings.HasPrefix(step.Path, "/cat/agents/h/b/") {
+		if step.Op == disk.Rename && strings.Contains(step.Path+step.To, "/cat/agents/h/b/") {
 			return disk.ErrKilled
 		}
 		return nil

@@ -14,12 +14,13 @@ import (
 const envFile = "\uFEFF# note\r\nexport A = one two # note\r\n\tB='$x\\n#'\r\nC=\"line one\r\nsecret\\t\\\"\" # note\r\nD=\r\nE=a#b=c"
 
 func TestEnvFile(t *testing.T) {
-	got, _, err := parseEnv(envFile)
+	file, _, err := parseEnv(envFile, os.LookupEnv)
+	got := file.entries
 	if want := []string{"A=one two", `B=$x\n#`, "C=line one\nsecret\t\"", "D=", "E=a#b=c"}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v", got, err)
 	}
 	for _, bad := range []string{"hunter2", "hunter2\nB=1", "1A=hunter2", "A='hunter2", `A="x"hunter2`} {
-		if _, line, err := parseEnv("OK=1\n\n" + bad); line != 3 || strings.Contains(err.Error(), "hunter2") {
+		if _, line, err := parseEnv("OK=1\n\n"+bad, os.LookupEnv); line != 3 || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%q: line %d: %v", bad, line, err)
 		}
 	}
@@ -28,8 +29,8 @@ func TestEnvFile(t *testing.T) {
 func FuzzEnvFile(f *testing.F) {
 	f.Add(envFile)
 	f.Fuzz(func(t *testing.T, text string) {
-		entries, _, _ := parseEnv(text)
-		for _, entry := range entries {
+		file, _, _ := parseEnv(text, os.LookupEnv)
+		for _, entry := range file.entries {
 			if name, _, found := strings.Cut(entry, "="); !found || !isName(name) || strings.Contains(entry, "\x00") {
 				t.Errorf("bad entry %q", entry)
 			}
