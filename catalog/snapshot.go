@@ -28,6 +28,8 @@ type Snapshot struct {
 	Settings    spec.Settings
 	SettingsErr error
 	Fleet       *spec.Fleet
+	// Spec marks the agents of a single-file spec.
+	Spec bool
 	// noted holds, by path, the few files that have more to say than agents.
 	noted map[string]*File
 }

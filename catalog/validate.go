@@ -21,8 +21,10 @@ type Rigour int
 
 // Each rigour adds to the one before.
 const (
+	// Errors leaves out the warnings.
+	Errors Rigour = iota
 	// Ordinary applies the graph rules only once some declaration has an id.
-	Ordinary Rigour = iota
+	Ordinary
 	// Complete always applies them, and refuses whatever might hide a declaration.
 	Complete
 	// Admission wants every agent pinned to a host, and checks each as its own
@@ -43,6 +45,9 @@ type validator struct {
 
 // Validate returns every issue, in path order. It writes nothing.
 func (s *Snapshot) Validate(f fsys.FS, ctx spec.Context, rigour Rigour) Issues {
+	if s.Spec {
+		return nil // Its parser has refused all that could be wrong.
+	}
 	v := &validator{Snapshot: s, fs: f, ctx: ctx, rigour: rigour, paths: map[string]pathState{}, envChecked: map[string]bool{}}
 	v.files()
 	v.profiles()
@@ -53,7 +58,7 @@ func (s *Snapshot) Validate(f fsys.FS, ctx spec.Context, rigour Rigour) Issues {
 		v.places(a)
 	}
 	v.renders()
-	if rigour < Admission {
+	if rigour == Ordinary || rigour == Complete {
 		v.skipped()
 	}
 	if s.Fleet.HasExplicitIDs() {
@@ -63,6 +68,9 @@ func (s *Snapshot) Validate(f fsys.FS, ctx spec.Context, rigour Rigour) Issues {
 		v.graph()
 	} else {
 		v.danglingSupervisors()
+	}
+	if rigour == Errors {
+		v.issues = v.issues.Errors()
 	}
 	return v.issues.sorted()
 }

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/st2/st2/actors"
+	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/control"
 	"github.com/st2/st2/internal/daemon/effects"
 	"github.com/st2/st2/internal/sys/fsys"
@@ -60,6 +61,11 @@ func (r *residency) Open(ctx context.Context, e messages.OpenPass) (messages.Pas
 		return opened, nil, err
 	}
 	return opened, func() { unlock(); r.inPass.Store(false) }, nil
+}
+
+// Review implements effects.Declarations.
+func (r *residency) Review(agents []*spec.Agent, c spec.Context, prepared *messages.Prepared) {
+	r.declarations.Review(agents, c, prepared)
 }
 
 func (r *residency) renew(ctx context.Context, full bool) error {

@@ -55,8 +55,10 @@ func (r *reading) load(read func() (*catalog.Snapshot, error)) bool {
 	if err != nil {
 		r.Catalog = nil
 		r.failWith(err)
+		return false
 	}
-	return err == nil
+	r.Catalog = r.Catalog.AsRun(fsys.OS{})
+	return true
 }
 
 func (r *reading) take() *Snapshot {

@@ -27,6 +27,7 @@ func Find(scope scope.Scope, ref string, id spec.AgentID) (Subject, error) {
 	if err != nil {
 		return Subject{}, err
 	}
+	snapshot = snapshot.AsRun(fsys.OS{})
 	s := Subject{Scope: scope, Snapshot: snapshot}
 	if id != "" {
 		s.Agent, err = snapshot.Fleet.ByID(id)

@@ -14,6 +14,8 @@ import (
 type Declarations interface {
 	// Open returns a snapshot that no writer can outdate until it is unlocked.
 	Open(context.Context, messages.OpenPass) (messages.PassOpened, fsys.Unlock, error)
+	// Review adds what validation finds in that snapshot, and refuses the agents that must not be launched.
+	Review([]*spec.Agent, spec.Context, *messages.Prepared)
 }
 
 // Folder is the declarations of a catalog.
@@ -23,11 +25,14 @@ type Folder struct {
 	Loader *catalog.Loader
 	// Unlocked reads without the lock, as a diagnostic may. It still heeds the fences.
 	Unlocked bool
+	// Validate has each edited catalog validated at the next full pass.
+	Validate bool
 	// Follow, if set, brings the mail of agents whose declarations may have moved.
 	Follow func([]*spec.Agent, func() (*spec.Fleet, error)) error
 
 	generation catalog.Generation
 	partial    bool
+	review     review
 }
 
 // Open implements Declarations.
@@ -47,6 +52,12 @@ func (f *Folder) Open(ctx context.Context, e messages.OpenPass) (messages.PassOp
 	if err != nil {
 		unlock()
 		return messages.PassOpened{}, nil, err
+	}
+	if generation != f.generation {
+		f.review.archived = nil
+	}
+	if done := f.review.done; f.Validate && e.Full && (done == nil || done.Fleet != snapshot.Fleet || change.Any()) {
+		f.review.due = snapshot
 	}
 	f.generation = generation
 	opened := messages.PassOpened{Fleet: snapshot.Fleet, Settings: snapshot.Settings, Changed: change.Changed}

@@ -61,7 +61,9 @@ func (p *Performer) Lower(t messages.Target) (spec.Launch, error) {
 
 func (p *Performer) prepare(agents []*spec.Agent) messages.Prepared {
 	v := p.current()
-	return p.Workspaces.Prepare(v.fleet, agents, v.context)
+	prepared := p.Workspaces.Prepare(v.fleet, agents, v.context)
+	p.Declarations.Review(agents, v.context, &prepared)
+	return prepared
 }
 
 func (p *Performer) project(targets []messages.Target) messages.Projected {

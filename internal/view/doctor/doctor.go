@@ -117,6 +117,7 @@ func (e *exam) read() (err error) {
 	if e.snapshot, err = catalog.LoadLocked(ctx, fsys.OS{}, e.scope.Catalog, e.scope.Host); err != nil {
 		return err
 	}
+	e.snapshot = e.snapshot.AsRun(fsys.OS{})
 	e.context = catalog.ProcessContext(e.scope.Catalog, e.snapshot.Settings)
 	e.fleet = fleet.Read(e.scope, fleet.Query{Catalog: e.snapshot, Observe: true, Launches: true, Patience: answerPatience})
 	for _, a := range e.snapshot.Fleet.OnHost(e.scope.Host) {
