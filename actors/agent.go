@@ -40,7 +40,7 @@ func (a *agent) reconcile(m messages.Reconcile) effects {
 		a.spec, a.verdicts = m.Agent, make([]messages.Verdict, len(m.Agent.Tasks))
 	}
 	a.followers = nil
-	a.settling = m.Agent.Desired.State == spec.Retired && !m.Halt
+	a.settling = m.Agent.Desired.State == spec.Retired && !m.Halt && !m.Strays
 	hasMain := slices.ContainsFunc(m.Orders, func(o messages.Order) bool { return o.Task.Name == spec.MainTask })
 	var out effects
 	for _, order := range m.Orders {
@@ -91,6 +91,7 @@ func (a *agent) hear(o messages.Outcome) effects {
 	if o.Task.Name == spec.MainTask && !o.Late && o.Verdict != messages.Queued {
 		for _, order := range a.followers {
 			order.Want, order.Because = follow(o.Verdict)
+			order.Afresh = o.Verdict == messages.Started || o.Verdict == messages.Restarted
 			out = append(out, tell(messages.TaskActor(order.ID), order))
 		}
 		a.followers = nil

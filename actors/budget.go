@@ -7,11 +7,14 @@ import (
 	"github.com/st2/st2/messages"
 )
 
-// budget is a task's restart accounting. Only a successful launch spends it.
+// budget is a task's restart accounting. Only a successful launch spends it,
+// and one that ends in a requested stop is refunded.
 type budget struct {
 	// recent holds the launches inside the last interval, oldest first.
 	recent []messages.Instant
 	last   moment
+	// charged is the generation of that last launch.
+	charged messages.Generation
 	// unrecovered counts the launches since the task last stayed up for an interval.
 	unrecovered int
 	// upSince starts the present unbroken run of sightings.
@@ -23,6 +26,13 @@ func (b *budget) spend(now messages.Instant, policy spec.Restart) {
 	b.recent = append(slices.Delete(b.recent, 0, len(b.recent)-len(b.window(now, policy))), now)
 	b.last, b.upSince = at(now), at(now)
 	b.unrecovered++
+}
+
+// refund takes back the last launch. Its delay stands, or a program that has
+// itself stopped would be launched without pause.
+func (b *budget) refund() {
+	b.recent, b.unrecovered = b.recent[:max(len(b.recent)-1, 0)], max(b.unrecovered-1, 0)
+	b.charged = messages.Generation{}
 }
 
 func (b *budget) window(now messages.Instant, policy spec.Restart) []messages.Instant {

@@ -73,6 +73,7 @@ type host struct {
 	starts    starts
 	report    passReport
 	handovers handovers
+	sweeps    sweeps
 	// stopping and replacing hold the tasks whose ends a caller waits for.
 	stopping  map[spec.RuntimeID]struct{}
 	replacing map[spec.RuntimeID]messages.Replace
@@ -102,7 +103,9 @@ func (h *host) Step(now messages.Instant, m messages.Message) effects {
 	case messages.Replace:
 		return h.askReplace(m)
 	case messages.Due:
-		return append(h.due(m), h.custodyDue(now, m)...)
+		return slices.Concat(h.due(m), h.custodyDue(now, m), h.sweepDue(now, m))
+	case messages.Swept:
+		return h.swept(now, m)
 	case messages.Panicked:
 		return h.panicked(now, m)
 	case messages.WatchDegraded:
@@ -147,7 +150,7 @@ func (h *host) drained(now messages.Instant, m messages.Drained) effects {
 	case projecting:
 		return h.closePass(now)
 	case idle:
-		return h.whileIdle(m)
+		return h.whileIdle(now, m)
 	case filing:
 		if m.Idle {
 			h.stage = finished
@@ -157,14 +160,16 @@ func (h *host) drained(now messages.Instant, m messages.Drained) effects {
 	return nil
 }
 
-func (h *host) whileIdle(m messages.Drained) effects {
+func (h *host) whileIdle(now messages.Instant, m messages.Drained) effects {
 	switch {
 	case h.next.asked:
 		return h.openPass()
 	case h.plan.resident():
 		return h.report.announce()
-	case !m.Idle || len(h.stopping) > 0 || len(h.starts.queue) > 0:
+	case !m.Idle || len(h.stopping) > 0 || len(h.starts.queue) > 0 || h.sweeps.busy():
 		return nil
+	case h.sweeps.owed:
+		return h.sweep(now)
 	}
 	h.stage = filing
 	return effects{h.brief(h.plan.Mode == Once)}
@@ -229,6 +234,9 @@ func (h *host) hear(o messages.Outcome) effects {
 	}
 	if o.Verdict == messages.Stopped && o.Agent == nil && len(h.handovers.open) > 0 && !h.plan.resident() {
 		h.next.add(messages.Wake{}) // Its agent may be ready for release.
+	}
+	if o.Verdict == messages.Stopped && o.Agent == nil {
+		h.wakeOwner(h.tree.strays[o.ID])
 	}
 	if _, ok := h.replacing[o.ID]; !ok {
 		return nil

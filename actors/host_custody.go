@@ -126,6 +126,11 @@ func (h *host) custodyRecorded(now messages.Instant, m messages.CustodyRecorded)
 // hold says why a local agent may not be launched, or is empty.
 func (h *host) hold(a *spec.Agent) string {
 	c := &h.handovers
+	if c.judge.Synced() && a.Source.HostFrom == spec.FromRuntime && a.Desired.State == spec.Running && h.plan.Mode != Teardown {
+		const why = "it has no host, so every host of this synced catalog would run a copy: declare one"
+		h.report.fail(fmt.Sprintf("agent '%s' is not launched: %s", a.Identity, why))
+		return why
+	}
 	if _, open := c.open[a.ID]; !open {
 		return ""
 	}

@@ -1,7 +1,6 @@
 package actors
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -23,6 +22,7 @@ type pass struct {
 	taskless []*spec.Agent
 	// strays covers the undeclared tasks too; with partial, they may only seem so.
 	strays, partial bool
+	strayOwners     map[spec.AgentID]bool
 	refusals        map[spec.AgentID]messages.Refusal
 	// running and stale hold the targets seen alive, and those with old metadata.
 	running, stale []messages.Target
@@ -176,6 +176,8 @@ func (h *host) cover(g growth) {
 	for _, a := range partial {
 		p.targets = append(p.targets, h.tree.targets(a, h.withCompanions(a, covered[a.ID]))...)
 	}
+	withdrawn := func(a *spec.Agent) bool { return h.withdrawn(a.ID) }
+	p.strays = p.strays || len(h.plan.Only) == 0 && (slices.ContainsFunc(whole, withdrawn) || slices.ContainsFunc(partial, withdrawn))
 }
 
 // withCompanions widens a choice of tasks so that a main task and its
@@ -211,6 +213,7 @@ func (h *host) observe() effects {
 	}
 	return effects{messages.Observe{
 		Targets: h.pass.targets, Strays: h.pass.strays, Handovers: h.handovers.asked, Halt: h.plan.Mode == Teardown,
+		Whole: h.stopsAll(),
 	}}
 }
 
@@ -223,6 +226,7 @@ func (h *host) observed(now messages.Instant, m messages.Observed) effects {
 	}
 	h.stage, h.pause = acting, 0
 	p := &h.pass
+	p.strayOwners = m.StrayOwners()
 	var out effects
 	var orders []messages.Order
 	for i, t := range p.targets {
@@ -244,8 +248,12 @@ func (h *host) observed(now messages.Instant, m messages.Observed) effects {
 	for _, a := range p.taskless {
 		out = append(out, h.reconcile(a, nil))
 	}
-	if h.plan.Mode == Teardown && (h.plan.Undeclared || p.partial) {
-		h.report.lines.Add(messages.Diagnostics{Errors: m.Doubts})
+	// An earlier supervisor may have died before its sweep.
+	h.sweeps.owed = h.sweeps.owed || m.Unswept || h.plan.Mode == Teardown || h.plan.resident() && !h.sweeps.begun
+	if h.stopsStrays() {
+		for _, doubt := range m.Doubts {
+			h.report.fail(doubt)
+		}
 	}
 	// Only an audit counts: an editor's save can take a file away for a moment.
 	h.report.whole, h.report.strays = p.full && p.strays && !p.partial && len(m.Doubts) == 0, m.Strays
@@ -256,34 +264,9 @@ func (h *host) observed(now messages.Instant, m messages.Observed) effects {
 }
 
 func (h *host) reconcile(a *spec.Agent, orders []messages.Order) messages.Effect {
-	return tell(messages.AgentActor(a.ID), messages.Reconcile{Agent: a, Orders: orders, Halt: h.plan.Mode == Teardown, Hold: h.hold(a)})
-}
-
-// orderStrays deals with live tasks whose declaration is gone. They are
-// stopped only if somebody has asked, or their agent has moved to another host.
-func (h *host) orderStrays(strays []messages.Observation, departures []messages.Order) effects {
-	out := h.tree.forgetStrays(h.stopping)
-	departing := map[spec.RuntimeID]bool{}
-	for _, order := range departures {
-		departing[order.ID] = true
-		out = append(out, h.tree.placeStray(order.ID), tell(messages.TaskActor(order.ID), order))
-	}
-	for _, seen := range strays {
-		id := seen.Generation.Task
-		if departing[id] {
-			continue
-		}
-		order := messages.Order{Target: messages.Target{ID: id}, Seen: seen, Want: messages.Stop, Because: "it is no longer declared"}
-		switch {
-		case h.plan.Undeclared || (seen.StopAsked && h.plan.resident() && !h.pass.partial):
-			out = append(out, h.tree.placeStray(id), tell(messages.TaskActor(id), order))
-		case h.pass.partial && h.plan.Mode == Teardown:
-			h.report.fail(fmt.Sprintf("task '%s' still runs, and its declaration may be one that cannot be read", id))
-		case h.pass.full:
-			h.report.warn(fmt.Sprintf("task '%s' still runs but is not declared; `st2 down --undeclared` stops it", id))
-		}
-	}
-	return out
+	return tell(messages.AgentActor(a.ID), messages.Reconcile{
+		Agent: a, Orders: orders, Halt: h.plan.Mode == Teardown, Hold: h.hold(a), Strays: h.pass.strayOwners[a.ID] || !h.pass.strays,
+	})
 }
 
 // refuseReplacing answers the pass's requests that no task has been handed.
@@ -333,7 +316,7 @@ func (h *host) closePass(now messages.Instant) effects {
 			out = append(out, messages.Tend{Running: h.pass.running})
 		}
 	}
-	out = append(out, h.tendCustody(now)...)
+	out = slices.Concat(out, h.tendCustody(now), h.sweepSoon(now))
 	out = append(append(out, h.brief(h.pass.full)), h.report.announce()...)
 	h.pass = pass{}
 	return out

@@ -27,7 +27,7 @@ type passReport struct {
 func (p *passReport) hear(o messages.Outcome) {
 	p.lines.Outcomes = append(p.lines.Outcomes, o)
 	if o.Err != "" {
-		p.lines.Errors = append(p.lines.Errors, o.Err)
+		p.fail(o.Err)
 	}
 	if o.Agent == nil || p.plan.Mode == Teardown {
 		return
@@ -79,7 +79,9 @@ func (p *passReport) survey(fleet *spec.Fleet) {
 
 func (p *passReport) warn(line string) { p.lines.Warnings = append(p.lines.Warnings, line) }
 
-func (p *passReport) fail(line string) { p.lines.Errors = append(p.lines.Errors, line) }
+func (p *passReport) fail(line string) {
+	p.lines.Errors, p.lines.Unfinished = append(p.lines.Errors, line), p.plan.Mode == Teardown
+}
 
 func (p *passReport) skipped(why string) {
 	p.lines.Skipped, p.lines.Full = why, false
@@ -109,7 +111,7 @@ func (p *passReport) tended(m messages.Tended) {
 
 func (p *passReport) panicked(m messages.Panicked) {
 	cause := fmt.Sprintf("actor %s panicked: %s", m.Actor, m.Reason)
-	p.lines.Errors = append(p.lines.Errors, cause)
+	p.fail(cause)
 	p.raise = append(p.raise, p.plan.subject("", "").Fault(messages.PanicKind,
 		"the supervisor on "+string(p.plan.Host)+" hit a bug", cause+". It was reset, and no task was disturbed."))
 }

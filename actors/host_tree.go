@@ -13,9 +13,9 @@ import (
 type tree struct {
 	host   spec.Host
 	agents map[spec.AgentID]*node
-	// tasks holds every placed task; strays, those of them with no declaration.
+	// tasks holds every placed task; strays, the owners of those with no declaration.
 	tasks  map[spec.RuntimeID]messages.Target
-	strays map[spec.RuntimeID]struct{}
+	strays map[spec.RuntimeID]spec.AgentID
 	// clashed means that some runtime ID is declared twice.
 	clashed bool
 }
@@ -42,7 +42,7 @@ type growth struct {
 func newTree(host spec.Host) tree {
 	return tree{
 		host: host, agents: map[spec.AgentID]*node{},
-		tasks: map[spec.RuntimeID]messages.Target{}, strays: map[spec.RuntimeID]struct{}{},
+		tasks: map[spec.RuntimeID]messages.Target{}, strays: map[spec.RuntimeID]spec.AgentID{},
 	}
 }
 
@@ -223,8 +223,8 @@ func (t *tree) targets(a *spec.Agent, chosen []spec.RuntimeID) []messages.Target
 	return list
 }
 
-func (t *tree) placeStray(id spec.RuntimeID) messages.Effect {
-	t.tasks[id], t.strays[id] = messages.Target{ID: id}, struct{}{}
+func (t *tree) placeStray(id spec.RuntimeID, owner spec.AgentID) messages.Effect {
+	t.tasks[id], t.strays[id] = messages.Target{ID: id}, owner
 	return messages.Spawn{Actor: messages.TaskActor(id), Under: messages.HostActor}
 }
 

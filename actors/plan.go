@@ -35,6 +35,8 @@ type Plan struct {
 	Replace []messages.Replace
 	// Undeclared makes a Teardown stop only the tasks whose declaration is gone.
 	Undeclared bool
+	// Shared means that other declarations may run in the same folder, as single-file specs can.
+	Shared bool
 	// Cores is the default number of harnesses that may start at once.
 	Cores int
 }

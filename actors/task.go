@@ -105,6 +105,9 @@ func (t *task) obey(now messages.Instant, order messages.Order) effects {
 		t.doubtSince = moment{}
 		t.countExit(now)
 	}
+	if order.Afresh {
+		t.startAfresh(now)
+	}
 	return t.decide(now)
 }
 

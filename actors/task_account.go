@@ -15,6 +15,7 @@ func (t *task) countUnheardLaunch(now messages.Instant) {
 	}
 	if a.starting = false; seen.Generation.Exists() && seen.Generation != a.exitCounted {
 		a.spend(now, t.order.Agent.Restart)
+		a.charged = seen.Generation
 	}
 }
 
@@ -48,6 +49,9 @@ func (t *task) countExit(now messages.Instant) {
 	}
 	a.exitCounted = gen
 	if seen.StopAsked {
+		if gen == a.charged {
+			a.refund()
+		}
 		a.note(now, "was stopped on request")
 		return
 	}
@@ -63,6 +67,16 @@ func (t *task) countExit(now messages.Instant) {
 	if !seen.Exit.Known {
 		a.lastUnknown = at(now)
 	}
+}
+
+// startAfresh forgives a companion, which ends whenever its agent does.
+func (t *task) startAfresh(now messages.Instant) {
+	a := t.account
+	if a.parked {
+		a.note(now, "was unparked with its agent")
+		t.outcome.Recovered, a.troubled = true, false
+	}
+	a.budget = budget{}
 }
 
 // isCrash reports whether an exit is worth a supervisor's attention.

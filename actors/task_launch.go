@@ -82,7 +82,7 @@ func (t *task) launchStep(now messages.Instant, m messages.Message) effects {
 	case messages.Launched:
 		t.account.starting = false
 		t.account.spend(now, t.order.Agent.Restart)
-		t.account.live, t.watched = m.Generation, m.Generation
+		t.account.live, t.account.charged, t.watched = m.Generation, m.Generation, m.Generation
 		t.account.note(now, fmt.Sprintf("launched as PID %d", m.Generation.PID))
 		t.pause, t.failure = 0, launchFailure{}
 		verdict := messages.Started

@@ -23,9 +23,11 @@ type stop struct {
 	reason     string
 	// tearsDown is false when only the remains of an ended task are swept away.
 	tearsDown bool
-	deadline  messages.Instant
-	pause     time.Duration
-	checking  bool
+	// sweeps is false after a crash, whose relaunch must not wait, and in a teardown, which sweeps once for all.
+	sweeps   bool
+	deadline messages.Instant
+	pause    time.Duration
+	checking bool
 }
 
 func (t *task) whyNotReplace() string {
@@ -49,6 +51,7 @@ func (t *task) beginStop(reason string) effects {
 	seen := t.order.Seen
 	t.phase = askingToStop
 	t.stop = &stop{generation: seen.Generation, reason: reason, tearsDown: t.order.Want != messages.Run}
+	t.stop.sweeps = t.plan.Mode != Teardown && (t.stop.tearsDown || seen.Life == messages.Alive)
 	if t.order.Replace.Task != "" && t.outcome.NotReplaced == "" {
 		t.account.replaced = seen.Generation
 	}
@@ -76,7 +79,7 @@ func (t *task) check(now messages.Instant) effects {
 		t.phase, t.stop.deadline, t.stop.pause = killing, now.Add(killPatience), 0
 	}
 	t.stop.checking = true
-	return effects{messages.CheckGone{Generation: t.stop.generation, Kill: t.phase == killing}}
+	return effects{messages.CheckGone{Generation: t.stop.generation, Kill: t.phase == killing, Sweep: t.stop.sweeps}}
 }
 
 func (t *task) checked(now messages.Instant, m messages.Checked) effects {

@@ -120,6 +120,7 @@ func (d *agentDecoder) lowerTasks() {
 		}
 		t.EnvFiles, t.Tags = append(sharedFiles, t.EnvFiles...), settled(t.Tags)
 		t.Keep, t.Lifecycle = t.Keep || a.Keep, cmp.Or(t.Lifecycle, spec.Service)
+		t.LeaveDaemons = !t.Derived && (t.LeaveDaemons || main.LeaveDaemons)
 		a.Tasks[i] = t.Task
 		d.checkTask(t)
 	}

@@ -90,6 +90,7 @@ var taskFields = []field[spec.Task]{
 		v.put("cwd", stringField, cwd, cwd == v.workspace)
 	}},
 	flagField("keep", 0, func(t *spec.Task) *bool { return &t.Keep }),
+	flagField("leave-daemons", inherited, func(t *spec.Task) *bool { return &t.LeaveDaemons }),
 	choiceField("lifecycle", inherited|noNull, func(t *spec.Task) *spec.Lifecycle { return &t.Lifecycle }, spec.Service, spec.AdoptOnly),
 	{"tags", many | asProperties, (*agentDecoder).tags, func(v values, t *spec.Task) { v.pairs("tags", t.Tags) }},
 	{"env", many | inherited | asValues, (*agentDecoder).env, func(v values, t *spec.Task) { v.pairs("env", t.Env) }},

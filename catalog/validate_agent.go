@@ -71,8 +71,10 @@ func (v *validator) sharedFolders() {
 }
 
 func (v *validator) launches(a *spec.Agent) {
-	if v.rigour == Admission && a.Source.HostFrom == spec.FromRuntime {
-		v.add(Error, NoHost, a, "the agent is pinned to no host: declare one")
+	if a.Source.HostFrom == spec.FromRuntime {
+		if synced, _ := fsys.Exists(v.fs, filepath.Join(v.Root, SyncDir)); synced || v.rigour == Admission {
+			v.add(Error, NoHost, a, "the agent is pinned to no host: declare one")
+		}
 	}
 	if !a.Runnable() {
 		v.add(Error, NotRunnable, a, "the agent has nothing to launch: give it a command, argv, a harness block or a task with one")

@@ -9,6 +9,8 @@ type Reconcile struct {
 	Orders []Order
 	// Halt stops the tasks whatever the agent's desired state.
 	Halt bool
+	// Strays means that a task which it no longer declares may still run.
+	Strays bool
 	// Hold, if set, says why no task may be launched on this host yet.
 	Hold string
 }
@@ -33,6 +35,8 @@ type Order struct {
 	Want Want
 	// Because says why the task is not wanted running.
 	Because string
+	// Afresh gives a companion a new budget, because its agent has just been launched.
+	Afresh bool
 	// Refusal, if it has a Reason, forbids a launch.
 	Refusal Refusal
 	// Replace, if it names the task, asks for a new generation.

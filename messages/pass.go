@@ -1,6 +1,10 @@
 package messages
 
-import "github.com/st2/st2/catalog/spec"
+import (
+	"time"
+
+	"github.com/st2/st2/catalog/spec"
+)
 
 // Wake asks the host for a pass. Requests that arrive during one merge into the next.
 type Wake struct {
@@ -48,6 +52,8 @@ type (
 		Handovers []Handover
 		// Halt also records, in one write, that every live target is about to be stopped.
 		Halt bool
+		// Whole counts as a stray every task that is no target, even if it is declared.
+		Whole bool
 	}
 	// Project brings sessions' names and tags up to date. Answer: Projected.
 	Project struct {
@@ -62,6 +68,15 @@ type (
 	Tend struct {
 		task
 		Running []Target
+	}
+	// Sweep signals what ended launches have left outside their groups, and kills
+	// what has been there for Grace. Answer: Swept.
+	Sweep struct {
+		task
+		Now   Instant
+		Grace time.Duration
+		// All also counts as ended the launches that have no record.
+		All bool
 	}
 	// CheckBoot asks which harnesses have finished starting. Answer: Booted.
 	CheckBoot struct {
@@ -105,7 +120,11 @@ type (
 	Observed struct {
 		Targets, Strays []Observation
 		// Doubts describes the undeclared tasks that may or may not run.
-		Doubts    []string
+		Doubts []string
+		// Unswept means that a launch has ended, and may have left something outside its group.
+		Unswept bool
+		// Doubted holds their owners.
+		Doubted   []spec.AgentID
 		Handovers []HandoverSeen
 		Err       string
 	}
@@ -116,6 +135,8 @@ type (
 		Archived []spec.Identity
 		Diagnostics
 	}
+	// Swept describes what has yet to be seen gone.
+	Swept struct{ Left []string }
 	// Booted lists the harnesses that have reported a state since their launch.
 	Booted struct{ Agents []spec.AgentID }
 )
@@ -144,9 +165,23 @@ type Report struct {
 	Archived, Released    []spec.Identity
 	// Full means that every task was covered.
 	Full bool
+	// Unfinished means that a teardown may have left something running.
+	Unfinished bool
 	// Skipped says why a pass could not be made.
 	Skipped string
 	Diagnostics
+}
+
+// StrayOwners returns the agents that may still have a task which they no longer declare.
+func (o Observed) StrayOwners() map[spec.AgentID]bool {
+	owners := map[spec.AgentID]bool{}
+	for _, seen := range o.Strays {
+		owners[seen.Owner] = true
+	}
+	for _, id := range o.Doubted {
+		owners[id] = true
+	}
+	return owners
 }
 
 func (ClosePass) effect()     {}
@@ -162,4 +197,5 @@ func (Prepared) message()    {}
 func (Observed) message()    {}
 func (Projected) message()   {}
 func (Tended) message()      {}
+func (Swept) message()       {}
 func (Booted) message()      {}

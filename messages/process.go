@@ -164,6 +164,8 @@ type (
 		task
 		Generation Generation
 		Kill       bool
+		// Sweep extends that to all that the task has started.
+		Sweep bool
 	}
 	// WatchExit asks for Exited. Asking twice is harmless.
 	WatchExit struct{ Generation Generation }

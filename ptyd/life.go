@@ -1,12 +1,14 @@
 package ptyd
 
 import (
+	"errors"
 	"os"
 	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/ptyd/store"
 )
 
@@ -43,6 +45,9 @@ type life struct {
 	// due is when advance has something to do, or zero.
 	due    time.Time
 	killAt time.Time
+	// asked holds the descendants outside the group that have been told to end.
+	asked     map[proc.ID]bool
+	childless bool
 	// stopped is set by a request to stop, which also cuts the lingering short.
 	stopped bool
 	// ending has an ExitCode once the child is reaped.
@@ -54,8 +59,9 @@ func (l *life) exited() bool { return l.phase >= lingering }
 func (h *holder) reap() {
 	for {
 		var status unix.WaitStatus
-		pid, _ := unix.Wait4(-1, &status, unix.WNOHANG, nil)
+		pid, err := unix.Wait4(-1, &status, unix.WNOHANG, nil)
 		if pid <= 0 {
+			h.childless = errors.Is(err, unix.ECHILD)
 			break
 		}
 		if pid != h.record.ChildPID || h.ending.ExitCode != nil {
@@ -89,8 +95,10 @@ func (h *holder) hangUp() {
 	h.phase = hungUp
 	h.killAt = h.now.Add(h.record.Grace())
 	h.due = h.now
-	h.signalGroup(unix.SIGHUP)
-	h.signalGroup(unix.SIGCONT)
+	if h.ending.ExitCode == nil || !h.groupGone() {
+		h.signalGroup(unix.SIGHUP)
+		h.signalGroup(unix.SIGCONT)
+	}
 }
 
 // signalGroup cannot reach a stranger: the number is not reused while the
@@ -111,7 +119,7 @@ func (h *holder) advance() {
 	}
 	switch h.phase {
 	case running:
-		if h.record.EndGroup && !h.groupGone() {
+		if h.record.EndGroup && (!h.groupGone() || len(h.descendants()) > 0) {
 			h.hangUp()
 		} else {
 			h.recordExit()
@@ -126,8 +134,8 @@ func (h *holder) advance() {
 }
 
 func (h *holder) awaitGroup() {
-	if h.ending.ExitCode != nil && h.groupGone() {
-		h.recordExit()
+	if h.asked != nil || h.ending.ExitCode != nil && h.groupGone() {
+		h.endDescendants()
 		return
 	}
 	// What outlives SIGKILL is stuck in the kernel or not ours to signal. The
@@ -135,6 +143,39 @@ func (h *holder) awaitGroup() {
 	overdue := h.now.Sub(h.killAt)
 	if overdue >= 0 {
 		h.signalGroup(unix.SIGKILL)
+	}
+	h.due = h.now.Add(max(groupRecheck, overdue/4))
+}
+
+// descendants lists what is left of all that the child has started. Its orphans
+// are our children, so with no child there is nothing to look for.
+func (h *holder) descendants() []proc.ID {
+	if h.childless || !h.record.EndGroup || h.record.ExtraEnv[proc.EnvLaunch] != "" {
+		return nil
+	}
+	return proc.Descendants(h.record.Generation)
+}
+
+// endDescendants follows the end of the group, which had the first chance to
+// end them in good order. They have a grace of their own.
+func (h *holder) endDescendants() {
+	left := h.descendants()
+	if len(left) == 0 {
+		h.recordExit()
+		return
+	}
+	if h.asked == nil {
+		h.asked, h.killAt = map[proc.ID]bool{}, h.now.Add(h.record.Grace())
+	}
+	overdue := h.now.Sub(h.killAt)
+	for _, id := range left {
+		// One that cannot be signalled is found again.
+		if overdue >= 0 {
+			_ = id.Signal(unix.SIGKILL)
+		} else if !h.asked[id] {
+			// A daemon takes SIGHUP for a reload, and a shell ignores SIGTERM.
+			h.asked[id], _ = true, errors.Join(id.Signal(unix.SIGTERM), id.Signal(unix.SIGHUP), id.Signal(unix.SIGCONT))
+		}
 	}
 	h.due = h.now.Add(max(groupRecheck, overdue/4))
 }

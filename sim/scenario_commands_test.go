@@ -105,6 +105,10 @@ func (s *scenario) doTo(verb, name string, o options) {
 		}
 	case "crash":
 		s.host.Crash(task, o.exit())
+	case "neighbour":
+		s.host.StartNeighbour(task, s.agent(agent).Task(task).Kind, o.duration("for", time.Minute))
+	case "rename":
+		s.host.Rename(name)
 	case "delete-record":
 		s.host.DeleteRecord(task)
 	case "account":

@@ -3,6 +3,7 @@ package sim
 import (
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/st2/st2/actors"
@@ -76,12 +77,15 @@ func (s *storm) begin() {
 		s.note(fact.Remark(fmt.Sprintf("%+v", *a)))
 		s.host.Save(a)
 	}
+	if task := s.anyTask(); task.Kind != "" && !task.AdoptOnly && s.line.Chance(0.2) {
+		s.host.StartNeighbour(task.ID, task.Kind, s.spell())
+	}
 	s.repertoire = []func(){s.crash, s.edit}
 	for _, disturb := range []func(){
 		s.crash, s.sicken, s.sicken, s.killHolder, s.startByHand, s.reusePID, s.raceRetirement,
 		s.edit, s.editStorm, s.deleteAgent, s.addAgent, s.interruptCommit, s.host.Overflow,
 		s.host.Kill, s.runCommand, s.replace, s.unpark, s.sendMail, s.rateLimit, s.host.Acknowledge,
-		s.fillDisk, s.hideEvidence, s.breakWorkspace, s.stepClock, s.sleep, s.cutPower, s.deleteRecord,
+		s.fillDisk, s.hideEvidence, s.breakWorkspace, s.stepClock, s.sleep, s.cutPower, s.deleteRecord, s.rename,
 	} {
 		if s.line.Chance(0.5) {
 			s.repertoire = append(s.repertoire, disturb)
@@ -245,6 +249,10 @@ func (s *storm) breakWorkspace() {
 
 func (s *storm) stepClock() {
 	s.host.StepClock(timeline.Pick[time.Duration](s.line, -1, 1) * s.line.UpTo(24*time.Hour))
+}
+
+func (s *storm) rename() {
+	s.host.Rename(timeline.Pick(s.line, strings.ToUpper(string(s.fleet.Host)), "dhcp-7.lan"))
 }
 
 func (s *storm) cutPower() {

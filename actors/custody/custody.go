@@ -184,7 +184,7 @@ func (j Judge) presumedHolders(key messages.CustodyKey) []spec.Host {
 
 // Rule says what to do about an agent that has exactly one declaration.
 func (j Judge) Rule(a *spec.Agent) Ruling {
-	if !j.Synced() || a.Source.HostFrom == spec.FromRuntime { // Every host runs its own.
+	if !j.Synced() || a.Source.HostFrom == spec.FromRuntime { // There is no host to hand it to.
 		if a.Host == j.host {
 			return Ruling{Step: Keep}
 		}

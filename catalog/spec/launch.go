@@ -17,7 +17,12 @@ const (
 	EnvSupervisor  = "ST_SUPERVISOR"
 	EnvDeclaration = "ST_DECLARATION"
 	EnvExecTask    = "ST_EXEC_TASK"
+	// EnvLaunch tells which launch a process comes from.
+	EnvLaunch = "ST_LAUNCH"
 )
+
+// NoLaunch, as the value of EnvLaunch, means that no launch may claim the process.
+const NoLaunch = "none"
 
 // Context is everything outside a declaration that a launch depends on.
 type Context struct {
@@ -104,6 +109,8 @@ func (c Context) checkActor(a *Agent, t *Task) error {
 
 // Launch is a task with everything decided: what is handed to the process.
 type Launch struct {
+	Catalog   string
+	Host      Host
 	Agent     AgentID
 	Task      string
 	RuntimeID RuntimeID
@@ -156,7 +163,7 @@ func Lower(a *Agent, t *Task, c Context) (Launch, error) {
 		return Launch{}, err
 	}
 	l := Launch{
-		Agent: a.ID, Task: t.Name, RuntimeID: t.RuntimeID, Kind: t.Kind, Keep: t.Keep,
+		Catalog: c.Catalog, Host: a.Host, Agent: a.ID, Task: t.Name, RuntimeID: t.RuntimeID, Kind: t.Kind, Keep: t.Keep,
 		Generated: a.generates(t), Dir: c.Path(a, cmp.Or(t.Cwd, a.Workspace)),
 	}
 	if t.Harness != nil {
@@ -198,6 +205,9 @@ func (c Context) overlay(a *Agent, t *Task) (env Pairs, unset []string) {
 	env.Set(EnvDeclaration, a.Source.Path)
 	if t.Kind == Exec {
 		env.Set(EnvExecTask, string(t.RuntimeID))
+	}
+	if env.Delete(EnvLaunch); t.LeaveDaemons {
+		env.Set(EnvLaunch, NoLaunch)
 	}
 	if _, declared := env.Get("NO_COLOR"); !declared && t.Kind == PTY && t.Name == MainTask {
 		unset = append(unset, "NO_COLOR")

@@ -46,6 +46,8 @@ type Task struct {
 	Lifecycle Lifecycle
 	// Keep is the task's own keep or its agent's.
 	Keep bool
+	// LeaveDaemons, its own or its agent's, spares what has left its process group.
+	LeaveDaemons bool
 	// Derived marks a generated companion, which follows the main task.
 	Derived bool
 }

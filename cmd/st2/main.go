@@ -36,6 +36,9 @@ func (e exitCode) Error() string { return fmt.Sprintf("exit status %d", int(e)) 
 // lasting names the commands that stay, and so count for their memory.
 var lasting = []string{"up", "top", "ding", "driver", "eval"}
 
+// supervising names the commands that may stop the very task that they were started from.
+var supervising = []string{"up", "down", "replace"}
+
 func main() {
 	proc.Main()
 	os.Exit(report(run(os.Args[1:])))
@@ -67,7 +70,11 @@ func run(args []string) error {
 	if err != nil {
 		return usageError(err.Error() + " (see --help)")
 	}
-	if verb, _, _ := strings.Cut(ctx.Command(), " "); !slices.Contains(lasting, verb) {
+	verb, _, _ := strings.Cut(ctx.Command(), " ")
+	if slices.Contains(supervising, verb) {
+		proc.Disown()
+	}
+	if !slices.Contains(lasting, verb) {
 		// Most of what a short command loads lives until its exit, so collecting early gains nothing.
 		debug.SetGCPercent(400)
 	}

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -27,6 +28,11 @@ func HasRecord(scope scope.Scope) author.HasRecord {
 		p.Do(context.Background(), messages.OpenPass{})
 		return p, err
 	})
+	// To a reader that declares nothing every task is a stray, those that an agent has dropped too.
+	everything := sync.OnceValue(func() messages.Observed {
+		p, _ := reader()
+		return p.Do(context.Background(), messages.Observe{Strays: true}).(messages.Observed)
+	})
 	return func(a *spec.Agent) (bool, error) {
 		p, err := reader()
 		if err != nil {
@@ -37,10 +43,10 @@ func HasRecord(scope scope.Scope) author.HasRecord {
 			observe.Targets = append(observe.Targets, messages.Target{ID: task.RuntimeID, Agent: a, Task: &a.Tasks[i]})
 		}
 		observed := p.Do(context.Background(), observe).(messages.Observed)
-		if observed.Err != "" {
-			return false, errors.New(observed.Err)
+		if failure := cmp.Or(observed.Err, everything().Err); failure != "" {
+			return false, errors.New(failure)
 		}
-		return slices.ContainsFunc(observed.Targets, func(seen messages.Observation) bool { return seen.Life != messages.Absent }), nil
+		return everything().StrayOwners()[a.ID] || slices.ContainsFunc(observed.Targets, func(seen messages.Observation) bool { return seen.Life != messages.Absent }), nil
 	}
 }
 

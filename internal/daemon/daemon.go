@@ -35,6 +35,8 @@ type Options struct {
 	BusRoot, PTYRoot, ExecDir string
 	// DryRun answers every effect that would change something as if it had worked.
 	DryRun bool
+	// moved means that the catalog is no longer at the scope's path.
+	moved bool
 
 	// OnStart is called once the run has its locks.
 	OnStart func()
@@ -47,8 +49,8 @@ type Options struct {
 // Run drives the actors until they finish or ctx ends. Tasks outlive it.
 func Run(ctx context.Context, o Options) error {
 	o.Catalog, o.Host, o.Cores = o.Scope.Catalog, o.Scope.Host, runtime.NumCPU()
-	o.Audit = cmp.Or(o.Audit, actors.DefaultAudit)
-	if err := RequireCatalog(o.Catalog); err != nil {
+	o.Audit, o.Shared = cmp.Or(o.Audit, actors.DefaultAudit), o.Fixed != nil && !o.moved
+	if err := RequireCatalog(o.Catalog); err != nil && !o.moved {
 		return err
 	}
 	l := newLoop(ctx, o)
@@ -74,6 +76,9 @@ func Run(ctx context.Context, o Options) error {
 		}
 		defer release()
 	}
+	if !o.DryRun && o.Mode != actors.Teardown {
+		o.settle()
+	}
 	if o.OnStart != nil {
 		o.OnStart()
 	}
@@ -86,6 +91,15 @@ func Run(ctx context.Context, o Options) error {
 		return fmt.Errorf("the pass was interrupted: %w", context.Cause(ctx))
 	}
 	return nil
+}
+
+// settle notes the names that tasks are about to be launched under. A full disk
+// must not stop a supervisor, so the next run makes up for a failure.
+func (o Options) settle() {
+	_ = scope.ThisMachine().Keep()
+	if o.Fixed == nil {
+		_ = notePath(o.Scope)
+	}
 }
 
 // Once is Run for a plan that finishes. It returns the run's one report.

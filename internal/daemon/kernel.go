@@ -85,27 +85,32 @@ func (kernel) Identify(pid int) (effects.Process, time.Time, bool, error) {
 	return effects.Process(id), id.StartedAt(), err == nil, err
 }
 
-func (kernel) Remains(g effects.Group) (bool, error) {
-	if left, err := proc.ID(g.Leader).GroupRemains(); left || err != nil {
-		return left, err
-	}
-	return proc.Unit(g.Unit).Remains()
+func (kernel) Remains(leader effects.Process) (bool, error) { return proc.ID(leader).GroupRemains() }
+
+func (kernel) Inherits(leader effects.Process, env []string) bool {
+	return proc.ID(leader).GroupInherits(env)
 }
 
-func (kernel) Inherits(g effects.Group, env []string) bool {
-	return proc.ID(g.Leader).GroupInherits(env)
-}
-
-func (kernel) Signal(g effects.Group, kill bool) error {
-	signal := syscall.SIGTERM
+func ending(kill bool) syscall.Signal {
 	if kill {
-		signal = syscall.SIGKILL
+		return syscall.SIGKILL
 	}
-	if g.Leader.PID != 0 && !kill {
-		// The rest of the scope is asked once the group has gone, so that no process hears it twice.
-		return proc.ID(g.Leader).SignalGroup(signal)
+	return syscall.SIGTERM
+}
+
+func (kernel) Signal(leader effects.Process, kill bool) error {
+	return proc.ID(leader).SignalGroup(ending(kill))
+}
+
+func (kernel) SignalOne(p effects.Process, kill bool) error { return proc.ID(p).Signal(ending(kill)) }
+
+func (kernel) Members(known func(session int) bool) ([]effects.Member, error) {
+	found, err := proc.Members(known)
+	members := make([]effects.Member, len(found))
+	for i, m := range found {
+		members[i] = effects.Member{Process: effects.Process(m.ID), Session: m.Session, Mark: m.Mark, Unit: string(m.Unit)}
 	}
-	return errors.Join(proc.ID(g.Leader).SignalGroup(signal), proc.Unit(g.Unit).Signal(signal))
+	return members, err
 }
 
 func (kernel) Watch(p effects.Process, exited func()) error { return proc.ID(p).Watch(exited) }

@@ -190,6 +190,8 @@ func pretend(e messages.Effect) messages.Message {
 		return messages.CustodyRecorded{}
 	case messages.CheckGone:
 		return messages.Checked{Generation: e.Generation, Gone: true}
+	case messages.Sweep:
+		return messages.Swept{}
 	case messages.CheckBoot:
 		var booted messages.Booted
 		for _, a := range e.Agents {

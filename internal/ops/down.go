@@ -3,7 +3,6 @@ package ops
 import (
 	"context"
 
-	"github.com/st2/st2/actors"
 	"github.com/st2/st2/internal/daemon"
 	"github.com/st2/st2/internal/setup/service"
 )
@@ -22,13 +21,12 @@ func Down(ctx context.Context, r DownRequest) (Pass, error) {
 		return Pass{}, err
 	}
 	var warnings []string
-	run := daemon.Once
+	run := daemon.Down
 	if r.Undeclared {
 		run = daemon.StopUndeclared
 	} else if err := service.Stop(ctx, o.Scope); err != nil {
 		warnings = append(warnings, err.Error())
 	}
-	o.Mode = actors.Teardown
 	report, err := run(ctx, o)
 	report.Warnings = append(warnings, report.Warnings...)
 	return newPass(Teardown, o.Scope.Host, specPath, report), err

@@ -69,12 +69,12 @@ func newPass(kind PassKind, host spec.Host, specPath string, r messages.Report) 
 	return Pass{kind, host, specPath, tasks, r.Skipped, newDiagnostics(r.Diagnostics), r}
 }
 
-// Err says whether the pass failed. A teardown fails only for a stop that did: a broken declaration is just shown.
+// Err says whether the pass failed. A teardown fails only if something may still run: a broken declaration is just shown.
 func (p Pass) Err() error {
 	switch {
 	case p.Skipped != "":
 		return errors.New("the pass was skipped")
-	case p.Kind == Teardown && !slices.ContainsFunc(p.Tasks, func(v Verdict) bool { return v.Error != "" }):
+	case p.Kind == Teardown && !p.Report.Unfinished:
 		return nil
 	case len(p.Errors) > 0:
 		return fmt.Errorf("the pass recorded %d error(s)", len(p.Errors))

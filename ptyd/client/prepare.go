@@ -101,7 +101,7 @@ func environment(d store.Definition, inherit []string) ([]string, error) {
 	env := slices.DeleteFunc(slices.Clone(inherit), func(entry string) bool {
 		key, _, _ := strings.Cut(entry, "=")
 		isolated := d.IsolateEnv && !slices.Contains(keptInIsolation, key) && !strings.HasPrefix(key, "LC_")
-		return isolated || slices.Contains(d.UnsetEnv, key)
+		return isolated || slices.Contains(d.UnsetEnv, key) || key == proc.EnvLaunch || key == proc.EnvExecTask
 	})
 	var set []string
 	if getEnv(env, "PWD") != "" {

@@ -37,8 +37,11 @@ type Definition struct {
 	Ephemeral      bool              `json:"ephemeral,omitempty"`
 	IsolateEnv     bool              `json:"isolateEnv,omitempty"`
 	// EndGroup extends a stop's promise to every exit: the child's process
-	// group is emptied before the exit is recorded.
+	// group is emptied before the exit is recorded. So is the rest of what it has
+	// started, unless ExtraEnv takes that out of the launch.
 	EndGroup bool `json:"endGroup,omitempty"`
+	// Owner is whatever its launcher calls itself. It is empty in a session started by hand.
+	Owner string `json:"owner,omitempty"`
 	// GraceMillis separates the hang-up from SIGKILL. 0 means 2 s.
 	GraceMillis int64 `json:"graceMillis,omitempty"`
 	// Exact is set only when JSON strings would spoil some bytes.
@@ -120,7 +123,7 @@ func (r Record) Holder() proc.ID {
 func (r Record) Child() proc.ID { return proc.ID{Boot: r.BootID, PID: r.ChildPID, Start: r.ChildStart} }
 
 // Mark is the entry that only this generation's processes have in their environment.
-func (r Record) Mark() string { return "PTY_SESSION_GENERATION=" + r.Generation }
+func (r Record) Mark() string { return proc.EnvGeneration + "=" + r.Generation }
 
 // Ending is the part of a Record that is written at exit.
 type Ending struct {
@@ -196,4 +199,4 @@ type Reply struct {
 }
 
 // HolderArg, as the only argument, makes pty a holder that reads a Request.
-const HolderArg = "--holder"
+const HolderArg = proc.HolderArg

@@ -17,6 +17,8 @@ type budget struct {
 	// streak counts those since it last stayed up for an interval, and total all of them.
 	streak, total int
 	parked        bool
+	// charged is the last of the launches.
+	charged fact.Program
 }
 
 func (c *Checker) spend(id spec.RuntimeID, policy spec.Restart, previous *generation) {
@@ -26,6 +28,9 @@ func (c *Checker) spend(id spec.RuntimeID, policy spec.Restart, previous *genera
 	}
 	if b.policy != policy {
 		*b = budget{policy: policy, total: b.total}
+	}
+	if previous != nil && previous.condemnedBy != nil && previous.Program == b.charged && len(b.launches) > 0 {
+		b.launches, b.streak = b.launches[:len(b.launches)-1], b.streak-1 // It was stopped on request.
 	}
 	if previous != nil && previous.lifetime()+c.slack() >= policy.Interval { // The news of an exit can be late.
 		b.streak = 0
@@ -40,6 +45,17 @@ func (c *Checker) spend(id spec.RuntimeID, policy spec.Restart, previous *genera
 		c.Fail(BudgetKept, "%s is launched %d times without recovering, and is not parked", id, attempts+1)
 	}
 	b.launches, b.streak, b.total = append(b.launches, now), b.streak+1, b.total+1
+	b.charged = c.latest(id).Program
+}
+
+// forgiveCompanions follows a launch, which for a main task starts its companions afresh.
+func (c *Checker) forgiveCompanions(a *fact.Agent, launched spec.RuntimeID) {
+	for _, t := range a.Tasks {
+		if t.Companion && a.Main().ID == launched {
+			b := entry(c.run.budgets, t.ID)
+			*b = budget{total: b.total}
+		}
+	}
 }
 
 // lifetime is how long an ended generation has counted as up. A terminal does

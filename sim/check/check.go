@@ -19,6 +19,8 @@ type Invariant string
 const (
 	OneGeneration  Invariant = "one live generation per task"
 	Undisturbed    Invariant = "no healthy task is disturbed"
+	OwnTasks       Invariant = "a command acts for its own catalog and host"
+	NothingLeft    Invariant = "nothing that a task started outlives it"
 	OnlyWanted     Invariant = "only what is wanted is launched"
 	RetirementWins Invariant = "no launch after a retirement commits"
 	BudgetKept     Invariant = "restart budgets are kept"
@@ -70,7 +72,8 @@ type Checker struct {
 	agents map[spec.AgentID]*agent
 	tasks  map[spec.RuntimeID]*task
 	faults faultBook
-	run    *run
+	ownership
+	run *run
 	// upsetAt is the last failed step, panic or power cut. Where it excuses
 	// something, the supervisor may have been kept from knowing better.
 	upsetAt, steppedAt, fencedAt stamp
@@ -145,6 +148,7 @@ func (c *Checker) Note(f fact.Fact) {
 	c.notePrompt(f)
 	c.noteFault(f)
 	c.noteProcess(f)
+	c.noteOwnership(f)
 	c.noteQuiet(f)
 }
 

@@ -147,10 +147,11 @@ func (c *Checker) ended(f fact.Ended) {
 	}
 	for _, id := range sortedKeys(c.tasks) {
 		g := c.tasks[id].latest
-		if a, _ := c.local(r.view, g.Program); a != nil && g.occupied && (!g.unattended || g.launchedAt < r.began) {
+		if a, _ := c.local(r.view, g.Program); g.occupied && (!g.unattended || a != nil && g.launchedAt < r.began) {
 			c.Fail(CommandsEnd, "st2 down reports success, and %s is still there", g)
 		}
 	}
+	c.checkDaemons("st2 down reports success", func(g *generation) bool { return g.emptiedAt < r.began || g.condemnedBy == r })
 }
 
 // The declaration watcher's contract.

@@ -70,7 +70,7 @@ func (c *Checker) noteProcess(f fact.Fact) {
 			c.run.booting = slices.DeleteFunc(c.run.booting, func(g *generation) bool { return g.Program == f.Program })
 		}
 	case fact.Asked:
-		for _, id := range stopsRecordedBy(f.Effect) {
+		for _, id := range c.stopsRecordedBy(f.Effect) {
 			if g := c.latest(id); g != nil && c.mayStop(g) {
 				g.condemnedBy = c.run
 			}
@@ -86,10 +86,14 @@ func (c *Checker) noteProcess(f fact.Fact) {
 }
 
 // stopsRecordedBy lists the tasks that an effect marks as asked to end.
-func stopsRecordedBy(e messages.Effect) (ids []spec.RuntimeID) {
+func (c *Checker) stopsRecordedBy(e messages.Effect) (ids []spec.RuntimeID) {
 	switch e := e.(type) {
 	case messages.AskToStop:
 		ids = append(ids, e.Generation.Task)
+	case messages.Sweep:
+		if e.All {
+			return sortedKeys(c.tasks)
+		}
 	case messages.Observe:
 		for _, t := range e.Targets {
 			if e.Halt {
@@ -125,6 +129,7 @@ func (c *Checker) launched(f fact.Launched) {
 		c.Fail(OnlyWanted, "the companion %s is launched without its agent's task", f.Program)
 	default:
 		c.spend(f.Task, a.Restart, previous)
+		c.forgiveCompanions(a, f.Task)
 		if declared.Harness {
 			c.boot(t.latest)
 		}
@@ -151,7 +156,8 @@ func (c *Checker) mayStop(g *generation) bool {
 	case r.view.fenced:
 		return false
 	case a == nil:
-		return r.command == fact.DownUndeclared || g.condemnedBy != nil
+		owner := r.view.agents[g.Agent]
+		return r.command == fact.DownUndeclared || r.command == fact.Down || g.condemnedBy != nil || owner != nil && owner.State != spec.Running
 	case r.command == fact.DownUndeclared:
 		return false
 	case r.command == fact.Down || a.State != spec.Running:

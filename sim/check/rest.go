@@ -39,6 +39,7 @@ func (c *Checker) ExpectRest(state State) {
 			c.checkAgent(a, state)
 		}
 	}
+	c.checkDaemons("the fleet is at rest", func(*generation) bool { return true })
 	if len(c.run.replacing) > 0 {
 		c.Fail(CommandsEnd, "the replacement of %s has no answer", c.run.replacing[0].Task)
 	}

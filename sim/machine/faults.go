@@ -65,7 +65,7 @@ type Conduct struct {
 	IgnoresTerm bool
 	// Hang is how long it outlasts even SIGKILL.
 	Hang time.Duration
-	// Straggler leaves a child in its group; Daemon, one that is only in its scope.
+	// Straggler leaves a child in its group; Daemon, one in a session of its own.
 	Straggler, Daemon bool
 }
 

@@ -82,9 +82,13 @@ func (m *Machine) cannotExecute(id spec.RuntimeID) error {
 	return errors.New("cannot run work: no such program")
 }
 
+func (k kernel) thisBoot(id effects.Process) bool {
+	return id.Boot == "" || id.Boot == k.machine.bootID()
+}
+
 // owner returns the program that has a process's number in this boot.
 func (k kernel) owner(id effects.Process) *program {
-	if id.Boot != "" && id.Boot != k.machine.bootID() {
+	if !k.thisBoot(id) {
 		return nil
 	}
 	return k.machine.byPID[id.PID]
@@ -92,6 +96,8 @@ func (k kernel) owner(id effects.Process) *program {
 
 func (k kernel) presence(id effects.Process) effects.Presence {
 	switch p := k.owner(id); {
+	case k.daemon(id) != nil:
+		return effects.Present
 	case p == nil || !p.leads():
 		return effects.Gone
 	case p.leader.Start != id.Start:
@@ -115,31 +121,31 @@ func (k kernel) Identify(pid int) (effects.Process, time.Time, bool, error) {
 	return effects.Process{}, time.Time{}, false, err
 }
 
-func (k kernel) Remains(g effects.Group) (bool, error) {
+func (k kernel) Remains(leader effects.Process) (bool, error) {
 	if err := k.fallible("list a group"); err != nil {
 		return false, err
 	}
-	p, scoped := k.owner(g.Leader), k.machine.inUnit(g.Unit)
-	return p != nil && p.occupied() || scoped != nil && (scoped.occupied() || scoped.daemon), nil
+	p := k.owner(leader)
+	return p != nil && p.occupied(), nil
 }
 
-func (k kernel) Inherits(g effects.Group, env []string) bool {
-	p := k.owner(g.Leader)
+func (k kernel) Inherits(leader effects.Process, env []string) bool {
+	p := k.owner(leader)
 	return p != nil && p.Task != "" && slices.Contains(env, spec.EnvAgent+"="+string(p.Agent))
 }
 
-func (k kernel) Signal(g effects.Group, kill bool) error {
+func (k kernel) Signal(leader effects.Process, kill bool) error {
 	m := k.machine
 	if err := k.fallible("signal"); err != nil {
 		return err
 	}
-	if s := m.heldBy(g.Leader); s != nil {
+	if s := m.heldBy(leader); s != nil {
 		m.Note(fact.Signalled{Program: s.child.Program, Kill: kill})
 		m.After(m.pause(), func() { m.vanish(s) })
 		return nil
 	}
-	p := k.owner(g.Leader)
-	if p != nil && (!p.occupied() || k.presence(g.Leader) == effects.Reused) {
+	p := k.owner(leader)
+	if p != nil && (!p.occupied() || k.presence(leader) == effects.Reused) {
 		p = nil
 	}
 	if p != nil {
@@ -147,10 +153,6 @@ func (k kernel) Signal(g effects.Group, kill bool) error {
 			m.Note(fact.Signalled{Program: p.Program, Kill: kill})
 		}
 		m.signal(p, kill)
-	}
-	if scoped := m.inUnit(g.Unit); scoped != nil && scoped.daemon {
-		scoped.daemon = false
-		m.Note(fact.Remark(fmt.Sprintf("the daemon of %s is ended", scoped)))
 	}
 	return nil
 }
@@ -160,8 +162,7 @@ func (k kernel) Watch(id effects.Process, exited func()) error {
 		return err
 	}
 	tell := func() { k.after(k.machine.pause(), exited) }
-	if k.presence(id) == effects.Present {
-		p := k.owner(id)
+	if p := k.owner(id); p != nil && k.presence(id) == effects.Present {
 		p.watchers = append(p.watchers, tell)
 	} else {
 		tell()
@@ -178,7 +179,7 @@ func (k kernel) LogWriters(string) ([]effects.LogWriter, error) {
 	for _, p := range k.machine.programs {
 		if p.Kind == spec.Exec && p.occupied() && k.machine.latest[p.Task] == p {
 			w := effects.LogWriter{Log: string(p.Task) + ".log", Leader: p.leader, Started: p.started}
-			w.Env = []string{spec.EnvCatalog + "=" + Catalog, spec.EnvAgent + "=" + string(p.Agent), spec.EnvExecTask + "=" + string(p.Task)}
+			w.Env = []string{spec.EnvCatalog + "=" + Catalog, spec.EnvAgent + "=" + string(p.Agent), spec.EnvExecTask + "=" + string(p.Task), spec.EnvLaunch + "=" + p.mark.Launch}
 			if !p.leads() {
 				w.Leader.Start = 0
 			}

@@ -48,6 +48,8 @@ type Machine struct {
 	Disk    *disk.Disk
 
 	scope scope.Scope
+	// name is the machine's own, which the host's starts out as.
+	name string
 	// outside stands for every program but the supervisor, and meets no faults.
 	outside *disk.Process
 	// slept is the time spent suspended, which elapsed time leaves out.
@@ -63,7 +65,7 @@ type Machine struct {
 // New returns a machine with an empty catalog and nothing running.
 func New(c Config) *Machine {
 	m := &Machine{
-		Config: c, Conduct: func(spec.RuntimeID) Conduct { return Conduct{} },
+		Config: c, name: string(c.Host), Conduct: func(spec.RuntimeID) Conduct { return Conduct{} },
 		scope: scope.Scope{Catalog: Catalog, Host: c.Host, State: "/state"}, sessions: map[spec.RuntimeID]*session{},
 	}
 	m.reboot()
@@ -108,6 +110,21 @@ func (m *Machine) After(d time.Duration, do func()) {
 func (m *Machine) StepClock(by time.Duration) {
 	m.wallOffset += by
 	m.Note(fact.ClockStepped{By: by})
+}
+
+// Rename gives the machine another name.
+func (m *Machine) Rename(name string) {
+	m.name = name
+	m.Note(fact.Remark("the machine is renamed to " + name))
+}
+
+// nameHost is how each command finds its host.
+func (m *Machine) nameHost() {
+	machine := scope.Machine{FS: m.outside, State: m.scope.State, Name: m.name}
+	must(machine.Keep())
+	if m.name != string(m.Host) {
+		m.Note(fact.Named{Host: machine.Host()})
+	}
 }
 
 // Sleep suspends the machine. Only its wall clock goes on.

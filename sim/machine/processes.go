@@ -2,13 +2,13 @@ package machine
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"syscall"
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/effects"
+	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 	"github.com/st2/st2/sim/fact"
@@ -20,6 +20,7 @@ type processes struct {
 	ticks          uint64
 	// programs holds this boot's launches and bystanders, oldest first.
 	programs []*program
+	daemons  []*daemon
 	// byPID holds the latest owner of each number, and latest that of each task.
 	byPID  map[int]*program
 	latest map[spec.RuntimeID]*program
@@ -34,9 +35,10 @@ type program struct {
 	conduct Conduct
 	harness bool
 	// A leader is gated, then running, then neither.
-	gated, running    bool
-	straggler, daemon bool
-	exit              messages.Exit
+	gated, running bool
+	straggler      bool
+	mark           proc.Mark
+	exit           messages.Exit
 	// parent is the supervisor that spawned it, and watchers wait for its exit.
 	parent   *supervisor
 	watchers []func()
@@ -74,7 +76,7 @@ func (m *Machine) add(p *program) *program {
 func (m *Machine) fork(l spec.Launch, unit string, conduct Conduct) *program {
 	return m.add(&program{
 		Program: fact.Program{Task: l.RuntimeID, Agent: l.Agent, Kind: l.Kind},
-		leader:  m.newProcess(), unit: unit, conduct: conduct, gated: true, harness: l.Generated && l.Kind == spec.PTY,
+		leader:  m.newProcess(), unit: unit, mark: markOf(l), conduct: conduct, gated: true, harness: l.Generated && l.Kind == spec.PTY,
 	})
 }
 
@@ -89,9 +91,12 @@ func (m *Machine) newUnit(id spec.RuntimeID) string {
 // exec starts the task's program in its process.
 func (m *Machine) exec(p *program, unattended bool) {
 	c := p.conduct
-	p.gated, p.running, p.straggler, p.daemon = false, true, c.Straggler, c.Daemon && p.unit != ""
+	p.gated, p.running, p.straggler = false, true, c.Straggler
 	m.latest[p.Task] = p
 	m.Note(fact.Launched{Program: p.Program, Unattended: unattended})
+	if c.Daemon && (p.Kind == spec.Exec || !m.Foreign) { // Another pty gives no mark.
+		m.detach(p)
+	}
 	if c.Lifetime > 0 {
 		m.After(c.Lifetime, func() { m.end(p, c.Exit) })
 	}
@@ -120,6 +125,7 @@ func (m *Machine) end(p *program, exit messages.Exit) {
 	}
 	p.watchers = nil
 	switch {
+	case p.Task == "":
 	case !p.straggler && ran:
 		m.emptied(p)
 	case p.session.held():
@@ -138,6 +144,7 @@ func (m *Machine) endStraggler(p *program) {
 func (m *Machine) emptied(p *program) {
 	m.Note(fact.Emptied{Program: p.Program})
 	if p.session.held() {
+		m.endDaemons(p)
 		m.recordExit(p.session)
 	}
 }
@@ -164,7 +171,8 @@ func (m *Machine) powerOff(p *program) {
 	if p.Task == "" {
 		p.gated, p.straggler = false, false
 	}
-	p.watchers, p.daemon = nil, false
+	p.watchers = nil
+	m.endDaemons(p)
 	m.endStraggler(p)
 	m.end(p, messages.Exit{})
 }
@@ -203,11 +211,4 @@ func (m *Machine) ReusePID(id spec.RuntimeID, leaderless bool, lifetime time.Dur
 		p.gated, p.straggler = false, false
 		m.Note(fact.Remark(p.String() + " ends"))
 	})
-}
-
-func (t *processes) inUnit(unit string) *program {
-	if i := slices.IndexFunc(t.programs, func(p *program) bool { return p.unit == unit }); unit != "" && i >= 0 {
-		return t.programs[i]
-	}
-	return nil
 }

@@ -75,6 +75,7 @@ func (m *Machine) start(command fact.Command, plan actors.Plan) {
 	s := &supervisor{machine: m, command: command, fs: m.Disk.Process("st2"), started: m.Now()}
 	m.supervisor = s
 	m.Note(fact.Began{Command: command})
+	m.nameHost()
 	s.self = m.newProcess()
 	if command == fact.Up && !s.takeCharge() {
 		m.tend()

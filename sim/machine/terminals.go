@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"syscall"
@@ -9,11 +10,13 @@ import (
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/effects"
 	"github.com/st2/st2/internal/daemon/store/records"
+	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/sim/fact"
 )
 
 const (
+	ptyRoot = Catalog + "/pty"
 	// holderGrace is how long a holder waits after SIGTERM before it kills.
 	holderGrace = 6 * time.Second
 	// holderLinger is how long an ended session without the keep tag stays listed.
@@ -50,6 +53,8 @@ func (m *Machine) hold(l spec.Launch, unit string, conduct Conduct, unattended b
 		ID: l.RuntimeID, Status: effects.SessionRunning, Holder: holder, Child: p.leader,
 		CreatedAt: m.Wall().Format(records.TimeLayout), DisplayName: l.DisplayName, Tags: map[string]string{},
 	}}
+	p.session.Token, p.session.Catalog, p.session.Host = fmt.Sprint(holder), l.Catalog, l.Host
+	p.mark = proc.Mark{Generation: p.session.Token, Session: string(l.RuntimeID), Root: ptyRoot, Catalog: l.Catalog}
 	for _, tag := range l.SessionTags() {
 		p.session.Tags[tag.Key] = tag.Value
 	}
@@ -96,7 +101,7 @@ func (m *Machine) vanish(s *session) {
 
 // KillHolder kills the holder of a PTY task, if it has one.
 func (m *Machine) KillHolder(id spec.RuntimeID) {
-	if s := m.sessions[id]; s.held() {
+	if s := m.sessions[id]; s.held() && s.Catalog != neighbour {
 		m.vanish(s)
 	}
 }

@@ -48,6 +48,11 @@ func (p *Performer) spawnGate(t messages.Target) error {
 	if err := p.fs.Mkdir(filepath.Dir(log), 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
+	origin := p.origin(launch, "")
+	if _, disowned := launch.Env.Get(spec.EnvLaunch); !disowned {
+		launch.Env.Set(spec.EnvLaunch, p.newMark(t.ID))
+	}
+	mark, _ := launch.Env.Get(spec.EnvLaunch)
 	// The process can end before Spawn has returned its name.
 	var named sync.Mutex
 	var gen messages.Generation
@@ -62,14 +67,15 @@ func (p *Performer) spawnGate(t messages.Target) error {
 		return err
 	}
 	group := gate.Group()
+	origin.Unit = group.Unit
 	record := records.Exec{
 		PID: group.Leader.PID, Start: group.Leader.Start, Boot: group.Leader.Boot, Catalog: p.Scope.Catalog,
-		CreatedAt: p.Bus.Now().UTC().Format(records.TimeLayout), Origin: p.origin(launch, group.Unit),
+		CreatedAt: p.Bus.Now().UTC().Format(records.TimeLayout), Mark: mark, Origin: origin,
 	}
 	gen = record.Generation(t.ID)
 	// Until it runs, it is as if its record had been cleared: no exit to account for.
 	p.remember(gen, func(m *memory) {
-		m.group, m.record = group, record
+		m.group, m.record, m.leavesDaemons = group, record, t.Task.LeaveDaemons
 		m.watched, m.unreaped, m.cleared = true, true, true
 	})
 	p.mu.Lock()
@@ -123,6 +129,7 @@ func (p *Performer) openGate(t messages.Target) (messages.Message, error) {
 	}
 	gen := held.record.Generation(t.ID)
 	p.amend(gen, func(m *memory) { m.witnessed, m.cleared = true, false })
+	_ = p.Records.UnmarkCleared(t.ID) // It matters only if the record is lost.
 	return messages.Launched{Generation: gen}, nil
 }
 
@@ -148,6 +155,7 @@ func (p *Performer) startTerminal(t messages.Target) (messages.Message, error) {
 	gen := session.Generation()
 	p.remember(gen, func(m *memory) {
 		m.session, m.group, m.witnessed = &session, Group{Leader: session.Child, Unit: unit}, true
+		m.leavesDaemons = t.Task.LeaveDaemons
 	})
 	_ = p.Records.BindTerminal(gen) // Without it, only the drift is unknown.
 	if holder, child := session.Holder, session.Child; holder.Start != 0 {
@@ -165,6 +173,9 @@ func (p *Performer) startTerminal(t messages.Target) (messages.Message, error) {
 func (p *Performer) clearRecord(e messages.ClearRecord) error {
 	gen, id := e.Generation, e.Generation.Task
 	var err error
+	if gen.Kind == spec.Exec || p.recall(id).session.Status == SessionVanished {
+		_ = p.Records.MarkCleared(id) // A full disk must not hold up a relaunch.
+	}
 	if log := LogPath(p.Scope.Catalog, id); gen.Kind == spec.PTY {
 		err = p.current().terminals.Remove(*p.recall(id).session)
 		if err == nil && !e.Relaunch {

@@ -1,7 +1,9 @@
 package effects
 
 import (
+	"cmp"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/st2/st2/catalog"
@@ -9,6 +11,7 @@ import (
 	"github.com/st2/st2/internal/daemon/store/records"
 	"github.com/st2/st2/internal/sys/environ"
 	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/messages"
 )
 
@@ -32,7 +35,9 @@ func (s survey) lostRecord(t messages.Target) (r records.Exec, found bool, err e
 	if m := s.recall(t.ID); m.generation.Kind == spec.Exec && m.witnessed && !m.emptied && !m.cleared {
 		r, found = m.record, true
 	} else if t.Agent != nil {
-		r, found, err = s.recordFromLog(t)
+		if r, found, err = s.recordFromLog(t); !found && err == nil && !m.generation.Exists() {
+			r, found, err = s.recordFromMark(t)
+		}
 	}
 	if found && !s.ReadOnly {
 		_ = s.Records.WriteExec(t.ID, r) // Our memory serves until this works.
@@ -55,8 +60,69 @@ func (s survey) recordFromLog(t messages.Target) (r records.Exec, found bool, er
 			return records.Exec{
 				PID: w.Leader.PID, Start: w.Leader.Start, Boot: w.Leader.Boot, Catalog: s.Scope.Catalog,
 				CreatedAt: w.Started.UTC().Format(records.TimeLayout), Origin: records.Origin{Agent: t.Agent.ID},
+				Mark: proc.MarkIn(w.Env).Launch,
 			}, true, nil
 		}
 	}
 	return r, false, err
+}
+
+// unrecorded is the scope's marked processes as one scan found them. That serves
+// for a whole run, which remembers all that is launched after it.
+type unrecorded struct {
+	sync.Mutex
+	byTask map[spec.RuntimeID][]Member
+}
+
+func (p *Performer) marked(id spec.RuntimeID) ([]Member, error) {
+	u := &p.unrecorded
+	u.Lock()
+	defer u.Unlock()
+	if u.byTask == nil {
+		members, err := p.Kernel.Members(func(int) bool { return false })
+		if err != nil {
+			return nil, err
+		}
+		slices.SortStableFunc(members, func(a, b Member) int { return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.PID, b.PID)) })
+		u.byTask = map[spec.RuntimeID][]Member{}
+		for _, m := range members {
+			if task, ours := p.markedTask(m.Mark); ours {
+				u.byTask[task] = append(u.byTask[task], m)
+			}
+		}
+	}
+	return u.byTask[id], nil
+}
+
+// recordFromMark knows a task by its environment alone, wherever its output goes.
+// It is the session of the oldest process of its latest launch.
+func (s survey) recordFromMark(t messages.Target) (r records.Exec, found bool, err error) {
+	if t.Task.Kind != spec.Exec {
+		return r, false, nil
+	}
+	if cleared, err := s.Records.Cleared(t.ID); cleared || err != nil {
+		return r, false, err
+	}
+	members, err := s.marked(t.ID)
+	if len(members) == 0 {
+		return r, false, err
+	}
+	var first Member
+	launches := map[proc.Mark]bool{}
+	for _, m := range members {
+		if !launches[m.Mark] {
+			first, launches[m.Mark] = m, true
+		}
+	}
+	if presence, err := s.Kernel.Probe(first.Process); presence != Present {
+		return r, false, err
+	}
+	leader, started, found, err := s.Kernel.Identify(first.Session)
+	if !found {
+		leader, started = Process{Boot: first.Boot, PID: first.Session}, s.Bus.Now()
+	}
+	return records.Exec{
+		PID: leader.PID, Start: leader.Start, Boot: leader.Boot, Catalog: s.Scope.Catalog, Mark: first.Mark.Launch,
+		CreatedAt: started.UTC().Format(records.TimeLayout), Origin: records.Origin{Agent: t.Agent.ID},
+	}, err == nil, err
 }

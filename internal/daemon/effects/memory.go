@@ -22,6 +22,10 @@ type memory struct {
 	// witnessed: it was seen alive. emptied: its group was seen to be gone.
 	witnessed, emptied bool
 	watched, stopAsked bool
+	// scans is how many scans of the processes are too old to show what it has left.
+	scans uint64
+	// foreign means that it is another catalog's.
+	foreign, leavesDaemons bool
 	// inTeardown means that this run has recorded its stop along with the fleet's.
 	inTeardown bool
 	// unreaped means that it is our child, and its status has yet to come.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/store/records"
+	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/messages"
 )
 
@@ -24,10 +25,12 @@ type survey struct {
 	listed   map[spec.RuntimeID]Session
 	tornDown records.Teardown
 	writers  logWriters
+	// halt means that the tasks are only to be stopped.
+	halt bool
 }
 
 func (p *Performer) observe(e messages.Observe) messages.Observed {
-	s := survey{Performer: p, view: p.current(), writers: p.findLogWriters()}
+	s := survey{Performer: p, view: p.current(), writers: p.findLogWriters(), halt: e.Halt}
 	s.tornDown, _ = p.Records.Teardown() // At worst a stop is reported as a crash.
 	if !s.terminals.Direct() {
 		sessions, err := s.terminals.List()
@@ -46,13 +49,14 @@ func (p *Performer) observe(e messages.Observe) messages.Observed {
 	p.Each(len(e.Targets), func(i int) { result.Targets[i] = s.target(e.Targets[i]) })
 	owned := map[spec.AgentID][]messages.Observation{}
 	if e.Strays {
-		if err := s.strays(&result, owned); err != nil {
+		if err := s.strays(e, &result, owned); err != nil {
 			return messages.Observed{Err: "cannot list the process records: " + err.Error()}
 		}
 	}
 	for _, h := range e.Handovers {
 		result.Handovers = append(result.Handovers, s.handover(h, owned[h.Leaving]))
 	}
+	result.Unswept = len(p.unswept()) > 0
 	if e.Halt {
 		p.markTeardown(result.Targets)
 	}
@@ -102,16 +106,12 @@ func (s survey) declaredHere(id spec.RuntimeID) bool {
 
 // strays observes the live tasks of this scope that nothing here declares, and
 // adds to owned all of them that are not proved gone.
-func (s survey) strays(result *messages.Observed, owned map[spec.AgentID][]messages.Observation) error {
-	execs, execErr := s.Records.ExecIDs()
-	terminals, err := s.Records.TerminalIDs()
-	if err := cmp.Or(execErr, err); err != nil {
+func (s survey) strays(e messages.Observe, result *messages.Observed, owned map[spec.AgentID][]messages.Observation) error {
+	ids, err := s.strayIDs(e)
+	if err != nil {
 		return err
 	}
-	for _, id := range slices.Compact(slices.Sorted(slices.Values(append(execs, terminals...)))) {
-		if s.declaredHere(id) {
-			continue
-		}
+	for _, id := range ids {
 		for _, look := range []func(messages.Target) messages.Observation{s.ownExec, s.ownTerminal} {
 			if seen := look(messages.Target{ID: id}); seen.Life == messages.Alive || seen.Life == messages.Lingering {
 				seen = s.complete(id, seen)
@@ -119,11 +119,28 @@ func (s survey) strays(result *messages.Observed, owned map[spec.AgentID][]messa
 				break
 			} else if seen.Life == messages.Unproven {
 				owned[seen.Owner] = append(owned[seen.Owner], seen)
+				result.Doubted = append(result.Doubted, seen.Owner)
 				result.Doubts = append(result.Doubts, fmt.Sprintf("cannot tell whether %s runs: %s", id, seen.Reason))
 			}
 		}
 	}
 	return nil
+}
+
+func (s survey) strayIDs(e messages.Observe) ([]spec.RuntimeID, error) {
+	execs, execErr := s.Records.ExecIDs()
+	terminals, err := s.Records.TerminalIDs()
+	covered := s.declaredHere
+	if e.Whole {
+		targets := make(map[spec.RuntimeID]bool, len(e.Targets))
+		for _, t := range e.Targets {
+			targets[t.ID] = true
+		}
+		covered = func(id spec.RuntimeID) bool { return targets[id] }
+		terminals = append(terminals, s.rootIDs()...)
+	}
+	ids := slices.DeleteFunc(append(execs, terminals...), covered)
+	return slices.Compact(slices.Sorted(slices.Values(ids))), cmp.Or(execErr, err)
 }
 
 func unproven(gen messages.Generation, format string, args ...any) messages.Observation {
@@ -169,17 +186,34 @@ func (s survey) recorded(t messages.Target, r records.Exec, found bool, err erro
 			return seen
 		}
 	}
-	m := s.remember(gen, func(m *memory) { m.record, m.group = r, Group{Leader: leader, Unit: r.Unit} })
+	m := s.remember(gen, func(m *memory) {
+		m.record, m.group = r, Group{Leader: leader, Unit: r.Unit}
+		m.foreign, m.leavesDaemons = r.Catalog != "" && r.Catalog != s.Scope.Catalog, r.Mark == spec.NoLaunch
+	})
 	seen := s.processes(t, m)
-	if r.Catalog != "" && r.Catalog != s.Scope.Catalog {
-		if seen.Life != messages.Dead {
-			return unproven(gen, "a task with this ID runs for the catalog %s, as PID %d; stop it, or give this one another id", r.Catalog, r.PID)
-		}
-		seen.StopAsked = true // Its end is no fault of ours.
-	} else if r.Catalog != "" {
+	if m.foreign {
+		return s.ofAnother(r.Catalog, seen)
+	}
+	if r.Catalog != "" {
 		seen.Owner = r.Agent
 	}
 	return seen
+}
+
+// ofAnother is what to make of a record that names another catalog.
+func (s survey) ofAnother(catalog string, seen messages.Observation) messages.Observation {
+	if seen.Life == messages.Dead {
+		seen.StopAsked, seen.Owner = true, "" // Its end is no fault of ours.
+		return seen
+	}
+	gen := seen.Generation
+	switch there, err := fsys.Exists(s.fs, catalog); {
+	case !there && err == nil:
+		return unproven(gen, "it runs as PID %d for the catalog %s, which is gone; if this is that catalog, move it back", gen.PID, catalog)
+	case s.halt:
+		return absent
+	}
+	return unproven(gen, "a task with this ID runs for the catalog %s, as PID %d; stop it, or give this one another id", catalog, gen.PID)
 }
 
 // identify finds the process behind a bare PID, which is believed only if it
@@ -226,13 +260,7 @@ func (s survey) processes(t messages.Target, m memory) messages.Observation {
 			}
 		}
 		// A PID is not reused while its group has members.
-		s.amend(gen, func(m *memory) { m.emptied = true })
-	}
-	// What has left the group never blocks a relaunch, but a stop takes it too.
-	if group.Unit != "" && t.Agent != nil && t.Agent.Desired.State != spec.Running {
-		if left, _ := s.Kernel.Remains(Group{Unit: group.Unit}); left {
-			seen.Life = messages.Lingering
-		}
+		s.emptied(gen)
 	}
 	return seen
 }
@@ -240,17 +268,17 @@ func (s survey) processes(t messages.Target, m memory) messages.Observation {
 // remains observes a group whose leader has ended. Its number may since have
 // served a stranger's group, so it is ours only if we saw it or it carries our marks.
 func (s survey) remains(t messages.Target, m memory) messages.Observation {
-	gen, group := m.generation, Group{Leader: m.group.Leader}
-	switch left, err := s.Kernel.Remains(group); {
+	gen, leader := m.generation, m.group.Leader
+	switch left, err := s.Kernel.Remains(leader); {
 	case err != nil:
 		return unproven(gen, "%v", err)
 	case !left:
 		return messages.Observation{Life: messages.Dead, Generation: gen}
-	case m.witnessed || s.Kernel.Inherits(group, s.marks(t, m)):
+	case m.witnessed || s.Kernel.Inherits(leader, s.marks(t, m)):
 		s.amend(gen, func(m *memory) { m.witnessed = true })
 		return messages.Observation{Life: messages.Lingering, Generation: gen}
 	}
-	return unproven(gen, "process group %d still has members, which may or may not be the task's", group.Leader.PID)
+	return unproven(gen, "process group %d still has members, which may or may not be the task's", leader.PID)
 }
 
 func (s survey) marks(t messages.Target, m memory) []string {

@@ -2,6 +2,7 @@ package effects
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/messages"
@@ -14,10 +15,34 @@ func (s Session) Generation() messages.Generation {
 
 // ownTerminal is terminal for a task that may not be ours to look at.
 func (s survey) ownTerminal(t messages.Target) messages.Observation {
-	if _, noted, err := s.Records.Terminal(t.ID); !noted && err == nil {
+	if _, noted, err := s.Records.Terminal(t.ID); !noted && err == nil && !s.launchedHere(t.ID) {
 		return absent
 	}
-	return s.terminal(t)
+	seen := s.terminal(t)
+	if s.recall(t.ID).foreign {
+		return absent
+	}
+	return seen
+}
+
+// rootIDs lists the sessions of the PTY root, whose notes may have been deleted.
+func (s survey) rootIDs() (ids []spec.RuntimeID) {
+	entries, _ := s.fs.ReadDir(s.context.PTYRoot) // A root that cannot be read makes each noted task unproven.
+	for _, e := range entries {
+		if id, ok := strings.CutSuffix(e.Name, ".json"); ok {
+			ids = append(ids, spec.RuntimeID(id))
+		}
+	}
+	return ids
+}
+
+// launchedHere reports a session whose own record names this scope. Only a teardown asks.
+func (s survey) launchedHere(id spec.RuntimeID) bool {
+	if !s.halt {
+		return false
+	}
+	session, _ := s.terminals.Get(id)
+	return session.Catalog == s.Scope.Catalog && session.Host == s.Scope.Host
 }
 
 func (s survey) terminal(t messages.Target) messages.Observation {
@@ -60,9 +85,28 @@ func (s survey) terminal(t messages.Target) messages.Observation {
 		m.session, m.group = &session, Group{Leader: session.Child, Unit: note.Unit}
 		m.record.Agent = note.Agent
 		m.witnessed = m.witnessed || session.Status == SessionRunning
-		// The holder records an exit only once it has emptied the child's group.
-		m.emptied = m.emptied || session.Status == SessionExited || session.Status == SessionVanished && session.Child.PID == 0
+		m.foreign, m.leavesDaemons = s.foreign(t, session), m.leavesDaemons || t.Task != nil && t.Task.LeaveDaemons
 	})
+	// The holder records an exit only once it has emptied the child's group.
+	if session.Status == SessionExited || session.Status == SessionVanished && session.Child.PID == 0 {
+		m = s.emptied(gen)
+	}
+	seen := s.session(t, m)
+	if seen.Owner = note.Agent; m.foreign {
+		return s.ofAnother(session.Catalog, seen)
+	}
+	return seen
+}
+
+// foreign reports another catalog's session, which only `adopt-only` may take, and no teardown.
+func (s survey) foreign(t messages.Target, session Session) bool {
+	borrowed := t.Task != nil && t.Task.Lifecycle == spec.AdoptOnly && !s.halt
+	return session.Catalog != "" && session.Catalog != s.Scope.Catalog && !borrowed
+}
+
+// session observes the session in m.
+func (s survey) session(t messages.Target, m memory) messages.Observation {
+	gen, session := m.generation, *m.session
 	var seen messages.Observation
 	switch session.Status {
 	case SessionRunning:
@@ -76,7 +120,6 @@ func (s survey) terminal(t messages.Target) messages.Observation {
 	default:
 		seen = unproven(gen, "%s", cmp.Or(session.Problem, "pty gives its status as "+string(session.Status)))
 	}
-	seen.Owner = note.Agent
 	return seen
 }
 

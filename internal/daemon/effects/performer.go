@@ -56,6 +56,10 @@ type Performer struct {
 	registry *hosts.Registry
 	bindings bindings
 	watches  atomic.Int64
+	sweeper  sweeper
+	// markPrefix starts the mark of each of the scope's launches.
+	markPrefix string
+	unrecorded unrecorded
 
 	mu sync.Mutex
 	// view is replaced by each OpenPass.
@@ -63,6 +67,7 @@ type Performer struct {
 	unlock fsys.Unlock
 	tasks  map[spec.RuntimeID]*memory
 	gates  map[spec.RuntimeID]*heldGate
+	ended  []endedLaunch
 	// booting holds when each harness was launched.
 	booting map[spec.AgentID]time.Time
 	// patched is the last session patched through a foreign pty.
@@ -83,6 +88,8 @@ func New(c Config) *Performer {
 	return &Performer{
 		Config: c, fs: c.Bus.FS, faults: faults.Open(c.Bus, c.Scope), registry: hosts.NewRegistry(c.Bus.FS, c.Scope),
 		tasks: map[spec.RuntimeID]*memory{}, gates: map[spec.RuntimeID]*heldGate{}, booting: map[spec.AgentID]time.Time{},
+		markPrefix: c.Scope.Digest()[:16],
+		sweeper:    sweeper{asked: map[Process]spec.RuntimeID{}, since: map[spec.RuntimeID]messages.Instant{}},
 	}
 }
 
@@ -127,6 +134,8 @@ func (p *Performer) Do(ctx context.Context, e messages.Effect) messages.Message 
 		return done(p.withdrawStop(e.Generation))
 	case messages.CheckGone:
 		return messages.Checked{Generation: e.Generation, Gone: p.checkGone(e)}
+	case messages.Sweep:
+		return p.sweep(e)
 	case messages.WatchExit:
 		p.watch(e.Generation)
 		return nil

@@ -19,7 +19,10 @@ func (p *Performer) askToStop(gen messages.Generation) error {
 	if gen.Kind == spec.PTY && m.session.Status == SessionRunning {
 		return p.current().terminals.Stop(*m.session)
 	}
-	return p.Kernel.Signal(m.reach(), false)
+	if m.emptied {
+		return nil // The number of a group that was seen empty is free for others.
+	}
+	return p.Kernel.Signal(m.group.Leader, false)
 }
 
 // markTeardown records the stop of all that runs. If it cannot, each stop records itself.
@@ -56,22 +59,13 @@ func (p *Performer) endTeardown() error {
 	return p.Records.EndTeardown()
 }
 
-// reach is what a signal may be sent to: never a group once seen empty, whose
-// number is free for others.
-func (m memory) reach() Group {
-	if m.emptied {
-		return Group{Unit: m.group.Unit}
-	}
-	return m.group
-}
-
 func (p *Performer) withdrawStop(gen messages.Generation) error {
 	p.amend(gen, func(m *memory) { m.stopAsked = false })
 	return p.Records.UnmarkStop(gen.Task)
 }
 
 // checkGone reports whether a stop is complete: the holder has ended, the
-// group is empty, and so is the scope.
+// group is empty, and with Sweep nothing is left outside it.
 func (p *Performer) checkGone(e messages.CheckGone) bool {
 	gen := e.Generation
 	m := p.recall(gen.Task)
@@ -83,28 +77,20 @@ func (p *Performer) checkGone(e messages.CheckGone) bool {
 		session, found := terminals.Get(gen.Task)
 		if found && session.Generation() == gen && session.Status != SessionExited && session.Status != SessionVanished {
 			if e.Kill {
-				_ = p.Kernel.Signal(Group{Leader: session.Child}, true)
-				_ = p.Kernel.Signal(Group{Leader: session.Holder}, true)
+				_ = p.Kernel.Signal(session.Child, true)
+				_ = p.Kernel.Signal(session.Holder, true)
 			}
 			return false
 		}
 	}
 	if !m.emptied && !p.groupGone(m.group.Leader) {
 		if e.Kill {
-			_ = p.Kernel.Signal(m.group, true) // The next check tells whether it worked.
+			_ = p.Kernel.Signal(m.group.Leader, true) // The next check tells whether it worked.
 		}
 		return false
 	}
-	p.amend(gen, func(m *memory) { m.emptied = true })
-	if m.group.Unit == "" {
-		return true
-	}
-	scope := Group{Unit: m.group.Unit}
-	left, err := p.Kernel.Remains(scope)
-	if left {
-		_ = p.Kernel.Signal(scope, e.Kill)
-	}
-	return err == nil && !left
+	m = p.emptied(gen)
+	return !e.Sweep || p.sweptAway(m, e.Kill)
 }
 
 func (p *Performer) groupGone(leader Process) bool {
@@ -115,6 +101,6 @@ func (p *Performer) groupGone(leader Process) bool {
 	if err != nil || presence != Gone {
 		return err == nil && presence == Reused
 	}
-	left, err := p.Kernel.Remains(Group{Leader: leader})
+	left, err := p.Kernel.Remains(leader)
 	return err == nil && !left
 }

@@ -52,11 +52,12 @@ func (p *Performer) capLogs(running []messages.Target) error {
 }
 
 func (p *Performer) forgetUndeclared() {
+	unswept := p.unswept()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for id, m := range p.tasks {
 		// A file may only be unreadable for now, so an exit's status stays as long as its record.
-		if (m.cleared || m.emptied && !m.exit.Known) && len(p.view.fleet.WithRuntimeID(id)) == 0 {
+		if (m.cleared || m.emptied && !m.exit.Known) && !unswept[id] && len(p.view.fleet.WithRuntimeID(id)) == 0 {
 			delete(p.tasks, id)
 		}
 	}

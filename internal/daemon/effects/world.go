@@ -44,11 +44,15 @@ type Kernel interface {
 	// Identify finds the process that has a PID now, and when it started.
 	Identify(pid int) (p Process, started time.Time, found bool, err error)
 	// Remains reports whether any process is left in a group whose leader is Gone.
-	Remains(Group) (bool, error)
+	Remains(leader Process) (bool, error)
 	// Inherits reports whether those processes carry these environment entries.
-	Inherits(g Group, env []string) bool
+	Inherits(leader Process, env []string) bool
 	// Signal sends the group SIGTERM, or with kill SIGKILL, unless its leader is Reused.
-	Signal(g Group, kill bool) error
+	Signal(leader Process, kill bool) error
+	// Members lists the other processes, but for those in the sessions that known names.
+	Members(known func(session int) bool) ([]Member, error)
+	// SignalOne is Signal for a single process.
+	SignalOne(p Process, kill bool) error
 	// Watch calls exited when a process that is not our child ends.
 	Watch(p Process, exited func()) error
 	// Shell runs a bounded helper.
@@ -60,6 +64,14 @@ type Kernel interface {
 	LogWriters(dir string) ([]LogWriter, error)
 	// Secrets reads the values in these env files.
 	Secrets(envFiles []string) (proc.Secrets, error)
+}
+
+// Member is a live process, with all that tells whose it is.
+type Member struct {
+	Process
+	Session int
+	Mark    proc.Mark
+	Unit    string
 }
 
 // LogWriter is a process whose standard output or error is a task's log.
@@ -104,6 +116,9 @@ type Session struct {
 	CreatedAt string
 	// Token is the implementation's own name for the generation.
 	Token string
+	// Catalog is the one that launched it, or empty if a person did. Host may be unknown.
+	Catalog string
+	Host    spec.Host
 	// Version is the holder's, if it tells.
 	Version string
 	Exit    messages.Exit

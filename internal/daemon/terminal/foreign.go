@@ -16,6 +16,7 @@ import (
 	"github.com/st2/st2/internal/sys/environ"
 	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/messages"
+	"github.com/st2/st2/ptyd/store"
 )
 
 const (
@@ -83,6 +84,9 @@ func (f foreign) List() ([]effects.Session, error) {
 		sessions[i] = effects.Session{
 			ID: r.Name, Status: r.Status, Holder: effects.Process{PID: r.PID},
 			CreatedAt: r.CreatedAt, DisplayName: r.DisplayName, Tags: r.Tags,
+		}
+		if record, err := store.Root(f.root).Read(string(r.Name)); err == nil { // The listing does not say whose it is.
+			sessions[i].Catalog, sessions[i].Host = launchedBy(record.Definition)
 		}
 		if r.ExitCode != nil {
 			sessions[i].Exit = messages.Exit{Known: true, Code: *r.ExitCode}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"strings"
 	"syscall"
 
@@ -32,6 +33,7 @@ func describe(s store.Session) effects.Session {
 		Child:     effects.Process{Boot: s.BootID, PID: s.ChildPID, Start: s.ChildStart},
 		CreatedAt: s.CreatedAt, Token: s.Generation, Version: s.HolderVersion, Killed: s.Killed, DisplayName: s.DisplayName, Tags: s.Tags,
 	}
+	out.Catalog, out.Host = launchedBy(s.Definition)
 	if s.Status == store.Vanished && s.ChildPID == 0 && s.Generation != "" {
 		if left := proc.Carrying(s.Mark()); len(left) > 0 {
 			out.Survivor = left[0].PID
@@ -44,6 +46,19 @@ func describe(s store.Session) effects.Session {
 		out.Exit = messages.Exit{Known: true, Code: *s.ExitCode}
 	}
 	return out
+}
+
+// launchedBy returns the catalog that launched a session. Where the record has no
+// owner, the variables that st2 gives to every task tell.
+func launchedBy(d store.Definition) (catalog string, host spec.Host) {
+	if name, escaped, ok := strings.Cut(d.Owner, "/"); ok {
+		catalog, _ = url.PathUnescape(escaped) // JSON would spoil a path that is not UTF-8.
+		return catalog, spec.Host(name)
+	}
+	if catalog := d.ExtraEnv[spec.EnvCatalog]; strings.HasPrefix(d.ExtraEnv[spec.EnvDeclaration], catalog+"/") {
+		return catalog, ""
+	}
+	return "", ""
 }
 
 func (n native) List() ([]effects.Session, error) {
@@ -73,7 +88,7 @@ func (n native) Start(l spec.Launch, unit string) (effects.Session, error) {
 		ID: string(l.RuntimeID), Inherit: environ.ForTask(string(n.client.Root)),
 		Definition: store.Definition{
 			Program: l.Argv[0], Args: l.Argv[1:], Cwd: l.Dir, Tags: asMap(l.SessionTags()), DisplayName: l.DisplayName,
-			ExtraEnv: asMap(l.Env), UnsetEnv: l.Unset, EnvFiles: l.EnvFiles, EndGroup: true,
+			ExtraEnv: asMap(l.Env), UnsetEnv: l.Unset, EnvFiles: l.EnvFiles, EndGroup: true, Owner: string(l.Host) + "/" + url.PathEscape(l.Catalog),
 		},
 		Holder: client.Holder{Path: n.path, Wrapper: n.wrapper(unit), Spawn: spawnHolder},
 	})

@@ -70,6 +70,10 @@ func Guard(leader ID, teardown Command) (*Guardian, error) {
 	g := &Guardian{pipe: ends[0], gone: make(chan Exit, 1)}
 	teardown.Argv, teardown.Stdin = argv, os.NewFile(uintptr(ends[1]), "guardian")
 	defer teardown.Stdin.Close()
+	if teardown.Env == nil {
+		teardown.Env = os.Environ()
+	}
+	teardown.Env = Disowned(teardown.Env) // The stop of the task that we run in must not cut its work short.
 	if _, err := Spawn(teardown, func(exit Exit) { g.gone <- exit }); err != nil {
 		_ = syscall.Close(g.pipe)
 		return nil, err

@@ -1,14 +1,11 @@
 package proc
 
 import (
-	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
-	"testing/fstest"
 )
 
 const envFile = "\uFEFF# note\r\nexport A = one two # note\r\n\tB='$x\\n#'\r\nC=\"line one\r\nsecret\\t\\\"\" # note\r\nD=\r\nE=a#b=c"
@@ -52,10 +49,16 @@ func TestCapLogUnderItsWriter(t *testing.T) {
 	}
 }
 
-func TestScopeMembers(t *testing.T) {
-	scope := fmt.Sprintf("user.slice/user-%[1]d.slice/user@%[1]d.service/app.slice/a.scope/", os.Getuid())
-	cgroups := fstest.MapFS{scope + "cgroup.procs": {Data: []byte("7\n0\n")}, scope + "sub/cgroup.procs": {Data: []byte("8\n")}}
-	if got := must(Unit("a.scope").members(cgroups)); !slices.Equal(got, []int{7, 8}) || len(must(Unit("b.scope").members(cgroups))) > 0 {
-		t.Error(got)
+func TestAProcessIsInTheScopeThatItsCgroupNames(t *testing.T) {
+	const manager = "/user.slice/user-1000.slice/user@1000.service"
+	for cgroups, want := range map[string]Unit{
+		"0::" + manager + "/app.slice/st2-a-7-1.scope\n":            "st2-a-7-1.scope",
+		"0::" + manager + "/app.slice/st2-a-7-1.scope/sub\n":        "st2-a-7-1.scope",
+		"2:cpu:/\n1:name=systemd:" + manager + "/st2-a-7-1.scope\n": "st2-a-7-1.scope",
+		"0::" + manager + "/app.slice/st2.service\n":                "",
+	} {
+		if got := unitIn(cgroups); got != want {
+			t.Errorf("%q is in %q, not %q", cgroups, want, got)
+		}
 	}
 }

@@ -40,6 +40,8 @@ type status struct {
 	parent, group int
 	start         uint64
 	dead, halted  bool
+	// kernel marks a thread of the kernel's own.
+	kernel bool
 }
 
 // examine is readStatus, with ErrGone only when that is proved.

@@ -1,6 +1,8 @@
 package proc
 
 import (
+	"bytes"
+	"encoding/binary"
 	"errors"
 	"os"
 	"strings"
@@ -61,3 +63,20 @@ func Cgroup(int) (string, error) { return "", errors.ErrUnsupported }
 
 // openPath is always empty: only libproc tells.
 func openPath(int, int) string { return "" }
+
+// startArgs is a process's arguments, each with a NUL after it. The kernel
+// gives their number, the program's path, padding, and then the arguments.
+func startArgs(pid int) []byte {
+	data, _ := unix.SysctlRaw("kern.procargs2", pid)
+	if len(data) < 4 {
+		return nil
+	}
+	_, rest, _ := bytes.Cut(data[4:], []byte{0})
+	words := bytes.SplitAfter(bytes.TrimLeft(rest, "\x00"), []byte{0})
+	return bytes.Join(words[:min(int(binary.NativeEndian.Uint32(data)), len(words))], nil)
+}
+
+// children is always empty: orphans go to launchd, so only their marks tell whose they are.
+func children(int) []int { return nil }
+
+func unitOf(int) Unit { return "" }

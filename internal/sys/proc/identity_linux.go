@@ -47,7 +47,8 @@ func readStatus(pid int) (status, error) {
 
 func parseStatus(stat []byte) (status, error) {
 	// Positions after the name, which can itself hold spaces and brackets.
-	const state, parent, group, threads, start = 0, 1, 2, 17, 19
+	const state, parent, group, flags, threads, start = 0, 1, 2, 6, 17, 19
+	const kernelThread = 0x200000 // PF_KTHREAD.
 	open, end := bytes.IndexByte(stat, '('), bytes.LastIndexByte(stat, ')')
 	fields := strings.SplitN(strings.TrimSpace(string(stat[end+1:])), " ", start+2)
 	if open < 0 || end < open || len(fields) <= start {
@@ -56,6 +57,8 @@ func parseStatus(stat []byte) (status, error) {
 	s := status{name: string(stat[open+1 : end]), halted: fields[state] == "T"}
 	// A process shows as a zombie once its first thread has ended, though others run.
 	s.dead = fields[state] == "X" || fields[state] == "Z" && (fields[threads] == "1" || fields[threads] == "0")
+	bits, _ := strconv.ParseUint(fields[flags], 10, 64)
+	s.kernel = bits&kernelThread != 0
 	var errs [3]error
 	s.parent, errs[0] = strconv.Atoi(fields[parent])
 	s.group, errs[1] = strconv.Atoi(fields[group])
@@ -108,4 +111,25 @@ func Cgroup(pid int) (string, error) {
 func openPath(pid, fd int) string {
 	path, _ := os.Readlink(procFile(pid, "fd/"+strconv.Itoa(fd)))
 	return path
+}
+
+// startArgs is a process's arguments, each with a NUL after it.
+func startArgs(pid int) []byte {
+	data, _ := os.ReadFile(procFile(pid, "cmdline"))
+	return data
+}
+
+// children lists a process's children. The kernel keeps a list for each thread.
+func children(pid int) (pids []int) {
+	threads, _ := os.ReadDir(procFile(pid, "task"))
+	for _, thread := range threads {
+		data, _ := os.ReadFile(procFile(pid, "task/"+thread.Name()+"/children"))
+		pids = append(pids, numbers(strings.Fields(string(data)))...)
+	}
+	return pids
+}
+
+func unitOf(pid int) Unit {
+	data, _ := os.ReadFile(procFile(pid, "cgroup"))
+	return unitIn(string(data))
 }

@@ -4,14 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/st2/st2/internal/sys/environ"
@@ -147,43 +144,12 @@ func lendBus(env []string, program string) (lent, restore []string) {
 	return lent, slices.Insert(restore, 0, "/usr/bin/env")
 }
 
-// Remains reports whether a process is left in the scope.
-func (u Unit) Remains() (bool, error) {
-	pids, err := u.members(os.DirFS(cgroupMount))
-	return len(pids) > 0, err
-}
-
-// Signal signals every process in the scope.
-func (u Unit) Signal(sig syscall.Signal) error {
-	pids, err := u.members(os.DirFS(cgroupMount))
-	for _, pid := range pids {
-		err = errors.Join(err, kill(pid, sig))
+// unitIn finds a task's scope in a process's list of cgroups, of either version.
+func unitIn(cgroups string) Unit {
+	for part := range strings.FieldsFuncSeq(cgroups, func(r rune) bool { return r == '/' || r == '\n' }) {
+		if strings.HasPrefix(part, "st2-") && strings.HasSuffix(part, ".scope") {
+			return Unit(part)
+		}
 	}
-	return err
-}
-
-const cgroupMount = "/sys/fs/cgroup"
-
-// members reads the scope's cgroup, which needs no helper and no bus.
-func (u Unit) members(cgroups fs.FS) (pids []int, err error) {
-	if u == "" {
-		return nil, nil
-	}
-	manager := fmt.Sprintf("user.slice/user-%[1]d.slice/user@%[1]d.service", os.Getuid())
-	// Hybrid hosts keep systemd's tree one level down, and old versions have no app.slice.
-	for _, parent := range []string{manager + "/app.slice", manager, "systemd/" + manager + "/app.slice", "systemd/" + manager} {
-		err = errors.Join(err, fs.WalkDir(cgroups, filepath.Join(parent, string(u)), func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.Name() == "cgroup.procs" {
-				var data []byte
-				data, err = fs.ReadFile(cgroups, path)
-				pids = append(pids, numbers(strings.Fields(string(data)))...)
-			}
-			if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENODEV) {
-				return nil // An empty scope is removed.
-			}
-			return err
-		}))
-	}
-	// A process in another PID namespace is listed as 0, which kill takes for our own group.
-	return slices.DeleteFunc(pids, func(pid int) bool { return pid <= 0 }), err
+	return ""
 }

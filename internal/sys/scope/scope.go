@@ -12,7 +12,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/sys/environ"
@@ -34,12 +33,17 @@ func NewScope(catalog string, host spec.Host) Scope {
 
 // SupervisorDir holds the scope's lock, parks and faults.
 func (s Scope) SupervisorDir() string {
+	return filepath.Join(s.State, "supervisors", "sha256-"+s.Digest())
+}
+
+// Digest names the catalog and host in hexadecimal.
+func (s Scope) Digest() string {
 	data := []byte("st2.supervisor-scope.v1")
 	for _, part := range []string{s.Catalog, string(s.Host)} {
 		data = append(binary.BigEndian.AppendUint64(data, uint64(len(part))), part...)
 	}
 	sum := sha256.Sum256(data)
-	return filepath.Join(s.State, "supervisors", "sha256-"+hex.EncodeToString(sum[:]))
+	return hex.EncodeToString(sum[:])
 }
 
 // HistoryDir holds what has happened to the catalog's agents on this machine.
@@ -98,14 +102,4 @@ func canonical(path string) (string, error) {
 	}
 	parent, err := canonical(filepath.Dir(path))
 	return filepath.Join(parent, filepath.Base(path)), err
-}
-
-// Host returns the named host, else this machine's name up to its first dot.
-func Host(named spec.Host) spec.Host {
-	if named != "" {
-		return named
-	}
-	name, _ := os.Hostname()
-	short, _, _ := strings.Cut(name, ".")
-	return spec.Host(cmp.Or(short, "localhost"))
 }

@@ -36,6 +36,8 @@ type Exec struct {
 	GenerationID messages.GenerationID `json:"generationId"`
 	Boot         string                `json:"bootId,omitempty"`
 	Catalog      string                `json:"catalog,omitempty"`
+	// Mark is the value by which its processes show in their environment.
+	Mark string `json:"mark,omitempty"`
 	Origin
 	// Written is set only for a bare PID, which has no start token.
 	Written time.Time `json:"-"`

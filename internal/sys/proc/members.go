@@ -1,0 +1,100 @@
+package proc
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// Member is a live process that we may signal, with all that tells whose it is.
+type Member struct {
+	ID      ID
+	Session int
+	// Mark is its own, or else that of its nearest ancestor who has one.
+	Mark Mark
+	// Unit is the task's scope that it is in.
+	Unit Unit
+}
+
+// Members lists the other processes, but for those in the sessions that known
+// names. Each of these costs one system call, so a large fleet adds little.
+func Members(known func(session int) bool) ([]Member, error) {
+	var members []Member
+	seen, index, parents := map[int]bool{os.Getpid(): true}, map[int]int{}, map[int]int{}
+	// The second round finds the child of a process that forked and died during the first.
+	for range 2 {
+		pids, err := listPIDs()
+		if err != nil {
+			return nil, fmt.Errorf("cannot list the processes: %w", err)
+		}
+		for _, pid := range pids {
+			if seen[pid] {
+				continue
+			}
+			seen[pid] = true
+			session, err := unix.Getsid(pid)
+			if err != nil || known(session) {
+				continue
+			}
+			if id, s, ok := signallable(pid); ok && !s.kernel {
+				index[pid], parents[pid] = len(members), s.parent
+				members = append(members, Member{ID: id, Session: session, Mark: markOf(pid), Unit: unitOf(pid)})
+			}
+		}
+	}
+	for i := range members {
+		m := &members[i]
+		for pid := m.ID.PID; m.Mark == (Mark{}); pid = parents[pid] {
+			// A parent is never younger, which rules out a reused number.
+			up, listed := index[parents[pid]]
+			if !listed || members[up].ID.Start > members[index[pid]].ID.Start {
+				break
+			}
+			m.Mark = members[up].Mark
+		}
+	}
+	return members, nil
+}
+
+func signallable(pid int) (ID, status, bool) {
+	if syscall.Kill(pid, 0) != nil {
+		return ID{}, status{}, false
+	}
+	s, err := readStatus(pid)
+	return ID{Boot: BootID(), PID: pid, Start: s.start}, s, err == nil && !s.dead
+}
+
+// Descendants lists the live processes below this one that come from a
+// terminal's generation. It leaves out each other launch, with all below that.
+func Descendants(generation string) []ID {
+	var found []ID
+	seen := map[int]bool{}
+	// A process that dies during the walk hands its children to us, so we look again.
+	for before := -1; before < len(seen); {
+		before = len(seen)
+		for todo := children(os.Getpid()); len(todo) > 0; todo = todo[1:] {
+			pid := todo[0]
+			if seen[pid] {
+				continue
+			}
+			seen[pid] = true
+			id, _, ok := signallable(pid)
+			if mark := markOf(pid); ok && (mark.Generation == generation || mark == Mark{} && !writesTaskLog(pid)) {
+				found, todo = append(found, id), append(todo, children(pid)...)
+			}
+		}
+		if len(found) > 0 {
+			break // The caller comes back until there is none.
+		}
+	}
+	return found
+}
+
+// writesTaskLog tells an exec task that has cleared or overwritten its environment.
+func writesTaskLog(pid int) bool {
+	logs := filepath.Dir(openPath(pid, syscall.Stdout))
+	return filepath.Base(logs) == "logs" && isFolder(filepath.Join(filepath.Dir(logs), ".st2"))
+}

@@ -1,0 +1,57 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/messages"
+	"github.com/st2/st2/sim/fact"
+)
+
+// ownership holds the processes that are easy to mistake or to miss.
+type ownership struct {
+	daemons []daemon
+	// neighbours holds the IDs under which another catalog runs a task.
+	neighbours []spec.RuntimeID
+}
+
+type daemon struct {
+	pid int
+	of  *generation
+}
+
+func (c *Checker) noteOwnership(f fact.Fact) {
+	switch f := f.(type) {
+	case fact.Detached:
+		c.daemons = append(c.daemons, daemon{f.Daemon, c.latest(f.Task)})
+	case fact.DaemonEnded:
+		c.daemons = slices.DeleteFunc(c.daemons, func(d daemon) bool { return d.pid == f.Daemon })
+	case fact.DaemonSignalled:
+		if g := c.latest(f.Task); g.Program == f.Program && g.running {
+			c.Fail(Undisturbed, "the daemon %d is signalled while %s runs", f.Daemon, g)
+		}
+	case fact.Neighbour:
+		if c.neighbours = slices.DeleteFunc(c.neighbours, func(id spec.RuntimeID) bool { return id == f.Task }); f.PID != 0 {
+			c.neighbours = append(c.neighbours, f.Task)
+		}
+	case fact.Heard:
+		if o, ok := f.Message.(messages.Outcome); ok && o.Verdict == messages.Adopted && slices.Contains(c.neighbours, o.ID) {
+			c.Fail(OwnTasks, "another catalog's %s is adopted", o.ID)
+		}
+	case fact.PowerCut:
+		c.neighbours = nil
+	case fact.Named:
+		if f.Host != c.Host {
+			c.Fail(OwnTasks, "st2 takes the host %s for %s", c.Host, f.Host)
+		}
+	}
+}
+
+// checkDaemons requires that none has outlived its launch, if its task is one of those that count.
+func (c *Checker) checkDaemons(when string, counts func(*generation) bool) {
+	for _, d := range c.daemons {
+		if !d.of.occupied && counts(d.of) {
+			c.Fail(NothingLeft, "%s, and the daemon %d of %s is still there", when, d.pid, d.of)
+		}
+	}
+}
