@@ -21,7 +21,7 @@ func TestEveryCommandsHelpHasAnExample(t *testing.T) {
 
 // withoutJSON are the commands that neither list nor report: they hand over another program's output or terminal, or say one word.
 var withoutJSON = []string{
-	"top", "attach", "logs", "pty", "shell", "ding", "completions", "driver", "pretrust",
+	"top", "attach", "logs", "pty", "shell", "ding", "completions", "driver",
 	"message archive", "context write", "context append", "service uninstall",
 }
 

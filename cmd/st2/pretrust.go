@@ -1,17 +1,15 @@
 package main
 
 import (
-	"fmt"
-
-	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/harness/setup"
-	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/ops"
+	"github.com/st2/st2/internal/view"
 )
 
 type pretrustCmd struct {
 	Dirs    []string      `arg:"" name:"dir" sep:"none" help:"A workspace."`
 	Harness []spec.Driver `enum:"claude,codex,pi" default:"claude,codex" help:"Whose settings to change: any of claude, codex and pi."`
+	jsonFlag
 	hostFlag
 }
 
@@ -23,26 +21,7 @@ func (*pretrustCmd) Help() string {
 }
 
 func (c *pretrustCmd) Run(g *globals) error {
-	var agents []*spec.Agent
-	var launches spec.Context
-	root, _ := g.catalog("") // A folder can be trusted before there is a catalog.
-	if snapshot, err := catalog.Load(fsys.OS{}, root, c.host()); root != "" && err == nil {
-		agents, launches = snapshot.Fleet.OnHost(c.host()), catalog.ProcessContext(root, snapshot.Settings)
-	}
-	for _, dir := range c.Dirs {
-		for _, driver := range c.Harness {
-			grants, err := setup.PretrustFor(driver, dir, agents, launches)
-			for _, grant := range grants {
-				verb := "already trusts"
-				if grant.Changed {
-					verb = "now trusts"
-				}
-				fmt.Printf("%s %s %s (%s)\n", driver, verb, grant.Dir, grant.File)
-			}
-			if err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	scope, _ := g.scope("", c.hostFlag) // A folder can be trusted before there is a catalog.
+	trusts, err := ops.Pretrust(scope, c.Dirs, c.Harness)
+	return showPartial(c.jsonFlag, trusts, len(trusts), err, view.Trusts)
 }

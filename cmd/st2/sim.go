@@ -51,7 +51,7 @@ func (c *simCmd) Run(g *globals) error {
 	// A run keeps little and discards much, so collecting often would double its cost.
 	debug.SetGCPercent(800)
 	steps, failure := batch.Run()
-	result := simResult{FirstSeed: batch.First, Runs: batch.Runs, Steps: uint64(steps)}
+	result := simResult{FirstSeed: batch.First, Runs: batch.Runs, Steps: steps}
 	switch {
 	case failure != nil:
 	case c.JSON:

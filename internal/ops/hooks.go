@@ -15,7 +15,7 @@ type HookSet struct {
 }
 
 func hookSet(dir string, err error) (HookSet, error) {
-	return HookSet{string(hooks.SetID()), dir, hooks.ReceiptPath(scope.Hooks())}, err
+	return HookSet{hooks.SetID(), dir, hooks.ReceiptPath(scope.Hooks())}, err
 }
 
 // InstallHooks installs the set and selects it: with replace, even over a newer one.

@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/st2/st2/internal/harness"
@@ -38,7 +39,7 @@ func (m Mail) Nudge(ctx context.Context, r NudgeRequest) (Nudged, error) {
 			return result, errors.Join(err, ctx.Err())
 		}
 		if failure := delivery.Nudge(m.room.Scope, to.ID); failure != nil {
-			err = errors.Join(err, failure)
+			err = errors.Join(err, fmt.Errorf("cannot nudge %s: %w", to.Address, failure))
 			continue
 		}
 		if result.Agents = append(result.Agents, to.Address); r.OnNudged != nil {

@@ -56,3 +56,14 @@ func Service(out, notes io.Writer, s ops.Service) {
 	fmt.Fprintf(out, "unit\t%s\ninstalled\ncatalog\t%s\nhost\t%s\npty-root\t%s\nmemory-max-mb\t%d\n", s.Unit, s.Catalog, s.Host, s.PTYRoot, s.MemoryMaxMB)
 	Warnings(notes, s.Warnings)
 }
+
+// Trusts writes a line for each harness and folder.
+func Trusts(out io.Writer, trusts []ops.Trust) {
+	for _, t := range trusts {
+		verb := "already trusts"
+		if t.Changed {
+			verb = "now trusts"
+		}
+		fmt.Fprintf(out, "%s %s %s (%s)\n", t.Harness, verb, t.Dir, t.File)
+	}
+}

@@ -42,10 +42,7 @@ func Poke(scope scope.Scope, agent spec.AgentID) bool {
 // Nudge makes the agent's courier lift the holds that a person can cure, such
 // as a login or a rate limit, and wake the agent even if it has no mail.
 func Nudge(scope scope.Scope, agent spec.AgentID) error {
-	if err := signal(scope, agent, nudgeByte); err != nil {
-		return fmt.Errorf("cannot nudge %s: %w", agent, err)
-	}
-	return nil
+	return signal(scope, agent, nudgeByte)
 }
 
 func signal(scope scope.Scope, agent spec.AgentID, b byte) error {

@@ -97,8 +97,8 @@ func (a *account) budget(s fleet.Standing) {
 	policy := a.agent.Spec.Restart
 	if policy.Mode == spec.Fail {
 		a.say("  It has %d of %d launches left; staying up for %s restores them, and without any it is parked.",
-			s.LaunchesLeft, max(policy.Attempts, 1), policy.Interval)
+			s.LaunchesLeft, max(policy.Attempts, 1), human.Exact(policy.Interval))
 		return
 	}
-	a.say("  It has %d of the %d launches left that any %s allows.", s.LaunchesLeft, max(policy.Attempts, 1), policy.Interval)
+	a.say("  It has %d of the %d launches left that any %s allows.", s.LaunchesLeft, max(policy.Attempts, 1), human.Exact(policy.Interval))
 }
