@@ -44,15 +44,17 @@ var statesOfASupervisedFleet = []inState{
 	{fleet.Unknown, lives, "", false},
 }
 
+func idOf(i int) string { return fmt.Sprintf("0199aaaa-0000-7000-8000-%012d", i) }
+
 func TestEveryViewGivesTheSameState(t *testing.T) {
 	h := testkit.NewHome(t)
 	h.Write("cat/catalog.kdl", `catalog { stuck-after "3s"; }`)
 	for i, c := range statesOfASupervisedFleet {
-		place := `supervisor "0199-0"; `
+		place := `supervisor "` + idOf(0) + `"; `
 		if i == 0 {
 			place = ""
 		}
-		h.Write(fmt.Sprintf("cat/agents/lab/a-%s/agent.kdl", c.state), fmt.Sprintf(`agent "a-%s" { id "0199-%d"; host "lab"; %s%s}`, c.state, i, place, c.declaration))
+		h.Write(fmt.Sprintf("cat/agents/lab/a-%s/agent.kdl", c.state), fmt.Sprintf(`agent "a-%s" { id "%s"; host "lab"; %s%s}`, c.state, idOf(i), place, c.declaration))
 	}
 	h.Write("slow/claude", "#!/bin/sh\n[ \"$1\" = --version ] && echo 2.1.200 || exec cat\n")
 	h.Run("chmod", "+x", "slow/claude")
@@ -67,7 +69,7 @@ func TestEveryViewGivesTheSameState(t *testing.T) {
 	}
 	frozen := *provenTask(t, h, "a-unknown").Runtime.PID
 	_ = syscall.Kill(frozen, syscall.SIGSTOP)
-	defer syscall.Kill(frozen, syscall.SIGCONT)
+	defer func() { _ = syscall.Kill(frozen, syscall.SIGCONT) }()
 	for _, c := range statesOfASupervisedFleet {
 		testkit.Eventually(t, "one agent is "+string(c.state), func() bool { return strings.Contains(scrape(), fmt.Sprintf(`st2_agents{state=%q} 1`, c.state)) })
 	}
@@ -109,7 +111,7 @@ func expectEverywhere(t *testing.T, h *testkit.Home, top func() string, name str
 		}
 		text := said(h, strings.Fields(fill(command))...)
 		expect(t, "st2 "+command, text, fill(pattern))
-		if !strings.Contains(command, "--json") && state != fleet.Retired && strings.Contains(text, "0199-") {
+		if !strings.Contains(command, "--json") && state != fleet.Retired && strings.Contains(text, idOf(0)[:8]) {
 			t.Errorf("st2 %s shows an ID:\n%s", fill(command), text)
 		}
 	}
@@ -144,7 +146,7 @@ func provenTask(t *testing.T, h *testkit.Home, name string) fleet.Task {
 	}
 	for i, c := range statesOfASupervisedFleet {
 		for _, task := range inventory.Tasks {
-			if "a-"+string(c.state) == name && string(task.Agent) == fmt.Sprint("0199-", i) {
+			if "a-"+string(c.state) == name && string(task.Agent) == idOf(i) {
 				return task
 			}
 		}

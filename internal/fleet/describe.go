@@ -22,6 +22,7 @@ func (r *reading) describe(a *Agent) {
 	main := a.Main()
 	for _, t := range a.Tasks {
 		t.Status = StateOf(r.facts(a, t, t == main))
+		t.Status.Cause = r.Names.Text(t.Status.Cause)
 	}
 	for _, t := range a.Tasks {
 		if down := t.Seen.Life > messages.Alive; down && t.Target.Task.Derived && t.Parked == nil && main != nil && main.Seen.Life > messages.Alive {
@@ -57,7 +58,7 @@ func (r *reading) facts(a *Agent, t *Task, main bool) Facts {
 	task := t.Target.Task
 	f := Facts{
 		Desired: a.Spec.Desired, Unlaunchable: a.LoadError, Keep: task.Keep, AdoptOnly: task.Lifecycle == spec.AdoptOnly,
-		Seen: t.Seen, Frozen: t.Frozen, Supervised: r.Supervisor.Running, Parked: t.Parked != nil,
+		Seen: t.Seen, Frozen: t.Frozen, Supervised: r.Supervisor.Running, Mute: r.Supervisor.Err != nil, Parked: t.Parked != nil,
 		Verdict: t.Standing.Verdict, Reason: t.Standing.Reason, Held: t.Held,
 	}
 	if !task.HasLaunch() {

@@ -14,8 +14,10 @@ func (t *Task) Note() string {
 	if t.DesiredState == Absent && t.Runtime.State == Alive {
 		notes = append(notes, "it has not been stopped yet")
 	}
-	if t.Held != "" {
-		notes = []string{"held: " + t.Held}
+	if t.Held != "" && t.Status.State == Starting {
+		notes[0] = "held: " + notes[0]
+	} else if t.Held != "" {
+		notes = append(notes, "held: "+t.Held)
 	}
 	if t.Status.State == Parked && t.Parked != nil {
 		notes = append(notes, shellword.Join([]string{"st2", "unpark", t.Name}))

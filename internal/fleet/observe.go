@@ -115,7 +115,7 @@ func (r *reading) describeProcess(t *Task) {
 	if actors.DeclaredTwice(r.Catalog.Fleet, r.Scope.Host, t.RuntimeID) {
 		t.Seen = messages.Observation{Reason: "its runtime ID is declared twice"}
 	}
-	if t.Name = r.shown.TaskName(t.Target.Agent, t.Target.Task); t.DesiredState == Alive && t.Seen.Life != messages.Alive {
+	if t.Name = r.Names.Fleet.TaskName(t.Target.Agent, t.Target.Task); t.DesiredState == Alive && t.Seen.Life != messages.Alive {
 		t.Held = r.judge.Hold(t.Target.Agent)
 	}
 	if a := t.Target.Agent; t.LoadError != "" && string(a.ID) != a.BusIdentity() && strings.HasPrefix(t.Name, string(a.ID)) {

@@ -93,7 +93,7 @@ func (r *reading) listAgents() {
 	if len(declared) == 0 {
 		declared = r.Catalog.Fleet.Agents()
 	}
-	r.shown, r.bySpec = r.Catalog.Fleet, make(map[*spec.Agent]*Agent, len(declared))
+	r.Names, r.bySpec = Names{r.Catalog.Fleet, r.Scope.Host}, make(map[*spec.Agent]*Agent, len(declared))
 	for _, a := range declared {
 		r.list(a, "")
 	}
@@ -122,7 +122,7 @@ func (r *reading) listUnloaded() {
 		unloaded = append(unloaded, a)
 	}
 	if len(unloaded) > 0 {
-		r.shown = r.shown.With(nil, unloaded)
+		r.Names.Fleet = r.Names.Fleet.With(nil, unloaded)
 	}
 }
 

@@ -23,7 +23,9 @@ type Snapshot struct {
 	Scope scope.Scope
 	Taken time.Time
 	// Catalog is nil if it could not be read.
-	Catalog    *catalog.Snapshot
+	Catalog *catalog.Snapshot
+	// Names also knows the agents whose files do not load.
+	Names      Names
 	PTYRoot    string
 	Supervisor Supervisor
 
@@ -44,9 +46,6 @@ type Snapshot struct {
 	// that, and every other thing that could not be proved.
 	Err    error
 	Errors []string
-
-	// shown also indexes the agents whose files do not load.
-	shown *spec.Fleet
 }
 
 // Query says what a Snapshot must hold. The zero value gives every agent's state.
@@ -109,7 +108,7 @@ func (s *Snapshot) Tree() []Branch {
 	var roots []*Agent
 	children := map[*Agent][]*Agent{}
 	for _, a := range s.Agents {
-		if parent := bySpec[s.shown.Parent(a.Spec)]; parent != nil {
+		if parent := bySpec[s.Names.Fleet.Parent(a.Spec)]; parent != nil {
 			children[parent] = append(children[parent], a)
 		} else {
 			roots = append(roots, a)

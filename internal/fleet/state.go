@@ -88,7 +88,9 @@ type Facts struct {
 	// Frozen means that its terminal's holder has been stopped by a signal.
 	Frozen bool
 
-	Supervised, Parked, Asleep bool
+	// Mute means that there is a supervisor, and it did not answer.
+	Supervised, Mute bool
+	Parked, Asleep   bool
 	// Verdict and Reason are the supervisor's latest decision, if it has made one.
 	Verdict messages.Verdict
 	Reason  string
@@ -163,6 +165,8 @@ func whileDown(f Facts) Status {
 		return Status{State: Asleep}
 	case !f.Supervised:
 		return Status{Stopped, exit}
+	case f.Mute:
+		return Status{Unknown, "it is not seen running, and the supervisor does not answer"}
 	case f.Held != "":
 		return Status{Starting, f.Held}
 	case f.Verdict == messages.LaunchFailed || f.Verdict == messages.Refused:

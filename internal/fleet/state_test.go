@@ -48,6 +48,7 @@ func TestStateOf(t *testing.T) {
 		"not yet launched":                         {Facts{Seen: absent, Supervised: true}, "starting"},
 		"awaiting another host":                    {Facts{Seen: crashed, Supervised: true, Held: "it waits"}, "starting: it waits"},
 		"crashed":                                  {Facts{Seen: crashed, Supervised: true}, "restarting: it exited with code 3"},
+		"a frozen supervisor":                      {Facts{Seen: crashed, Supervised: true, Mute: true}, "unknown: it is not seen running, and the supervisor does not answer"},
 		"delayed, with no record":                  {Facts{Seen: absent, Supervised: true, Verdict: messages.Waiting}, "restarting"},
 		"no such program":                          {Facts{Seen: crashed, Supervised: true, Verdict: messages.LaunchFailed, Reason: "no slep"}, "failed: no slep"},
 		"refused":                                  {Facts{Seen: absent, Supervised: true, Verdict: messages.Refused, Reason: "no hooks"}, "failed: no hooks"},

@@ -42,26 +42,26 @@ func OpenFaults(sc scope.Scope) (Faults, error) {
 func (f Faults) describe(episodes []messages.Episode) []Fault {
 	list := make([]Fault, len(episodes))
 	for i, e := range episodes {
-		list[i] = Fault{e, faults.Standing(e, f.names.fleet), faults.Describe(f.names.episode(e))}
+		list[i] = Fault{e, faults.Standing(e, f.names.Fleet), faults.Describe(f.names.episode(e))}
 	}
 	return list
 }
 
 // episode rewrites what st2 has said of a fault. The task's own output stays as it is.
 func (n names) episode(e messages.Episode) messages.Episode {
-	e.Summary, e.Cause, e.Recovery = n.text(e.Summary), n.text(e.Cause), slices.Clone(e.Recovery)
+	e.Summary, e.Cause, e.Recovery = n.Text(e.Summary), n.Text(e.Cause), slices.Clone(e.Recovery)
 	for i := 1; i < len(e.Recovery); i++ {
 		if e.Recovery[i-1] != "--id" {
-			e.Recovery[i] = n.text(e.Recovery[i])
+			e.Recovery[i] = n.Text(e.Recovery[i])
 		}
 	}
-	e.Agent, e.Task = spec.AgentID(n.agent(e.Agent)), spec.RuntimeID(n.task(e.Task))
+	e.Agent, e.Task = spec.AgentID(n.Agent(e.Agent)), spec.RuntimeID(n.Task(e.Task))
 	return e
 }
 
 // List returns the open faults, or with all the closed ones too. With an error, it returns those that can be read.
 func (f Faults) List(all bool) ([]Fault, error) {
-	episodes, err := f.store.Current(f.names.fleet, all)
+	episodes, err := f.store.Current(f.names.Fleet, all)
 	return f.describe(episodes), err
 }
 
@@ -85,7 +85,7 @@ func (f Faults) Acknowledge(ids []messages.EpisodeID, all bool) (Acknowledged, e
 	if all == (len(ids) > 0) {
 		return done, Invalid("name the faults to acknowledge, or pass --all")
 	}
-	episodes, err := f.store.Current(f.names.fleet, !all)
+	episodes, err := f.store.Current(f.names.Fleet, !all)
 	for _, id := range ids {
 		if !slices.ContainsFunc(episodes, func(e messages.Episode) bool { return e.ID == id }) {
 			return done, fmt.Errorf("no fault '%s'; `st2 faults` lists them", id)

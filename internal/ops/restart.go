@@ -43,7 +43,7 @@ func Unpark(r UnparkRequest) (Unparked, error) {
 	names := loadNames(r.Scope)
 	ids := make([]spec.RuntimeID, len(r.Tasks))
 	for i, word := range r.Tasks {
-		switch ref, err := names.fleet.SelectTask(word, r.Scope.Host); {
+		switch ref, err := names.Fleet.SelectTask(word, r.Scope.Host); {
 		case err == nil:
 			ids[i] = ref.Task.RuntimeID
 		case errors.Is(err, spec.ErrAmbiguous):
@@ -57,7 +57,7 @@ func Unpark(r UnparkRequest) (Unparked, error) {
 	for _, request := range done.Requests {
 		name := string(request.Task)
 		if !slices.Contains(r.Tasks, name) { // A script that gave the ID looks for it.
-			name = names.task(request.Task)
+			name = names.Task(request.Task)
 		}
 		result.Tasks = append(result.Tasks, UnparkedTask{request.Task, name, request.Parked})
 	}
@@ -89,11 +89,11 @@ func Replace(ctx context.Context, o replace.Order) (Replacement, error) {
 		return Replacement{}, Invalid("--expect-generation needs exactly one --task")
 	}
 	names, onWait := sync.OnceValue(func() names { return loadNames(o.Scope) }), o.OnWait
-	o.OnWait = func(task spec.RuntimeID, why string) { onWait(spec.RuntimeID(names().task(task)), why) }
+	o.OnWait = func(task spec.RuntimeID, why string) { onWait(spec.RuntimeID(names().Task(task)), why) }
 	results, err := replace.Do(ctx, o)
 	out := Replacement{Schema: "st2.replace.v1", Replaced: []ReplacedTask{}, Refused: []ReplacedTask{}}
 	for _, r := range results {
-		if task := (ReplacedTask{r, names().task(r.Task)}); r.Refusal == "" {
+		if task := (ReplacedTask{r, names().Task(r.Task)}); r.Refusal == "" {
 			out.Replaced = append(out.Replaced, task)
 		} else {
 			out.Refused = append(out.Refused, task)

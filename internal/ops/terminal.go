@@ -74,7 +74,7 @@ func PTYArguments(sc scope.Scope, ptyRoot string, args []string) ([]string, erro
 	if at < 0 || hasSession(ptyRoot, args[at]) {
 		return args, nil
 	}
-	ref, err := loadNames(sc).fleet.SelectTask(args[at], sc.Host)
+	ref, err := loadNames(sc).Fleet.SelectTask(args[at], sc.Host)
 	if errors.Is(err, spec.ErrAmbiguous) {
 		return nil, err
 	} else if err != nil {

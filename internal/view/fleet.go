@@ -49,7 +49,7 @@ func Tasks(out io.Writer, s *fleet.Snapshot) {
 			note := bus.OneLine(t.Note())
 			for _, e := range a.Faults {
 				if note == "" && e.Task == t.RuntimeID {
-					note = fmt.Sprintf("%.80s", bus.OneLine(e.Cause))
+					note = fmt.Sprintf("%.80s", bus.OneLine(s.Names.Text(e.Cause)))
 				}
 			}
 			rows = append(rows, strings.Join([]string{t.Name, bus.OneLine(a.Label()), string(t.Kind), string(t.Status.State), pid, up, note}, "\t"))

@@ -108,6 +108,9 @@ func examine(scope scope.Scope, needSupervisor bool) []Finding {
 	for _, check := range checks() {
 		check(e)
 	}
+	for i := range e.findings {
+		e.findings[i].Detail = e.fleet.Names.Text(e.findings[i].Detail)
+	}
 	return e.findings
 }
 

@@ -126,7 +126,7 @@ func (m *model) detail(height int) []string {
 			title += fmt.Sprintf("· host %s: %s ", bus.OneLine(string(a.Host)), a.now.Host.Describe(time.Now()))
 		}
 		for _, e := range a.now.Faults {
-			notes = append(notes, view.Paint(fleet.Urgent, bus.OneLine(string(e.Kind)+": "+e.Cause)))
+			notes = append(notes, view.Paint(fleet.Urgent, bus.OneLine(string(e.Kind)+": "+m.fleet.Names.Text(e.Cause))))
 		}
 		if note := a.now.Note(); note != "" && len(a.tasks) == 0 && a.Desired.State == spec.Running {
 			notes = append(notes, view.Paint(fleet.Doubtful, bus.OneLine(note)))

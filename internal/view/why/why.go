@@ -100,7 +100,7 @@ func Why(ctx context.Context, subject fleet.Subject, flags []string) (Explanatio
 
 // say writes one line. Much of what it quotes was written by agents, so none of it may steer the terminal.
 func (a *account) say(format string, args ...any) {
-	text := fmt.Sprintf(format, args...)
+	text := a.fleet.Names.Text(fmt.Sprintf(format, args...))
 	trimmed := strings.TrimLeft(text, " ")
 	a.Lines = append(a.Lines, text[:len(text)-len(trimmed)]+bus.OneLine(trimmed))
 }
@@ -130,11 +130,6 @@ func (a *account) mail() {
 }
 
 func (a *account) fault(e messages.Episode) {
-	for _, t := range a.agent.Tasks {
-		if t.RuntimeID == e.Task { // Its commands were written for programs.
-			e.Cause = strings.ReplaceAll(e.Cause, " "+string(t.RuntimeID)+"`", " "+t.Name+"`")
-		}
-	}
 	a.say("Fault %s, raised %s ago (%s): %s", e.ID, a.age(e.RaisedAt), a.fleet.Holder(e), e.Summary)
 	a.say("  %s", e.Cause)
 	if e.Output != "" {
@@ -144,7 +139,13 @@ func (a *account) fault(e messages.Episode) {
 		}
 	}
 	if e.Class != messages.TaskFault && len(e.Recovery) > 0 && !slices.Contains(e.Recovery, "why") {
-		a.recommend("end the fault", e.Recovery)
+		argv := slices.Clone(e.Recovery)
+		for i := range argv {
+			if !slices.Contains(argv, "--id") {
+				argv[i] = a.fleet.Names.Text(argv[i])
+			}
+		}
+		a.recommend("end the fault", argv)
 	}
 }
 
