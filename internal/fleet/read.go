@@ -25,7 +25,7 @@ type reading struct {
 	*Snapshot
 	query Query
 	bus   bus.Bus
-	// proving is for Prove. A hurried one waits for no pass, and an unasked one for no supervisor.
+	// proving is for Prove. A hurried one waits for no pass. An unasked one has no verdicts or faults.
 	proving, hurried, unasked bool
 
 	bySpec    map[*spec.Agent]*Agent
@@ -78,7 +78,9 @@ func (r *reading) take() *Snapshot {
 		r.observe()
 		r.addParks()
 	}
-	r.addFaults()
+	if !r.unasked {
+		r.addFaults()
+	}
 	for i := range r.Tasks {
 		a := r.bySpec[r.Tasks[i].Target.Agent]
 		a.Tasks = append(a.Tasks, &r.Tasks[i])
@@ -167,11 +169,11 @@ func (r *reading) openReader(ptyRoot string) {
 
 func (r *reading) addFaults() {
 	store := faults.Open(r.bus, r.Scope)
-	lasting, _ := store.Lasting() // Unattended reports an unreadable one.
-	r.Faults, r.FaultsErr = store.Unattended(r.Catalog.Fleet)
-	if len(lasting) == 0 {
+	lasting, err := store.Lasting()
+	if r.FaultsErr = err; len(lasting) == 0 {
 		return
 	}
+	r.Faults, r.FaultsErr = store.Unattended(r.Catalog.Fleet)
 	byID := make(map[spec.AgentID]*Agent, len(r.Agents))
 	for _, a := range r.Agents {
 		byID[a.ID] = a

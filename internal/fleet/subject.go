@@ -45,9 +45,6 @@ func Find(scope scope.Scope, ref string, id spec.AgentID) (Subject, error) {
 	return s, err
 }
 
-// Name is what to call one of the subject's tasks before a person.
-func (s Subject) Name(t Task) string { return t.Name }
-
 // Observe looks at the subject's agent, and fails if the runtime cannot be read.
 func (s Subject) Observe() (*Snapshot, error) { return Survey(s.Scope, s.Snapshot, s.Agent) }
 

@@ -35,7 +35,7 @@ func Logs(ctx context.Context, r LogsRequest) error {
 	if err != nil {
 		return err
 	}
-	name, kind := r.Subject.Name(task), task.Kind
+	name, kind := task.Name, task.Kind
 	if task.Seen.Generation.Exists() {
 		kind = task.Seen.Generation.Kind // The declaration may have changed under it.
 	}

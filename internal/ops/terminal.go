@@ -30,9 +30,9 @@ func Attach(subject fleet.Subject, force bool) (*exec.Cmd, error) {
 	case err != nil:
 		return nil, err
 	case task.Runtime.State != fleet.Alive:
-		return nil, fmt.Errorf("cannot attach to %s: it is not running; `st2 why %[1]s` explains", subject.Name(task))
+		return nil, fmt.Errorf("cannot attach to %s: it is not running; `st2 why %[1]s` explains", task.Name)
 	case task.Seen.Generation.Kind != spec.PTY:
-		return nil, fmt.Errorf("cannot attach to %s: an exec task has no terminal; `st2 logs -f %[1]s` follows its output", subject.Name(task))
+		return nil, fmt.Errorf("cannot attach to %s: an exec task has no terminal; `st2 logs -f %[1]s` follows its output", task.Name)
 	}
 	// Relaunching is the supervisor's business.
 	args := []string{"attach", "--no-restart"}

@@ -25,6 +25,7 @@ const (
 var tour = []struct{ name, args string }{
 	{"st2 validate", "--host lab"},
 	{"st2 tasks", "--host lab"},
+	{"st2", "--host lab"},
 	{"st2 ls", ""},
 	{"st2 up --dry-run", "--host lab"},
 	{"st2 why", "WHO --host lab"},
