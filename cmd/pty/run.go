@@ -53,10 +53,8 @@ func (c *runCmd) Run(g *globals) error {
 		}
 	}
 	terminal := &attach.Terminal{}
-	if !c.Detach { // The program may ask about its terminal before we have attached.
-		if traits := terminal.Traits(); traits != "" && os.MkdirAll(string(g.client().Root), 0o700) == nil {
-			g.client().Root.SaveTraits(string(traits))
-		}
+	if !c.Detach {
+		terminal.Describe(g.client().Root)
 	}
 	s, err := g.client().Create(context.Background(), o)
 	switch {

@@ -90,6 +90,9 @@ func (c *upCmd) Run(g *globals) error {
 	if err != nil {
 		return err
 	}
+	if !c.DryRun && !c.MaterializeOnly {
+		ops.IntroduceTerminal(place)
+	}
 	ctx, stop := untilSignalled()
 	defer stop()
 	switch {

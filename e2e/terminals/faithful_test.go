@@ -234,3 +234,14 @@ func TestPicturesFollowTheScreenWithoutAttaching(t *testing.T) {
 		t.Errorf("saw %q; attached at %q", seen, s.LastAttachAt)
 	}
 }
+
+func TestTheFirstAgentsGetTheColoursOfTheTerminalThatStartedThem(t *testing.T) {
+	r := newRig(t)
+	r.Write("asks", `stty raw -echo; printf '\033]11;?\a'; exec cat -v`)
+	r.Write("cat/agents/lab/a/agent.kdl", fmt.Sprintf(`agent { argv "sh" %q; }`, filepath.Join(r.Dir, "asks")))
+	r.Env = append(r.Env, "TERM=xterm-256color")
+	w := r.window(24, 80)
+	w.feed(white)
+	exitStatus(w.start(r.Command("st2", "up", "--once", "--host", "lab")))
+	r.shows("lab.a", "rgb:ffff")
+}

@@ -198,7 +198,10 @@ func (w *window) resize(rows, cols int) {
 }
 
 func (w *window) run(args ...string) *exec.Cmd {
-	cmd := w.r.Command("pty", args...)
+	return w.start(w.r.Command("pty", args...))
+}
+
+func (w *window) start(cmd *exec.Cmd) *exec.Cmd {
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = w.slave, w.slave, w.slave
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	w.r.check(cmd.Start())

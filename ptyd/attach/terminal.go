@@ -10,6 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/st2/st2/ptyd/screen"
+	"github.com/st2/st2/ptyd/store"
 )
 
 // questions counts what we have asked the terminal ourselves. Each ends with screen.Roll.
@@ -68,15 +69,21 @@ type Terminal struct {
 	ahead []piece
 }
 
-// Traits asks the terminal what it is like, for a program that is about to
-// start. They are empty if it does not say. Keys typed meanwhile are kept for Run.
-func (t *Terminal) Traits() screen.Traits {
+// Describe tells a root what the terminal is like, for a program that may ask
+// before we have attached. Keys typed meanwhile are kept for Run.
+func (t *Terminal) Describe(root store.Root) {
 	if restore, raw := makeRaw(); raw {
 		defer restore()
 		t.probe()
 		t.awaitReplies()
+		t.save(root)
 	}
-	return t.traits
+}
+
+func (t *Terminal) save(root store.Root) {
+	if t.traits != "" && os.MkdirAll(string(root), 0o700) == nil {
+		root.SaveTraits(string(t.traits))
+	}
 }
 
 // makeRaw flushes nothing, so what was typed ahead still arrives.
@@ -92,7 +99,7 @@ func (t *Terminal) probe() {
 	if !t.probed && inErr == nil && outErr == nil && os.SameFile(in, out) {
 		t.probed = true
 		t.questions.asked(true)
-		_, _ = os.Stdout.WriteString("\x1b7" + screen.Probe() + "\x1b8\x1b[K") // Writing the screen tells if this fails.
+		_, _ = os.Stdout.WriteString("\x1b7" + screen.Probe() + "\x1b8\x1b[J") // Writing the screen tells if this fails.
 	}
 }
 
