@@ -63,7 +63,9 @@ func TestABriefNarrowViewerLosesNoScrollback(t *testing.T) {
 	s := fed(24, 100, string(colouredLog(ScrollbackLines+500)))
 	all := TextOptions{Scrollback: true, Styled: true}
 	before := s.Text(all)
-	s.Resize(10, 20)
+	for i := range 300 {
+		s.Resize(2+i*37%400, 2+i*53%150)
+	}
 	s.Resize(24, 100)
 	if after := s.Text(all); after != before {
 		t.Errorf("%d lines became %d", strings.Count(before, "\n"), strings.Count(after, "\n"))

@@ -90,11 +90,11 @@ func (set Settings) HasColors() bool { return strings.Contains(set.Undo(), "\x1b
 func (set Settings) Undo() string {
 	var b []byte
 	for _, name := range slices.Sorted(maps.Keys(set)) {
-		switch {
-		case name == "7": // A shell says where it is at each prompt.
-		case name == "22":
+		switch name {
+		case "7": // A shell says where it is at each prompt.
+		case "22":
 			b = append(b, "\x1b]22;\x1b\\"...)
-		case name == "9;4":
+		case "9;4":
 			b = append(b, "\x1b]9;4;0\x1b\\"...)
 		default:
 			b = fmt.Appendf(b, "\x1b]%s%s\x1b\\", choose(strings.HasPrefix(name, "4;"), "10", "1"), name)
