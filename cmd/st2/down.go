@@ -12,7 +12,8 @@ type downCmd struct {
 }
 
 func (*downCmd) Help() string {
-	return `Stops this catalog's supervisor, then every declared task of the host.
+	return `Stops this catalog's supervisor, then each of its tasks on this host, declared
+or not, with all that they started. It exits 0 only if nothing is left.
 Declarations, mail and logs stay.
 
 Example: st2 down`

@@ -109,6 +109,9 @@ func (kernel) Members(known func(session int) bool) ([]effects.Member, error) {
 	members := make([]effects.Member, len(found))
 	for i, m := range found {
 		members[i] = effects.Member{Process: effects.Process(m.ID), Session: m.Session, Mark: m.Mark, Unit: string(m.Unit)}
+		if m.Held {
+			members[i].Holder = m.Parent
+		}
 	}
 	return members, err
 }

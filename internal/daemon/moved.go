@@ -65,7 +65,7 @@ func Down(ctx context.Context, o Options) (messages.Report, error) {
 	var before messages.Report
 	paths, _ := pathsOf(o.Scope)
 	for _, path := range paths {
-		if RequireCatalog(path) == nil {
+		if there, _ := pathsOf(scope.NewScope(path, o.Scope.Host)); slices.Contains(there, path) {
 			continue // It is this one, or another has taken its place.
 		}
 		report, err := downAt(ctx, o, path)

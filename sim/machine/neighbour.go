@@ -21,7 +21,7 @@ func (m *Machine) StartNeighbour(id spec.RuntimeID, kind spec.TaskKind, lifetime
 	if m.latest[id] != nil || m.supervisor != nil || m.HasRecord(id, spec.PTY) || m.HasRecord(id, spec.Exec) {
 		return
 	}
-	must(fsys.MkdirAll(m.outside, neighbour, 0o755, true))
+	must(fsys.MkdirAll(m.outside, neighbour+"/.st2", 0o755, true))
 	holder, created := m.newProcess(), m.Wall().Format(records.TimeLayout)
 	p := m.add(&program{leader: m.newProcess(), gated: true})
 	if kind == spec.Exec {

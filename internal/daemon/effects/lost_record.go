@@ -71,10 +71,11 @@ func (s survey) recordFromLog(t messages.Target) (r records.Exec, found bool, er
 // for a whole run, which remembers all that is launched after it.
 type unrecorded struct {
 	sync.Mutex
-	byTask map[spec.RuntimeID][]Member
+	// byTask holds those of exec tasks, and held the children of holders.
+	byTask, held map[spec.RuntimeID][]Member
 }
 
-func (p *Performer) marked(id spec.RuntimeID) ([]Member, error) {
+func (p *Performer) marked() (*unrecorded, error) {
 	u := &p.unrecorded
 	u.Lock()
 	defer u.Unlock()
@@ -84,14 +85,16 @@ func (p *Performer) marked(id spec.RuntimeID) ([]Member, error) {
 			return nil, err
 		}
 		slices.SortStableFunc(members, func(a, b Member) int { return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.PID, b.PID)) })
-		u.byTask = map[spec.RuntimeID][]Member{}
+		u.byTask, u.held = map[spec.RuntimeID][]Member{}, map[spec.RuntimeID][]Member{}
 		for _, m := range members {
 			if task, ours := p.markedTask(m.Mark); ours {
 				u.byTask[task] = append(u.byTask[task], m)
+			} else if id := spec.RuntimeID(m.Mark.Session); m.Holder != 0 && m.Mark.Catalog == p.Scope.Catalog {
+				u.held[id] = append(u.held[id], m)
 			}
 		}
 	}
-	return u.byTask[id], nil
+	return u, nil
 }
 
 // recordFromMark knows a task by its environment alone, wherever its output goes.
@@ -103,13 +106,13 @@ func (s survey) recordFromMark(t messages.Target) (r records.Exec, found bool, e
 	if cleared, err := s.Records.Cleared(t.ID); cleared || err != nil {
 		return r, false, err
 	}
-	members, err := s.marked(t.ID)
-	if len(members) == 0 {
+	marked, err := s.marked()
+	if err != nil || len(marked.byTask[t.ID]) == 0 {
 		return r, false, err
 	}
 	var first Member
 	launches := map[proc.Mark]bool{}
-	for _, m := range members {
+	for _, m := range marked.byTask[t.ID] {
 		if !launches[m.Mark] {
 			first, launches[m.Mark] = m, true
 		}
@@ -125,4 +128,21 @@ func (s survey) recordFromMark(t messages.Target) (r records.Exec, found bool, e
 		PID: leader.PID, Start: leader.Start, Boot: leader.Boot, Catalog: s.Scope.Catalog, Mark: first.Mark.Launch,
 		CreatedAt: started.UTC().Format(records.TimeLayout), Origin: records.Origin{Agent: t.Agent.ID},
 	}, err == nil, err
+}
+
+// holderFromMark finds the holder of a terminal whose record and note are both gone.
+func (s survey) holderFromMark(t messages.Target) (pid int, runs bool) {
+	if t.Task == nil || t.Task.Kind != spec.PTY || !s.terminals.Direct() {
+		return 0, false
+	}
+	marked, err := s.marked()
+	if err != nil {
+		return 0, false // Nearly every terminal without a note has simply never run.
+	}
+	for _, m := range marked.held[t.ID] {
+		if presence, _ := s.Kernel.Probe(m.Process); presence == Present && m.Mark.Root == s.context.PTYRoot {
+			return m.Holder, true
+		}
+	}
+	return 0, false
 }

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"slices"
 	"time"
 
+	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/store/records"
 	"github.com/st2/st2/internal/sys/fsys"
@@ -201,19 +203,20 @@ func (s survey) recorded(t messages.Target, r records.Exec, found bool, err erro
 }
 
 // ofAnother is what to make of a record that names another catalog.
-func (s survey) ofAnother(catalog string, seen messages.Observation) messages.Observation {
+func (s survey) ofAnother(root string, seen messages.Observation) messages.Observation {
 	if seen.Life == messages.Dead {
 		seen.StopAsked, seen.Owner = true, "" // Its end is no fault of ours.
 		return seen
 	}
 	gen := seen.Generation
-	switch there, err := fsys.Exists(s.fs, catalog); {
-	case !there && err == nil:
-		return unproven(gen, "it runs as PID %d for the catalog %s, which is gone; if this is that catalog, move it back", gen.PID, catalog)
-	case s.halt:
+	if there, err := fsys.Exists(s.fs, root); !there && err == nil {
+		return unproven(gen, "it runs as PID %d for the catalog %s, which is gone; if this is that catalog, run `st2 down`, or else move it back", gen.PID, root)
+	}
+	// Something may have made a bare folder where a moved catalog was.
+	if whole, _ := fsys.Exists(s.fs, filepath.Join(root, catalog.ControlDir)); whole && s.halt {
 		return absent
 	}
-	return unproven(gen, "a task with this ID runs for the catalog %s, as PID %d; stop it, or give this one another id", catalog, gen.PID)
+	return unproven(gen, "a task with this ID runs for the catalog %s, as PID %d; stop it, or give this one another id", root, gen.PID)
 }
 
 // identify finds the process behind a bare PID, which is believed only if it

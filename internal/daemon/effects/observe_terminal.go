@@ -60,7 +60,7 @@ func (s survey) terminal(t messages.Target) messages.Observation {
 		}
 	}
 	if !found {
-		if pid, runs := s.unlisted(t.ID); runs {
+		if pid, runs := s.unlisted(t); runs {
 			return unproven(messages.Generation{}, "it still runs, but its files in %s were deleted; `kill %d` ends it, and lets st2 launch it again", s.context.PTYRoot, pid)
 		}
 		return absent
@@ -125,9 +125,12 @@ func (s survey) session(t messages.Target, m memory) messages.Observation {
 
 // unlisted finds the holder of a task that runs although the PTY root has no
 // record of it. A holder deletes its own record only after its child has ended.
-func (s survey) unlisted(id spec.RuntimeID) (holderPID int, runs bool) {
-	h, found := s.Records.Holder(id)
-	if !found || h.Root != s.context.PTYRoot || !s.Terminals(h.Root).Direct() {
+func (s survey) unlisted(t messages.Target) (holderPID int, runs bool) {
+	h, found := s.Records.Holder(t.ID)
+	if !found {
+		return s.holderFromMark(t)
+	}
+	if h.Root != s.context.PTYRoot || !s.Terminals(h.Root).Direct() {
 		return 0, false
 	}
 	holder, _ := s.Kernel.Probe(Process{Boot: h.Boot, PID: h.PID, Start: h.Start})

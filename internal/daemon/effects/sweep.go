@@ -142,14 +142,15 @@ func (p *Performer) endedOwner(mark proc.Mark, all bool) spec.RuntimeID {
 	}
 	v, id := p.current(), spec.RuntimeID(mark.Session)
 	m := p.recall(id)
-	if mark.Catalog != p.Scope.Catalog || mark.Root != v.context.PTYRoot || !v.terminals.Direct() || !m.generation.Exists() && !p.cleared(id) {
+	if mark.Catalog != p.Scope.Catalog || mark.Root != v.context.PTYRoot || !m.generation.Exists() && !p.cleared(id) {
 		return ""
 	}
+	if m.emptied && m.session.Token == mark.Generation {
+		return id
+	}
 	// A session's record gives way to another only after its holder has ended.
-	switch now, found := v.terminals.Get(id); {
-	case m.emptied && m.session.Token == mark.Generation,
-		found && now.Token != "" && now.Token != mark.Generation,
-		!found && (m.emptied || !m.generation.Exists()):
+	now, found := v.terminals.Get(id)
+	if found && now.Token != "" && now.Token != mark.Generation || !found && v.terminals.Direct() && (m.emptied || !m.generation.Exists()) {
 		return id
 	}
 	return ""

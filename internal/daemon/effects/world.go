@@ -70,8 +70,10 @@ type Kernel interface {
 type Member struct {
 	Process
 	Session int
-	Mark    proc.Mark
-	Unit    string
+	// Holder is its parent's PID, if that is a holder.
+	Holder int
+	Mark   proc.Mark
+	Unit   string
 }
 
 // LogWriter is a process whose standard output or error is a task's log.

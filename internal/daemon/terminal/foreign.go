@@ -87,6 +87,9 @@ func (f foreign) List() ([]effects.Session, error) {
 		}
 		if record, err := store.Root(f.root).Read(string(r.Name)); err == nil { // The listing does not say whose it is.
 			sessions[i].Catalog, sessions[i].Host = launchedBy(record.Definition)
+			if record.CreatedAt == r.CreatedAt {
+				sessions[i].Token = record.Generation
+			}
 		}
 		if r.ExitCode != nil {
 			sessions[i].Exit = messages.Exit{Known: true, Code: *r.ExitCode}

@@ -119,14 +119,21 @@ func (c *checker) findCompanions(processes map[int]process) (err error) {
 
 func (c *checker) findOrphans(processes map[int]process) (err error) {
 	owned := map[int]bool{os.Getpid(): true, c.supervisor.pid: true}
+	byPID := map[int]*task{}
 	for _, t := range c.tasks {
-		owned[t.live.pid] = true
+		owned[t.live.pid], byPID[t.live.pid] = true, t
 		if t == t.agent.terminal {
 			owned[processes[t.live.pid].parent] = true
 		}
 	}
 	strays := map[procID]int{}
 	for pid, p := range processes {
+		if by := scatteredBy(p); by != 0 && by == p.parent && byPID[by] != nil {
+			if t := byPID[by]; p.zombie && !t.mayEnd() {
+				err = errors.Join(err, fmt.Errorf("disturbed: a child of the healthy task %s has ended", t.name))
+			}
+			continue
+		}
 		if owned[pid] {
 			continue
 		}

@@ -12,6 +12,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -78,6 +79,7 @@ func work(dir, task string, t temper) int {
 	}
 	w.log(started, "")
 	fmt.Println(task, "is at work")
+	w.scatter()
 	if t == parent {
 		_ = exec.Command(os.Args[0], workerArg, dir, task+helperSuffix, string(plain)).Start()
 	}
@@ -90,6 +92,24 @@ func work(dir, task string, t temper) int {
 		}
 	}
 	return 1
+}
+
+// scatter starts one child in a group of its own, and one in a session of its
+// own. Their last argument says whose they are.
+func (w worker) scatter() {
+	for _, apart := range []syscall.SysProcAttr{{Setpgid: true}, {Setsid: true}} {
+		child := exec.Command("sleep", "1000000", strconv.Itoa(w.self.pid))
+		child.SysProcAttr = &apart
+		_ = child.Start()
+	}
+}
+
+// scatteredBy returns the PID of the worker that has scattered p, or 0.
+func scatteredBy(p process) (pid int) {
+	if p.name == "sleep" && len(p.argv) == 3 {
+		pid, _ = strconv.Atoi(p.argv[2])
+	}
+	return pid
 }
 
 func poisonFile(dir, task string) string { return filepath.Join(dir, "marks", task+".poison") }

@@ -92,7 +92,7 @@ func (d *Directory) Flat() (bool, error) {
 		return false, err
 	}
 	snapshot, err := d.Snapshot()
-	if errors.Is(err, fs.ErrNotExist) && strings.HasPrefix(d.Declaration, d.Scope.Catalog+"/") {
+	if (errors.Is(err, fs.ErrNotExist) || err == nil && snapshot.Empty()) && strings.HasPrefix(d.Declaration, d.Scope.Catalog+"/") {
 		return false, fmt.Errorf("cannot find the catalog %s: it was moved or deleted while this agent ran; run st2 down and st2 up where it is now", d.Scope.Catalog)
 	}
 	if errors.Is(err, fs.ErrNotExist) {

@@ -45,11 +45,13 @@ func markOf(pid int) Mark {
 		time.Sleep(time.Millisecond)
 		args = startArgs(pid)
 	}
-	if bytes.HasSuffix(args, []byte("\x00"+HolderArg+"\x00")) {
+	if isHolder(args) {
 		return Mark{Launch: NoLaunch}
 	}
 	return MarkIn(StartEnv(pid))
 }
+
+func isHolder(args []byte) bool { return bytes.HasSuffix(args, []byte("\x00"+HolderArg+"\x00")) }
 
 // MarkIn reads the mark in an environment.
 func MarkIn(env []string) Mark {

@@ -15,6 +15,9 @@ type Member struct {
 	Session int
 	// Mark is its own, or else that of its nearest ancestor who has one.
 	Mark Mark
+	// Parent is its parent's PID, and Held means that this is a holder.
+	Parent int
+	Held   bool
 	// Unit is the task's scope that it is in.
 	Unit Unit
 }
@@ -23,7 +26,7 @@ type Member struct {
 // names. Each of these costs one system call, so a large fleet adds little.
 func Members(known func(session int) bool) ([]Member, error) {
 	var members []Member
-	seen, index, parents := map[int]bool{os.Getpid(): true}, map[int]int{}, map[int]int{}
+	seen, index := map[int]bool{os.Getpid(): true}, map[int]int{}
 	// The second round finds the child of a process that forked and died during the first.
 	for range 2 {
 		pids, err := listPIDs()
@@ -40,20 +43,22 @@ func Members(known func(session int) bool) ([]Member, error) {
 				continue
 			}
 			if id, s, ok := signallable(pid); ok && !s.kernel {
-				index[pid], parents[pid] = len(members), s.parent
-				members = append(members, Member{ID: id, Session: session, Mark: markOf(pid), Unit: unitOf(pid)})
+				index[pid] = len(members)
+				members = append(members, Member{ID: id, Session: session, Parent: s.parent, Mark: markOf(pid), Unit: unitOf(pid)})
 			}
 		}
 	}
 	for i := range members {
 		m := &members[i]
-		for pid := m.ID.PID; m.Mark == (Mark{}); pid = parents[pid] {
+		m.Held = m.Mark.Generation != "" && isHolder(startArgs(m.Parent))
+		for below := m; m.Mark == (Mark{}); {
 			// A parent is never younger, which rules out a reused number.
-			up, listed := index[parents[pid]]
-			if !listed || members[up].ID.Start > members[index[pid]].ID.Start {
+			up, listed := index[below.Parent]
+			if !listed || members[up].ID.Start > below.ID.Start {
 				break
 			}
-			m.Mark = members[up].Mark
+			below = &members[up]
+			m.Mark = below.Mark
 		}
 	}
 	return members, nil
