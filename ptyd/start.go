@@ -100,7 +100,7 @@ func start(r store.Request) (*holder, error) {
 		HolderVersion: version.Current().Short(), Protocol: wire.Protocol,
 	}
 	self, _ := proc.Identify(os.Getpid()) // Without a token, the lock still speaks for us.
-	h.record.BootID, h.record.DaemonStart = self.Boot, self.Start
+	h.record.BootID, h.record.DaemonStart, h.record.Folder = self.Boot, self.Start, r.Root.Identity()
 	if err = h.name.Serve(); err == nil {
 		h.listener, err = wire.Listen(r.Root.Socket(r.ID))
 	}

@@ -107,6 +107,8 @@ type Record struct {
 	// BootID and a start token make a PID name one process for ever.
 	BootID      string `json:"bootId,omitempty"`
 	DaemonStart uint64 `json:"daemonStartToken,omitempty"`
+	// Folder is Root.Identity where the holder serves.
+	Folder string `json:"folder,omitempty"`
 	// ChildPID also names the child's process group and session.
 	ChildPID   int    `json:"childPid,omitempty"`
 	ChildStart uint64 `json:"childStartToken,omitempty"`

@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"fmt"
 
 	"golang.org/x/sys/unix"
 
@@ -84,7 +85,19 @@ func (r Root) holderAlive(id ID, rec Record) (bool, error) {
 	}
 	// Someone may have deleted the lock's file from under a live holder.
 	presence, err := rec.Holder().Probe()
+	if presence == proc.Present && rec.Folder != "" && rec.Folder != r.Identity() {
+		return false, errors.New("its record is a copy, and its holder serves another folder")
+	}
 	return presence == proc.Present, err
+}
+
+// Identity names the root's folder. A move keeps it, and a copy has another.
+func (r Root) Identity() string {
+	info, err := fsys.OS{}.Stat(string(r))
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprint(info.Device, ":", info.Inode)
 }
 
 // lockFreeHolderAlive judges a record from a program that takes no lock.
