@@ -18,12 +18,14 @@ type ownership struct {
 type daemon struct {
 	pid int
 	of  *generation
+	// unrecorded means that its launch has lost its record.
+	unrecorded bool
 }
 
 func (c *Checker) noteOwnership(f fact.Fact) {
 	switch f := f.(type) {
 	case fact.Detached:
-		c.daemons = append(c.daemons, daemon{f.Daemon, c.latest(f.Task)})
+		c.daemons = append(c.daemons, daemon{pid: f.Daemon, of: c.latest(f.Task)})
 	case fact.DaemonEnded:
 		c.daemons = slices.DeleteFunc(c.daemons, func(d daemon) bool { return d.pid == f.Daemon })
 	case fact.DaemonSignalled:
@@ -38,6 +40,10 @@ func (c *Checker) noteOwnership(f fact.Fact) {
 		if o, ok := f.Message.(messages.Outcome); ok && o.Verdict == messages.Adopted && slices.Contains(c.neighbours, o.ID) {
 			c.Fail(OwnTasks, "another catalog's %s is adopted", o.ID)
 		}
+	case fact.RecordDeleted:
+		for i, d := range c.daemons {
+			c.daemons[i].unrecorded = d.unrecorded || d.of.Task == f.Task
+		}
 	case fact.PowerCut:
 		c.neighbours = nil
 	case fact.Named:
@@ -47,10 +53,10 @@ func (c *Checker) noteOwnership(f fact.Fact) {
 	}
 }
 
-// checkDaemons requires that none has outlived its launch, if its task is one of those that count.
-func (c *Checker) checkDaemons(when string, counts func(*generation) bool) {
+// checkDaemons requires that none has outlived its launch, of those that count.
+func (c *Checker) checkDaemons(when string, counts func(daemon) bool) {
 	for _, d := range c.daemons {
-		if !d.of.occupied && counts(d.of) {
+		if !d.of.occupied && counts(d) {
 			c.Fail(NothingLeft, "%s, and the daemon %d of %s is still there", when, d.pid, d.of)
 		}
 	}

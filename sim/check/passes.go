@@ -151,7 +151,7 @@ func (c *Checker) ended(f fact.Ended) {
 			c.Fail(CommandsEnd, "st2 down reports success, and %s is still there", g)
 		}
 	}
-	c.checkDaemons("st2 down reports success", func(g *generation) bool { return g.emptiedAt < r.began || g.condemnedBy == r })
+	c.checkDaemons("st2 down reports success", func(d daemon) bool { return d.of.emptiedAt < r.began || d.of.condemnedBy == r })
 }
 
 // The declaration watcher's contract.

@@ -39,7 +39,8 @@ func (c *Checker) ExpectRest(state State) {
 			c.checkAgent(a, state)
 		}
 	}
-	c.checkDaemons("the fleet is at rest", func(*generation) bool { return true })
+	// With neither a record nor a declaration, a daemon cannot be told from its task.
+	c.checkDaemons("the fleet is at rest", func(d daemon) bool { return !d.unrecorded || c.declaredHere(d.of.Task) })
 	if len(c.run.replacing) > 0 {
 		c.Fail(CommandsEnd, "the replacement of %s has no answer", c.run.replacing[0].Task)
 	}

@@ -22,6 +22,8 @@ type (
 		Task spec.RuntimeID
 		PID  int
 	}
+	// RecordDeleted is the loss of an exec task's record.
+	RecordDeleted struct{ Task spec.RuntimeID }
 	// Named is the host that a command has taken itself to be on.
 	Named struct{ Host spec.Host }
 )
@@ -43,3 +45,5 @@ func (f Neighbour) String() string {
 	}
 	return fmt.Sprintf("another catalog runs %s as PID %d", f.Task, f.PID)
 }
+
+func (f RecordDeleted) String() string { return fmt.Sprintf("the record of %s is deleted", f.Task) }

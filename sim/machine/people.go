@@ -33,7 +33,7 @@ func (m *Machine) put(path string, data []byte) {
 
 // DeleteRecord removes an exec task's record, as cleaning the state folder would.
 func (m *Machine) DeleteRecord(id spec.RuntimeID) {
-	m.Note(fact.Remark("the record of " + string(id) + " is deleted"))
+	m.Note(fact.RecordDeleted{Task: id})
 	must(m.records().RemoveExec(id))
 }
 

@@ -80,7 +80,7 @@ func (p *Performer) marked() (*unrecorded, error) {
 	u.Lock()
 	defer u.Unlock()
 	if u.byTask == nil {
-		members, err := p.Kernel.Members(func(int) bool { return false })
+		members, err := p.members()
 		if err != nil {
 			return nil, err
 		}
@@ -97,10 +97,15 @@ func (p *Performer) marked() (*unrecorded, error) {
 	return u, nil
 }
 
+// worthAScan spares a short command the scan for a task that is expected to be absent.
+func (s survey) worthAScan(t messages.Target) bool {
+	return s.WatchLaunches || t.Agent.Desired.State == spec.Running && t.Task.Lifecycle != spec.AdoptOnly
+}
+
 // recordFromMark knows a task by its environment alone, wherever its output goes.
 // It is the session of the oldest process of its latest launch.
 func (s survey) recordFromMark(t messages.Target) (r records.Exec, found bool, err error) {
-	if t.Task.Kind != spec.Exec {
+	if t.Task.Kind != spec.Exec || !s.worthAScan(t) {
 		return r, false, nil
 	}
 	if cleared, err := s.Records.Cleared(t.ID); cleared || err != nil {
@@ -132,7 +137,7 @@ func (s survey) recordFromMark(t messages.Target) (r records.Exec, found bool, e
 
 // holderFromMark finds the holder of a terminal whose record and note are both gone.
 func (s survey) holderFromMark(t messages.Target) (pid int, runs bool) {
-	if t.Task == nil || t.Task.Kind != spec.PTY || !s.terminals.Direct() {
+	if t.Task == nil || t.Task.Kind != spec.PTY || !s.terminals.Direct() || !s.worthAScan(t) {
 		return 0, false
 	}
 	marked, err := s.marked()

@@ -84,21 +84,28 @@ func (p *Performer) unswept() map[spec.RuntimeID]bool {
 	return tasks
 }
 
-// scan finds the leftovers of each task. With all, an exec task that no record
-// speaks for counts as ended. The caller holds the sweeper.
-func (p *Performer) scan(all bool) error {
-	s, live := &p.sweeper, map[int]bool{}
+// members lists the processes outside the sessions of live tasks and their holders.
+func (p *Performer) members() ([]Member, error) {
+	live := map[int]bool{}
 	p.mu.Lock()
-	number := s.scans.Add(1)
 	for _, m := range p.tasks {
-		if !m.emptied {
+		if m.witnessed && !m.emptied {
 			live[m.group.Leader.PID], live[m.session.Holder.PID] = true, true
 		}
 	}
-	ended := slices.Clone(p.ended)
 	p.mu.Unlock()
 	delete(live, 0) // That is the session of a process from outside the container.
-	members, err := p.Kernel.Members(func(session int) bool { return live[session] })
+	return p.Kernel.Members(func(session int) bool { return live[session] })
+}
+
+// scan finds the leftovers of each task. With all, an exec task that no record
+// speaks for counts as ended. The caller holds the sweeper.
+func (p *Performer) scan(all bool) error {
+	s := &p.sweeper
+	p.mu.Lock()
+	number, ended := s.scans.Add(1), slices.Clone(p.ended)
+	p.mu.Unlock()
+	members, err := p.members()
 	if err != nil {
 		return err
 	}
