@@ -37,7 +37,7 @@ func (c *Checker) noteOwnership(f fact.Fact) {
 			c.neighbours = append(c.neighbours, f.Task)
 		}
 	case fact.Heard:
-		if o, ok := f.Message.(messages.Outcome); ok && o.Verdict == messages.Adopted && slices.Contains(c.neighbours, o.ID) {
+		if o, ok := f.Message.(messages.Outcome); ok && o.Verdict == messages.Adopted && slices.Contains(c.neighbours, o.ID) && c.latest(o.ID) == nil {
 			c.Fail(OwnTasks, "another catalog's %s is adopted", o.ID)
 		}
 	case fact.RecordDeleted:
