@@ -10,10 +10,12 @@ import (
 )
 
 // agent turns a desired state into orders for its tasks, makes companions
-// follow the main task, and tells its inbox whether it can act on a fault.
+// follow the main task, and answers for its children's faults and panics.
 type agent struct {
-	plan *Plan
-	spec *spec.Agent
+	plan    *Plan
+	id      spec.AgentID
+	catalog *catalogView
+	spec    *spec.Agent
 	// verdicts holds the latest verdict of each task, in the order of spec.Tasks.
 	verdicts []messages.Verdict
 	// followers wait for the main task's verdict in this pass.
@@ -27,6 +29,12 @@ func (a *agent) Step(_ messages.Instant, m messages.Message) effects {
 	switch m := m.(type) {
 	case messages.Reconcile:
 		return a.reconcile(m)
+	case messages.Unanswered:
+		return a.supervise(m)
+	case messages.Panicked:
+		return a.plan.reportPanic(a.id, m)
+	case messages.Sighting:
+		return a.sighted(m)
 	case messages.Outcome:
 		if m.Agent == a.spec {
 			return a.hear(m)

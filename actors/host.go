@@ -24,6 +24,7 @@ const (
 	preparing
 	observing
 	recording
+	relaying
 	acting
 	projecting
 	// filing waits, at the end of a run that is not resident, for its faults to be told.
@@ -73,6 +74,7 @@ type host struct {
 	starts    starts
 	report    passReport
 	handovers handovers
+	idle      idleChecks
 	sweeps    sweeps
 	// stopping and replacing hold the tasks whose ends a caller waits for.
 	stopping  map[spec.RuntimeID]struct{}
@@ -88,6 +90,7 @@ func newHost(plan *Plan, ledger *Ledger) *host {
 	return &host{
 		plan: plan, ledger: ledger, next: newRequest(), tree: newTree(plan.Host), starts: newStarts(),
 		report:   passReport{plan: plan},
+		idle:     idleChecks{looking: map[spec.RuntimeID]messages.Replace{}, proved: map[spec.RuntimeID]messages.Generation{}},
 		stopping: map[spec.RuntimeID]struct{}{}, replacing: map[spec.RuntimeID]messages.Replace{},
 	}
 }
@@ -108,13 +111,21 @@ func (h *host) Step(now messages.Instant, m messages.Message) effects {
 		return h.swept(now, m)
 	case messages.Panicked:
 		return h.panicked(now, m)
+	case messages.Unanswered:
+		return effects{tell(messages.RouterActor, m)}
 	case messages.WatchDegraded:
 		h.report.degraded(m)
 	case messages.Diagnostics:
 		h.report.lines.Add(m)
 	case messages.Tended:
 		h.tending = false
-		h.report.tended(m)
+		h.report.lines.Add(m.Diagnostics)
+	case messages.Archived:
+		h.report.archived(m)
+	case messages.Stirred:
+		return tellServices(m)
+	case messages.Looked:
+		return h.looked(m)
 	case messages.Booted:
 		h.starts.booted(m.Agents)
 		return h.callQueued(now)
@@ -130,10 +141,16 @@ func (h *host) Step(now messages.Instant, m messages.Message) effects {
 
 func (h *host) begin() effects {
 	h.next.add(messages.Wake{Full: true})
-	out := effects{messages.Spawn{Actor: messages.FaultRouterActor, Under: messages.HostActor}}
+	out := effects{
+		messages.Spawn{Actor: messages.FaultKeeperActor, Under: messages.HostActor},
+		messages.Spawn{Actor: messages.RouterActor, Under: messages.HostActor},
+	}
 	if h.plan.resident() {
 		for _, c := range Contracts {
 			out = append(out, messages.Spawn{Actor: c.Actor(), Under: messages.HostActor})
+		}
+		for _, s := range services {
+			out = append(out, messages.Spawn{Actor: serviceActor(s.name), Under: messages.HostActor})
 		}
 	}
 	return out
@@ -177,11 +194,10 @@ func (h *host) whileIdle(now messages.Instant, m messages.Drained) effects {
 
 func (h *host) brief(review bool) messages.Effect {
 	b := messages.Briefing{
-		Fleet: h.fleet, EscalateAfter: h.settings.EscalateAfter, OnEscalation: h.settings.OnEscalation,
-		Review: review, Raise: h.report.raise, End: h.report.end, Whole: h.report.whole, Strays: h.report.strays,
+		Fleet: h.fleet, Review: review, Raise: h.report.raise, End: h.report.end, Whole: h.report.whole, Strays: h.report.strays,
 	}
 	h.report.raise, h.report.end, h.report.whole, h.report.strays = nil, nil, false, nil
-	return tell(messages.FaultRouterActor, b)
+	return tell(messages.FaultKeeperActor, b)
 }
 
 func (h *host) due(m messages.Due) effects {
@@ -212,12 +228,14 @@ func (h *host) panicked(now messages.Instant, m messages.Panicked) effects {
 
 func (h *host) askReplace(r messages.Replace) effects {
 	_, running := h.replacing[r.Task]
+	_, looking := h.idle.looking[r.Task]
 	_, inPass := h.pass.replace[r.Task]
-	if _, queued := h.next.replace[r.Task]; running || inPass || queued {
+	if _, queued := h.next.replace[r.Task]; running || looking || inPass || queued {
 		return effects{messages.AnswerReplace{Request: r, Refusal: "it is already being replaced"}}
 	}
 	h.next.add(messages.Wake{Tasks: []spec.RuntimeID{r.Task}})
 	h.next.replace[r.Task] = r
+	delete(h.idle.proved, r.Task)
 	return nil
 }
 

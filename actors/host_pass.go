@@ -26,6 +26,8 @@ type pass struct {
 	refusals        map[spec.AgentID]messages.Refusal
 	// running and stale hold the targets seen alive, and those with old metadata.
 	running, stale []messages.Target
+	// ended is what the services will be told.
+	ended messages.PassEnded
 	// leaving means that some agent has moved away; evidence waits while custody is recorded.
 	leaving, unsaved bool
 	evidence         messages.Observed
@@ -61,6 +63,9 @@ func (h *host) stepPass(now messages.Instant, m messages.Message) effects {
 			return h.observe()
 		}
 	case messages.Observed:
+		if h.stage == relaying {
+			return h.relayObserved(m)
+		}
 		if h.stage == observing {
 			return h.settleCustody(now, m)
 		}
@@ -75,7 +80,9 @@ func (h *host) stepPass(now messages.Instant, m messages.Message) effects {
 }
 
 func (h *host) opened(now messages.Instant, m messages.PassOpened) effects {
-	h.report.lines.Add(m.Diagnostics)
+	if h.plan.Mode != Relay {
+		h.report.lines.Add(m.Diagnostics)
+	}
 	switch {
 	case m.Blocked != "":
 		return h.skipPass(now, m.Blocked)
@@ -83,6 +90,10 @@ func (h *host) opened(now messages.Instant, m messages.PassOpened) effects {
 		return h.skipPass(now, "cannot tell which tasks are undeclared until every declaration loads")
 	}
 	h.fleet, h.settings, h.pass.partial = m.Fleet, m.Settings, m.Partial
+	h.ledger.catalog = catalogView{m.Fleet, m.Settings}
+	if h.plan.Mode == Relay {
+		return h.relay()
+	}
 	for _, id := range m.Unparks {
 		h.unpark(now, id)
 	}
@@ -90,6 +101,7 @@ func (h *host) opened(now messages.Instant, m messages.PassOpened) effects {
 		// A clash can end through a change to the other party.
 		h.next.add(messages.Wake{Full: true})
 	}
+	h.pass.ended = messages.PassEnded{Full: h.pass.full, Changed: len(m.Changed) > 0, Synced: m.Registers != nil}
 	h.reviewCustody(m)
 	changed := m.Changed
 	if h.pass.full {
@@ -212,7 +224,7 @@ func (h *host) observe() effects {
 		return effects{tell(messages.HostActor, messages.Observed{})}
 	}
 	return effects{messages.Observe{
-		Targets: h.pass.targets, Strays: h.pass.strays, Handovers: h.handovers.asked, Halt: h.plan.Mode == Teardown,
+		Targets: append(slices.Clip(h.pass.targets), h.mainTasks()...), Strays: h.pass.strays, Handovers: h.handovers.asked, Halt: h.plan.Mode == Teardown,
 		Whole: h.stopsAll(),
 	}}
 }
@@ -227,10 +239,11 @@ func (h *host) observed(now messages.Instant, m messages.Observed) effects {
 	h.stage, h.pause = acting, 0
 	p := &h.pass
 	p.strayOwners = m.StrayOwners()
-	var out effects
+	out := h.holdUnlessIdle(m.Targets)
 	var orders []messages.Order
 	for i, t := range p.targets {
 		seen := m.Targets[i]
+		p.ended.Seen = append(p.ended.Seen, messages.Sighting{Target: t, Life: seen.Life, Generation: seen.Generation})
 		orders = append(orders, messages.Order{Target: t, Seen: seen, Refusal: p.refusals[t.Agent.ID], Replace: p.replace[t.ID]})
 		if r, ok := p.replace[t.ID]; ok {
 			h.replacing[t.ID] = r
@@ -318,6 +331,7 @@ func (h *host) closePass(now messages.Instant) effects {
 	}
 	out = slices.Concat(out, h.tendCustody(now), h.sweepSoon(now))
 	out = append(append(out, h.brief(h.pass.full)), h.report.announce()...)
+	out = append(out, tellServices(h.pass.ended)...)
 	h.pass = pass{}
 	return out
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/st2/st2/messages"
 )
 
-// passReport gathers what the host will tell the operator and the fault router.
+// passReport gathers what the host will tell the operator and the fault keeper.
 type passReport struct {
 	plan  *Plan
 	lines messages.Report
@@ -104,16 +104,16 @@ func (p *passReport) degraded(m messages.WatchDegraded) {
 	}
 }
 
-func (p *passReport) tended(m messages.Tended) {
-	p.lines.Archived = append(p.lines.Archived, m.Archived...)
+func (p *passReport) archived(m messages.Archived) {
+	p.lines.Archived = append(p.lines.Archived, m.Agents...)
 	p.lines.Add(m.Diagnostics)
 }
 
 func (p *passReport) panicked(m messages.Panicked) {
-	cause := fmt.Sprintf("actor %s panicked: %s", m.Actor, m.Reason)
-	p.fail(cause)
-	p.raise = append(p.raise, p.plan.subject("", "").Fault(messages.PanicKind,
-		"the supervisor on "+string(p.plan.Host)+" hit a bug", cause+". It was reset, and no task was disturbed."))
+	p.fail(m.String())
+	if m.Parent == messages.HostActor {
+		p.raise = append(p.raise, p.plan.panicFault("", m))
+	}
 }
 
 // announce hands over the report, less the lines that have been said.

@@ -168,7 +168,7 @@ func (t *tree) place(fleet *spec.Fleet, a *spec.Agent, done map[spec.AgentID]boo
 			under = messages.AgentActor(parent.ID)
 		}
 		t.agents[a.ID] = n
-		// The fault router may have stood in for this agent's inbox.
+		// The router may have stood in for this agent's inbox.
 		inbox := messages.InboxActor(a.ID)
 		g.effects = append(g.effects, messages.Spawn{Actor: self, Under: under},
 			messages.Dismiss{Actor: inbox}, messages.Spawn{Actor: inbox, Under: self})

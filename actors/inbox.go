@@ -160,7 +160,7 @@ func (b *inbox) filed(now messages.Instant, m messages.EpisodesFiled) effects {
 	}
 	for _, e := range m.Failed {
 		// An inbox that cannot be written is a supervisor that cannot act.
-		// The operator has nobody above, so the fault router's next review tries again.
+		// The operator has nobody above, so the fault keeper's next review tries again.
 		if c := b.known[e.ID]; c != nil && b.id != messages.Operator {
 			c.episode = e
 			out = append(out, b.passUp(c))
@@ -179,7 +179,7 @@ func (b *inbox) filed(now messages.Instant, m messages.EpisodesFiled) effects {
 
 func (b *inbox) passUp(c *assignment) messages.Effect {
 	delete(b.known, c.episode.ID)
-	return tell(messages.FaultRouterActor, messages.Unanswered{Episode: c.episode, Passed: append(slices.Clip(c.passed), b.id)})
+	return escalate(b.id, messages.Unanswered{Episode: c.episode, Passed: c.passed})
 }
 
 func (b *inbox) prune() {

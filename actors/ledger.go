@@ -19,10 +19,15 @@ const (
 // the actors, so that a panic or a change of supervisor forgives nothing.
 type Ledger struct {
 	accounts map[spec.RuntimeID]*account
+	catalog  catalogView
+	// told holds the version of each bound file of which its subscriber knows.
+	told map[subscriber]messages.FileVersion
 }
 
 // NewLedger returns an empty ledger.
-func NewLedger() *Ledger { return &Ledger{accounts: map[spec.RuntimeID]*account{}} }
+func NewLedger() *Ledger {
+	return &Ledger{accounts: map[spec.RuntimeID]*account{}, told: map[subscriber]messages.FileVersion{}}
+}
 
 func (l *Ledger) open(id spec.RuntimeID) *account {
 	a := l.accounts[id]

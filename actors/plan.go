@@ -18,6 +18,8 @@ const (
 	Once
 	// Teardown is Once with every task wanted stopped.
 	Teardown
+	// Relay tells somebody of one fault. It touches no task, so it needs no lock.
+	Relay
 )
 
 // DefaultAudit is the time between full passes.
@@ -37,6 +39,8 @@ type Plan struct {
 	Undeclared bool
 	// Shared means that other declarations may run in the same folder, as single-file specs can.
 	Shared bool
+	// Episode is the fault of a Relay.
+	Episode messages.Episode
 	// Cores is the default number of harnesses that may start at once.
 	Cores int
 }
@@ -66,12 +70,16 @@ func (p *Plan) newActor(id messages.ActorID, ledger *Ledger) Actor {
 	switch id.Role {
 	case messages.HostRole:
 		return newHost(p, ledger)
-	case messages.FaultRouterRole:
-		return &faultRouter{plan: p}
+	case messages.FaultKeeperRole:
+		return &faultKeeper{plan: p, catalog: &ledger.catalog}
+	case messages.RouterRole:
+		return &router{plan: p, catalog: &ledger.catalog}
+	case messages.ServiceRole:
+		return services[slices.IndexFunc(services, func(s service) bool { return s.name == id.Name })].start(p, ledger)
 	case messages.WatcherRole:
 		return newWatcher(id.Name)
 	case messages.AgentRole:
-		return &agent{plan: p}
+		return &agent{plan: p, id: spec.AgentID(id.Name), catalog: &ledger.catalog}
 	case messages.TaskRole:
 		return &task{plan: p, id: spec.RuntimeID(id.Name), account: ledger.open(spec.RuntimeID(id.Name))}
 	case messages.InboxRole:

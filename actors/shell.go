@@ -71,7 +71,12 @@ func (sh *shell) reset(reason string) {
 		}
 		s.Tell(sh.id, messages.Begin{})
 	}
-	s.Tell(messages.HostActor, messages.Panicked{Actor: sh.id, Reason: reason})
+	// The parent reports it, and the host's next pass gives the actor all that it needs.
+	m := messages.Panicked{Actor: sh.id, Parent: s.parentOf(sh.id), Reason: reason}
+	if m.Parent != messages.HostActor {
+		s.Tell(m.Parent, m)
+	}
+	s.Tell(messages.HostActor, m)
 }
 
 func (sh *shell) adopt(child *shell) {

@@ -4,8 +4,10 @@
 //
 //	host                     runs one pass at a time
 //	├── watcher/<contract>   turns file events into requests for a pass
-//	├── faults               routes faults; holds the operator's inbox
-//	└── agent/<ID>           orders its tasks
+//	├── faults               keeps the fault store
+//	├── router               holds the inboxes of the operator and of other hosts
+//	├── service/<name>       decides one feature, outside the passes
+//	└── agent/<ID>           orders its tasks; answers for its children
 //	    ├── task/<ID>        one process
 //	    ├── inbox/<ID>       files faults and passes them up
 //	    └── agent/<ID> …     the declared supervisor graph
@@ -165,6 +167,13 @@ func (s *System) Path(id messages.ActorID) []messages.ActorID {
 	return path
 }
 
+func (s *System) parentOf(id messages.ActorID) messages.ActorID {
+	if sh := s.directory[id]; sh != nil && sh.parent != s.root {
+		return sh.parent.id
+	}
+	return messages.HostActor
+}
+
 // noteDrained ends the host's waits. Counting here, and not by replies, means
 // that an actor which panics or is dismissed cannot hold a pass open.
 func (s *System) noteDrained() {
@@ -192,6 +201,8 @@ func (s *System) perform(from *shell, e messages.Effect) {
 	switch e := e.(type) {
 	case messages.Tell:
 		s.Tell(e.To, e.Message)
+	case messages.TellParent:
+		s.Tell(s.parentOf(e.Of), e.Message)
 	case messages.Spawn:
 		if parent := s.directory[e.Under]; parent != nil && s.directory[e.Actor] == nil {
 			s.place(e.Actor, parent)

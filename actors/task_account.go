@@ -133,7 +133,7 @@ func (t *task) raised(now messages.Instant, m messages.EpisodeOpened) effects {
 		return nil
 	}
 	t.account.owed = nil
-	return append(effects{tell(messages.FaultRouterActor, m)}, t.decide(now)...)
+	return append(effects{tell(messages.FaultKeeperActor, m)}, t.decide(now)...)
 }
 
 // awaitRecovery asks for the pass that will end a crash's episode, so that a

@@ -136,7 +136,7 @@ func (w *watcher) response() messages.Effect {
 	case w.consumer == Couriers:
 		return messages.PokeCouriers{Paths: paths}
 	case w.consumer == BoundAgents:
-		return messages.NoticeResources{Paths: paths}
+		return tell(serviceActor(resourceService), messages.BindingsTouched{Paths: paths})
 	case w.consumer == FullPass || len(paths) == mostPaths:
 		return tell(messages.HostActor, messages.Wake{Full: true})
 	}

@@ -49,7 +49,7 @@ type (
 
 // Their answers.
 type (
-	// EpisodeOpened is passed on to the fault router. With Repeat, the episode was there
+	// EpisodeOpened is passed on to the fault keeper. With Repeat, the episode was there
 	// already; with Err, nothing could be stored.
 	EpisodeOpened struct {
 		Episode Episode
@@ -82,19 +82,22 @@ type (
 
 // What the actors say to each other about faults.
 type (
-	// Briefing gives the fault router the catalog at the end of a pass. With Review it
+	// Briefing gives the fault keeper the catalog at the end of a pass. With Review it
 	// also rereads the store, which other processes write too.
 	Briefing struct {
-		Fleet         *spec.Fleet
-		EscalateAfter time.Duration
-		OnEscalation  string
-		Review        bool
+		Fleet  *spec.Fleet
+		Review bool
 		// Raise and End are the conditions that the pass found and found over.
 		Raise []Fault
 		End   []Ending
 		// Whole means that the pass proved Fleet and Strays to be all there is.
 		Whole  bool
 		Strays []Observation
+	}
+	// Conditions gives it those that an actor has found, and found over, outside a pass.
+	Conditions struct {
+		Raise []Fault
+		End   []Ending
 	}
 	// Assignment makes an inbox responsible for an episode.
 	Assignment struct {
@@ -106,7 +109,7 @@ type (
 		// Passed lists the agents below, so that a cycle ends at the operator.
 		Passed []spec.AgentID
 	}
-	// Unanswered hands an episode back for the next level up.
+	// Unanswered is an episode on its way to the next level up.
 	Unanswered struct {
 		Episode Episode
 		Passed  []spec.AgentID
@@ -115,7 +118,7 @@ type (
 	Fitness struct{ Unable string }
 	// Settle tells an inbox that its retired agent's tasks have all stopped.
 	Settle struct{ Agent *spec.Agent }
-	// FaultsChanged tells the fault router that another process wrote to the store.
+	// FaultsChanged tells the fault keeper that another process wrote to the store.
 	FaultsChanged struct{}
 )
 
@@ -136,6 +139,7 @@ func (EpisodeOpened) message()   {}
 func (EpisodesUpdated) message() {}
 func (InboxInspected) message()  {}
 func (EpisodesFiled) message()   {}
+func (Conditions) message()      {}
 func (Briefing) message()        {}
 func (Assignment) message()      {}
 func (Unanswered) message()      {}

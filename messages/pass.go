@@ -20,6 +20,8 @@ type Wake struct {
 type Replace struct {
 	Task       spec.RuntimeID
 	Generation GenerationID
+	// WhenIdle refuses it unless the task is proved idle.
+	WhenIdle bool
 	// Ticket lets the asker tell its answer from another's.
 	Ticket uint64
 }
@@ -87,6 +89,8 @@ type (
 	AnswerReplace struct {
 		Request Replace
 		Refusal string
+		// NotIdle means that asking again later may succeed.
+		NotIdle bool
 	}
 	// Finish ends a run that is not resident.
 	Finish struct{}
@@ -130,11 +134,8 @@ type (
 	}
 	// Projected lists the patches that failed.
 	Projected struct{ Diagnostics }
-	// Tended lists what housekeeping did and could not do.
-	Tended struct {
-		Archived []spec.Identity
-		Diagnostics
-	}
+	// Tended lists what housekeeping could not do.
+	Tended struct{ Diagnostics }
 	// Swept describes what has yet to be seen gone.
 	Swept struct{ Left []string }
 	// Booted lists the harnesses that have reported a state since their launch.

@@ -101,6 +101,15 @@ type Target struct {
 	Task  *spec.Task
 }
 
+// Sighting is what a pass saw of a task.
+type Sighting struct {
+	Target
+	Life       Life
+	Generation Generation
+}
+
+func (Sighting) message() {}
+
 // The steps of a launch. An exec task takes three, so that the record exists
 // before the program does; a PTY's holder keeps that order by itself.
 type (

@@ -1,6 +1,7 @@
 package messages
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
@@ -12,7 +13,9 @@ type Role string
 // The roles in the supervisor's tree.
 const (
 	HostRole        Role = "host"
-	FaultRouterRole Role = "faults"
+	FaultKeeperRole Role = "faults"
+	RouterRole      Role = "router"
+	ServiceRole     Role = "service"
 	WatcherRole     Role = "watcher"
 	AgentRole       Role = "agent"
 	TaskRole        Role = "task"
@@ -35,7 +38,8 @@ func (id ActorID) String() string {
 // The actors of which there is one.
 var (
 	HostActor        = ActorID{Role: HostRole}
-	FaultRouterActor = ActorID{Role: FaultRouterRole}
+	FaultKeeperActor = ActorID{Role: FaultKeeperRole}
+	RouterActor      = ActorID{Role: RouterRole}
 )
 
 // AgentActor names an agent's actor.
@@ -76,6 +80,11 @@ type (
 		To      ActorID
 		Message Message
 	}
+	// TellParent sends a message to an actor's parent, or to the host if it has none.
+	TellParent struct {
+		Of      ActorID
+		Message Message
+	}
 	// Spawn spawns an actor under another, unless it exists.
 	Spawn struct{ Actor, Under ActorID }
 	// Dismiss stops an actor and everything under it. No task is signalled.
@@ -96,10 +105,10 @@ type (
 	// Drained tells the host that no actor has mail and no PassWork is in
 	// flight. With Idle, no Work is in flight at all.
 	Drained struct{ Idle bool }
-	// Panicked tells the host that an actor has lost its state.
+	// Panicked tells its parent, and the host, that an actor has lost its state.
 	Panicked struct {
-		Actor  ActorID
-		Reason string
+		Actor, Parent ActorID
+		Reason        string
 	}
 	// Done answers Work whose only outcome is whether it failed.
 	Done struct{ Err string }
@@ -107,10 +116,13 @@ type (
 	Due struct{ At Instant }
 )
 
-func (Tell) effect()    {}
-func (Spawn) effect()   {}
-func (Dismiss) effect() {}
-func (Remind) effect()  {}
+func (p Panicked) String() string { return fmt.Sprintf("actor %s panicked: %s", p.Actor, p.Reason) }
+
+func (TellParent) effect() {}
+func (Tell) effect()       {}
+func (Spawn) effect()      {}
+func (Dismiss) effect()    {}
+func (Remind) effect()     {}
 
 func (Begin) message()    {}
 func (Drained) message()  {}

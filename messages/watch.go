@@ -52,12 +52,6 @@ type PokeCouriers struct {
 	Paths []string
 }
 
-// NoticeResources tells the agents that are bound to these files of a change.
-type NoticeResources struct {
-	task
-	Paths []string
-}
-
 func (FileEvent) message()     {}
 func (EventsLost) message()    {}
 func (WatchDegraded) message() {}

@@ -67,7 +67,7 @@ func (s *scenario) st2(args []string) {
 	case args[0] == "unpark":
 		s.host.Unpark(spec.RuntimeID(args[1]))
 	case args[0] == "replace":
-		s.host.Replace(spec.RuntimeID(args[1]))
+		s.host.Replace(spec.RuntimeID(args[1]), slices.Contains(args, "--when-idle"))
 	case command == "faults ack":
 		s.host.Acknowledge()
 	case slices.Contains([]fact.Command{fact.Up, fact.UpOnce, fact.Down, fact.DownUndeclared}, command):

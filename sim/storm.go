@@ -171,7 +171,7 @@ func (s *storm) anyExit() messages.Exit {
 
 func (s *storm) crash()      { s.host.Crash(s.anyTask().ID, s.anyExit()) }
 func (s *storm) killHolder() { s.host.KillHolder(s.anyTask().ID) }
-func (s *storm) replace()    { s.host.Replace(s.anyTask().ID) }
+func (s *storm) replace()    { s.host.Replace(s.anyTask().ID, s.line.Chance(0.5)) }
 func (s *storm) sendMail()   { s.host.Send(s.anyAgent().ID) }
 func (s *storm) sleep()      { s.host.Sleep(s.line.UpTo(24 * time.Hour)) }
 
@@ -223,6 +223,10 @@ func (s *storm) unpark() {
 
 func (s *storm) rateLimit() {
 	if a := s.anyAgent(); a.Host == s.fleet.Host {
+		if s.line.Chance(0.3) {
+			s.host.Kill()
+			s.crash()
+		}
 		s.host.RateLimit(a.ID, false)
 		s.host.After(s.spell(), func() { s.host.RateLimit(a.ID, true) })
 	}

@@ -1,13 +1,8 @@
 package daemon
 
 import (
-	"cmp"
 	"context"
-	"crypto/rand"
-	"errors"
-	"slices"
 	"sync"
-	"time"
 
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/author"
@@ -38,30 +33,6 @@ func HasRecord(scope scope.Scope) author.HasRecord {
 		if err != nil {
 			return false, err
 		}
-		var observe messages.Observe
-		for i, task := range a.Tasks {
-			observe.Targets = append(observe.Targets, messages.Target{ID: task.RuntimeID, Agent: a, Task: &a.Tasks[i]})
-		}
-		observed := p.Do(context.Background(), observe).(messages.Observed)
-		if failure := cmp.Or(observed.Err, everything().Err); failure != "" {
-			return false, errors.New(failure)
-		}
-		return everything().StrayOwners()[a.ID] || slices.ContainsFunc(observed.Targets, func(seen messages.Observation) bool { return seen.Life != messages.Absent }), nil
+		return p.HasRecord(a)
 	}
-}
-
-// archiveExpired adds to an audit's housekeeping the agents that have been retired for archive-after.
-func (l *loop) archiveExpired(tended messages.Tended) messages.Tended {
-	scope, snapshot := l.options.Scope, l.watches.folder.Loader.Snapshot()
-	archived, err := author.Catalog{
-		FS: fsys.OS{}, Root: scope.Catalog, Host: scope.Host, Now: time.Now, Random: rand.Reader,
-		Launch: catalog.ProcessContext(scope.Catalog, snapshot.Settings),
-	}.ArchiveExpired(snapshot, HasRecord(scope))
-	for _, a := range archived {
-		tended.Archived = append(tended.Archived, a.Identity)
-	}
-	if err != nil {
-		tended.Warnings = append(tended.Warnings, "cannot archive the retired agents: "+err.Error())
-	}
-	return tended
 }

@@ -87,8 +87,10 @@ func (l *loop) serve(ctx context.Context, r control.Request) control.Reply {
 	case control.Wake, control.Audit:
 		l.tell(messages.HostActor, messages.Wake{Full: r.Op == control.Audit})
 	case control.Faults:
-		l.tell(messages.FaultRouterActor, messages.FaultsChanged{})
-	case control.Replace:
+		l.tell(messages.FaultKeeperActor, messages.FaultsChanged{})
+	case control.Stirred:
+		l.tell(messages.HostActor, messages.Stirred{Agent: r.Agent})
+	case control.Replace, control.ReplaceIdle:
 		return l.replace(r)
 	case control.Status:
 		return l.vouch(r)

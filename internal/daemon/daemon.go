@@ -46,6 +46,9 @@ type Options struct {
 	OnReplace func(messages.AnswerReplace)
 }
 
+// onlyLooks means that the run touches no task or record, and so takes no lock.
+func (o Options) onlyLooks() bool { return o.DryRun || o.Mode == actors.Relay }
+
 // Run drives the actors until they finish or ctx ends. Tasks outlive it.
 func Run(ctx context.Context, o Options) error {
 	o.Catalog, o.Host, o.Cores = o.Scope.Catalog, o.Scope.Host, runtime.NumCPU()
@@ -61,6 +64,7 @@ func Run(ctx context.Context, o Options) error {
 	if o.Mode == actors.Resident {
 		if config.Declarations = resident; folder != nil {
 			l.watches = watch(folder, l)
+			config.Watches, config.Snapshot = l.watches, folder.Loader.Snapshot
 		}
 	}
 	l.performer = effects.New(config)
@@ -69,7 +73,7 @@ func Run(ctx context.Context, o Options) error {
 		if err := resident.take(ctx); err != nil {
 			return err
 		}
-	} else if !o.DryRun {
+	} else if !o.onlyLooks() {
 		release, err := takeOver(ctx, o.Scope, o.Mode)
 		if err != nil {
 			return err
@@ -134,7 +138,7 @@ func (o Options) config(tell func(messages.ActorID, messages.Message)) (effects.
 		Terminals:  func(root string) effects.Terminals { return pty.Sessions(root, k.scopes) },
 		Workspaces: newWorkspaces(o.Scope.Host, o.DryRun),
 		Context:    launches, Self: self(), Tell: tell, Each: fanout.Each, WatchLaunches: o.Mode == actors.Resident,
-		Poke: func(id spec.AgentID) { delivery.Poke(o.Scope, id) }, MaxWatches: maxWatches(), ReadOnly: o.DryRun,
+		Poke: func(id spec.AgentID) { delivery.Poke(o.Scope, id) }, MaxWatches: maxWatches(), ReadOnly: o.onlyLooks(),
 	}
 	if o.ExecDir != "" {
 		c.Records = c.Records.WithExecDir(o.ExecDir)
@@ -144,7 +148,7 @@ func (o Options) config(tell func(messages.ActorID, messages.Message)) (effects.
 		return c, nil
 	}
 	folder := &effects.Folder{
-		FS: fsys.OS{}, Root: o.Scope.Catalog, Unlocked: o.DryRun,
+		FS: fsys.OS{}, Root: o.Scope.Catalog, Unlocked: o.onlyLooks(),
 		Loader: catalog.NewLoader(fsys.OS{}, o.Scope.Catalog, o.Scope.Host),
 	}
 	folder.Loader.Parallel = true

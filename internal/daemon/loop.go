@@ -4,7 +4,6 @@ import (
 	"context"
 	"runtime"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/st2/st2/actors"
@@ -25,9 +24,7 @@ type loop struct {
 	started   time.Time
 	bag       *queue.Queue[func()]
 	// Separate lanes keep a slow stop or a slow pager from delaying a launch.
-	launches, stops, background, resolving, sharing, output lane
-	// following means that FollowBindings is queued; syncing, that followSync is.
-	following, syncing atomic.Bool
+	launches, stops, background, services, output lane
 
 	finished bool
 	health   health
@@ -43,7 +40,7 @@ func newLoop(ctx context.Context, o Options) *loop {
 		options: o, ctx: ctx, newSystem: newSystem, started: time.Now(),
 		bag:      queue.New[func()](),
 		launches: lane{width: 3 * runtime.NumCPU()}, stops: lane{width: 32}, background: lane{width: 4},
-		resolving: lane{width: 1}, sharing: lane{width: 1}, output: lane{width: 1},
+		services: lane{width: 16}, output: lane{width: 1},
 	}
 }
 
@@ -115,7 +112,11 @@ func (l *loop) Perform(job actors.Job) {
 	case messages.PassWork:
 		l.work(&l.launches, job, false)
 	default:
-		l.work(&l.background, job, false)
+		if job.From.Role == messages.ServiceRole || job.From == messages.HostActor {
+			l.work(&l.services, job, false)
+		} else {
+			l.work(&l.background, job, false)
+		}
 	}
 }
 
@@ -135,48 +136,7 @@ func (l *loop) do(e messages.Effect) messages.Message {
 			return answer
 		}
 	}
-	if notice, ok := e.(messages.NoticeResources); ok {
-		l.tell(messages.HostActor, l.performer.NoticeBindings(notice.Paths, l.watches.bindings.add))
-		return messages.Done{}
-	}
-	if poke, ok := e.(messages.PokeCouriers); ok {
-		l.pokeCouriers(poke)
-		return messages.Done{}
-	}
-	answer := l.performer.Do(l.ctx, e)
-	if l.watches == nil {
-		return answer
-	}
-	switch answer := answer.(type) {
-	case messages.PassOpened:
-		l.afterOpening(e.(messages.OpenPass).Full, answer)
-	case messages.Tended:
-		l.noticeStuck(e.(messages.Tend).Running, &answer.Diagnostics)
-		return l.archiveExpired(answer)
-	}
-	return answer
-}
-
-// afterOpening keeps the wake sources in step with the snapshot.
-func (l *loop) afterOpening(full bool, opened messages.PassOpened) {
-	if full {
-		l.watches.review()
-	}
-	if opened.Registers != nil && (full || len(opened.Changed) > 0) && l.syncing.CompareAndSwap(false, true) {
-		l.sharing.submit(func() {
-			l.syncing.Store(false)
-			l.followSync()
-		}, false)
-	}
-	if opened.Blocked != "" || !full && len(opened.Changed) == 0 || !l.following.CompareAndSwap(false, true) {
-		return
-	}
-	l.resolving.submit(func() {
-		l.following.Store(false)
-		if d := l.performer.FollowBindings(l.ctx, l.watches.bindings.add); len(d.Warnings) > 0 {
-			l.tell(messages.HostActor, d)
-		}
-	}, false)
+	return l.performer.Do(l.ctx, e)
 }
 
 // pretend answers an effect that would change something as if it had worked.

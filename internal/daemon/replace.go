@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/st2/st2/actors"
@@ -18,11 +19,15 @@ const replacePatience = time.Hour
 // through the resident supervisor if there is one. ptyRoot is the root in
 // which the caller saw them.
 func Replace(ctx context.Context, scope scope.Scope, ptyRoot string, requests []messages.Replace) ([]messages.AnswerReplace, error) {
+	op := control.Replace
+	if slices.ContainsFunc(requests, func(r messages.Replace) bool { return r.WhenIdle }) {
+		op = control.ReplaceIdle
+	}
 	var reply control.Reply
 	asked := make(chan error, 1)
 	go func() {
 		var err error
-		reply, err = control.Ask(scope, control.Request{Op: control.Replace, Replace: requests, PTYRoot: ptyRoot}, replacePatience)
+		reply, err = control.Ask(scope, control.Request{Op: op, Replace: requests, PTYRoot: ptyRoot}, replacePatience)
 		asked <- err
 	}()
 	var err error

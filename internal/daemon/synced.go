@@ -32,10 +32,10 @@ func classifyMail(path string, _ messages.Change) messages.PathClass {
 	return messages.Irrelevant
 }
 
-// followSync keeps what a synced catalog needs in step with the snapshot: the
+// FollowSync keeps what a synced catalog needs in step with the snapshot: the
 // watches for mail, which arrives without a poke, and Syncthing's rules.
-func (l *loop) followSync() {
-	w, scope := l.watches, l.options.Scope
+func (w *watches) FollowSync() (d messages.Diagnostics) {
+	scope := w.scope
 	snapshot := w.folder.Loader.Snapshot()
 	wanted := map[string][]spec.AgentID{}
 	var added []string
@@ -53,27 +53,29 @@ func (l *loop) followSync() {
 	w.inboxes.agents = wanted
 	w.inboxes.mu.Unlock()
 	w.mail.drop(func(dir string) bool { return wanted[dir] == nil })
-	l.pokeInboxes(added)
+	w.pokeInboxes(added)
 	rules := syncthing.RulesFor(fsys.OS{}, snapshot, catalog.ProcessContext(scope.Catalog, snapshot.Settings))
 	if err := rules.Refresh(); err != nil {
-		l.tell(messages.HostActor, messages.Diagnostics{Errors: []string{err.Error()}})
+		d.Errors = []string{err.Error()}
 	}
+	return d
 }
 
-func (l *loop) pokeInboxes(dirs []string) {
+func (w *watches) pokeInboxes(dirs []string) {
 	for _, dir := range dirs {
-		for _, id := range l.watches.inboxes.of(dir) {
-			delivery.Poke(l.options.Scope, id)
+		for _, id := range w.inboxes.of(dir) {
+			delivery.Poke(w.scope, id)
 		}
 	}
 }
 
-func (l *loop) pokeCouriers(e messages.PokeCouriers) {
+// PokeCouriers implements effects.Watches.
+func (w *watches) PokeCouriers(e messages.PokeCouriers) {
 	var dirs []string
 	for _, path := range e.Paths { // They are sorted.
 		if dir := filepath.Dir(path); len(dirs) == 0 || dirs[len(dirs)-1] != dir {
 			dirs = append(dirs, dir)
 		}
 	}
-	l.pokeInboxes(dirs)
+	w.pokeInboxes(dirs)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/internal/daemon/effects"
 	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages"
 )
 
@@ -127,6 +128,7 @@ func (s *source) event(e fsnotify.Event) {
 // watches is a resident supervisor's wake sources.
 type watches struct {
 	folder                             *effects.Folder
+	scope                              scope.Scope
 	stateDir                           string
 	declarations, generation, bindings source
 	mail                               source
@@ -149,6 +151,7 @@ func (w watchingFS) ReadDir(dir string) ([]fsys.Entry, error) {
 func watch(folder *effects.Folder, l *loop) *watches {
 	w := &watches{
 		folder:       folder,
+		scope:        l.options.Scope,
 		declarations: source{name: "the declarations", classify: folder.Classify, tell: l.tell},
 		mail:         source{name: "the inboxes", classify: classifyMail, tell: l.tell},
 		generation:   source{name: "the catalog's generation", tell: l.tell},
@@ -174,8 +177,11 @@ func watch(folder *effects.Folder, l *loop) *watches {
 	return w
 }
 
-// review runs in each full pass, under the lock that keeps commits out.
-func (w *watches) review() {
+// Binding implements effects.Watches.
+func (w *watches) Binding(dir string) { w.bindings.add(dir) }
+
+// Review runs in each full pass, under the lock that keeps commits out.
+func (w *watches) Review() {
 	w.generation.add(filepath.Join(w.folder.Root, catalog.ControlDir))
 	w.generation.add(filepath.Join(w.folder.Root, catalog.SyncDir))
 	w.generation.add(w.stateDir)

@@ -7,7 +7,6 @@ import (
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/store/hosts"
-	"github.com/st2/st2/internal/daemon/stuck"
 	"github.com/st2/st2/internal/mail/directory"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
@@ -37,8 +36,8 @@ type Agent struct {
 	Activity           *Activity         `json:"activity"`
 	State              State             `json:"state"`
 	// LoadError says why its declaration does not load. Spec is then only what could be made out.
-	LoadError string         `json:"declarationError,omitempty"`
-	Stuck     *stuck.Finding `json:"stuck,omitempty"`
+	LoadError string          `json:"declarationError,omitempty"`
+	Stuck     *messages.Stuck `json:"stuck,omitempty"`
 	// Host is set in a synced catalog.
 	Host *hosts.Life `json:"host,omitempty"`
 

@@ -6,7 +6,8 @@ import (
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/daemon/stuck"
+	"github.com/st2/st2/internal/daemon"
+	"github.com/st2/st2/internal/daemon/effects"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )
@@ -77,18 +78,17 @@ func (r *reading) facts(a *Agent, t *Task, main bool) Facts {
 	return f
 }
 
-func (r *reading) judgeStuck(a *Agent, t *Task) *stuck.Finding {
+func (r *reading) judgeStuck(a *Agent, t *Task) *messages.Stuck {
 	if t.Started.IsZero() || t.Frozen {
 		return nil
 	}
-	return stuck.Judge(stuck.Signs{
-		Started: t.Started, Harness: a.report,
-		Presence: func() bus.Presence { return a.Status },
-		LastOutput: func() (time.Time, bool) {
-			pulse, err := stuck.TakePulse(r.Scope.Catalog, r.PTYRoot, t.Seen.Generation)
-			return pulse.LastOutput, err == nil
-		},
-	}, r.Taken, r.Catalog.Settings.StuckAfter)
+	signs, after := effects.SignsOf(a.Spec, a.report, a.Status, t.Started, r.Taken), r.Catalog.Settings.StuckAfter
+	found, known := signs.Stuck(after)
+	if !known && signs.Busy() {
+		signs.Pulse = daemon.TakePulse(r.Scope.Catalog, r.PTYRoot, t.Seen.Generation)
+		found, _ = signs.Stuck(after)
+	}
+	return found
 }
 
 // remoteFacts believes what another host's agent last said, while that host gives signs of life.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/daemon/stuck"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )
@@ -101,7 +100,7 @@ type Facts struct {
 	// that one should, and Overdue that it has given up waiting for its harness.
 	Harness         bus.Observed
 	Driven, Overdue bool
-	Stuck           *stuck.Finding
+	Stuck           *messages.Stuck
 }
 
 // StateOf is the only place where a state is worked out.
@@ -132,7 +131,7 @@ func whileAlive(f Facts) Status {
 	case h.State == bus.HarnessUnknown && f.Driven:
 		return Status{Unknown, "its driver has stopped reporting"}
 	case h.State != bus.HarnessUnknown && h.Ask != "" && h.Ask != bus.AskNone:
-		return Status{NeedsYou, stuck.Finding{Reason: stuck.Prompting, Ask: h.Ask}.String()}
+		return Status{NeedsYou, messages.Stuck{Reason: messages.StuckAtPrompt, Ask: messages.Prompt(bus.OneLine(string(h.Ask)))}.String()}
 	case f.Overdue && h.State == "":
 		return Status{NeedsYou, "it has not come up, and may be at a login or trust dialog"}
 	case f.Stuck != nil:

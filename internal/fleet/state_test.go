@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/daemon/stuck"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )
@@ -16,7 +15,7 @@ func TestStateOf(t *testing.T) {
 		unproven  = messages.Observation{Reason: "its record is torn"}
 		crashed   = messages.Observation{Life: messages.Dead, Generation: messages.Generation{PID: 7}, Exit: messages.Exit{Known: true, Code: 3}}
 		suspended = spec.Desired{State: spec.Suspended, Reason: "night"}
-		silent    = &stuck.Finding{Reason: stuck.Silent}
+		silent    = &messages.Stuck{Reason: messages.StuckSilent}
 	)
 	harness := func(state bus.HarnessState, ask bus.Ask) bus.Observed { return bus.Observed{State: state, Ask: ask} }
 	reached := map[State]bool{}

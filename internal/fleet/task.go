@@ -5,7 +5,6 @@ import (
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/effects"
-	"github.com/st2/st2/internal/daemon/stuck"
 	"github.com/st2/st2/messages"
 )
 
@@ -25,9 +24,9 @@ type Task struct {
 	BusAddress              *string           `json:"busAddress"`
 	Launch                  Launch            `json:"launch"`
 	// Held says why a task that has moved to this host is not launched yet.
-	Held       string         `json:"held,omitempty"`
-	Stuck      *stuck.Finding `json:"stuck,omitempty"`
-	AgentState State          `json:"agentState"`
+	Held       string          `json:"held,omitempty"`
+	Stuck      *messages.Stuck `json:"stuck,omitempty"`
+	AgentState State           `json:"agentState"`
 	// LoadError says why its declaration does not load.
 	LoadError string `json:"declarationError,omitempty"`
 

@@ -176,6 +176,7 @@ func (c *Checker) told(e *episode, t telling) {
 		}
 	}
 	c.checkClimb(e, t)
+	c.checkRelayed(e, t)
 	e.tellings = append(e.tellings, t)
 	if e.Closure != messages.Acknowledged {
 		e.closedAt = stamp{} // An answer that came too late counts for nothing.
@@ -219,6 +220,18 @@ func (c *Checker) checkClimb(e *episode, t telling) {
 		c.Fail(Escalated, "fault %s climbs to %s after it was answered", e.ID, name(t.to))
 	case last.by == t.by && t.at-last.at < c.Settings.EscalateAfter-c.slack() && c.fit(last.to, last.at):
 		c.Fail(Escalated, "fault %s leaves %s, which can act, after only %s", e.ID, last.to, t.at-last.at)
+	}
+}
+
+// checkRelayed holds a run that stands in for the resident to the same rule: the dead get no mail.
+func (c *Checker) checkRelayed(e *episode, t telling) {
+	r, a := c.run, c.files.agents[t.to]
+	if r.command != fact.Relay || a == nil || a.Host != c.Host || a.Main() == nil || c.upsetAt.since(r.began) || c.agents[t.to].editedAt.since(r.began) {
+		return
+	}
+	// A dead exec task's PID may be another's, and then its state is unknown.
+	if main := a.Main(); main.Kind == spec.PTY && !c.presentSince(main.ID, r.began) {
+		c.Fail(Escalated, "fault %s is mailed to %s, which does not run", e.ID, t.to)
 	}
 }
 

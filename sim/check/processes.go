@@ -123,8 +123,8 @@ func (c *Checker) launched(f fact.Launched) {
 		c.Fail(OnlyWanted, "%s is launched outside a pass, or behind a fence", f.Program)
 	case a == nil || a.State != spec.Running || declared.AdoptOnly || declared.Kind != f.Kind:
 		c.Fail(OnlyWanted, "%s is launched, though its file said otherwise before the pass began", f.Program)
-	case r.command == fact.Down || r.command == fact.DownUndeclared:
-		c.Fail(OnlyWanted, "st2 down launches %s", f.Program)
+	case r.command == fact.Down || r.command == fact.DownUndeclared || r.command == fact.Relay:
+		c.Fail(OnlyWanted, "st2 %s launches %s", r.command, f.Program)
 	case declared.Companion && r.command != fact.Replace && !c.presentSince(a.Main().ID, r.viewedAt-c.slack()):
 		c.Fail(OnlyWanted, "the companion %s is launched without its agent's task", f.Program)
 	default:
@@ -153,7 +153,7 @@ func (c *Checker) mayStop(g *generation) bool {
 	r := c.run
 	a, declared := c.local(r.view, g.Program)
 	switch {
-	case r.view.fenced:
+	case r.view.fenced || r.command == fact.Relay:
 		return false
 	case a == nil:
 		owner := r.view.agents[g.Agent]

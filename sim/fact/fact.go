@@ -83,6 +83,7 @@ const (
 	Down           Command = "down"
 	DownUndeclared Command = "down --undeclared"
 	Replace        Command = "replace"
+	Relay          Command = "faults relay"
 )
 
 // Facts about the supervisor.

@@ -60,6 +60,8 @@ type Machine struct {
 	supervisor *supervisor
 	generation int
 	tickets    uint64
+	// doings holds what each task has been made to do.
+	doings map[spec.RuntimeID]doing
 }
 
 // New returns a machine with an empty catalog and nothing running.
@@ -67,6 +69,7 @@ func New(c Config) *Machine {
 	m := &Machine{
 		Config: c, name: string(c.Host), Conduct: func(spec.RuntimeID) Conduct { return Conduct{} },
 		scope: scope.Scope{Catalog: Catalog, Host: c.Host, State: "/state"}, sessions: map[spec.RuntimeID]*session{},
+		doings: map[spec.RuntimeID]doing{},
 	}
 	m.reboot()
 	m.Disk = disk.New(m.Wall)

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path/filepath"
 
+	"github.com/st2/st2/actors"
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/store/faults"
@@ -126,17 +127,19 @@ func (m *Machine) report(id spec.AgentID, state bus.HarnessState) {
 // that it answers again.
 func (m *Machine) RateLimit(id spec.AgentID, over bool) {
 	m.Note(fact.Unfit{Agent: id, Over: over})
-	key := messages.FaultKey{Agent: id, Task: spec.RuntimeID(id), Class: messages.ProviderFault, Kind: "rate-limited"}
+	key := messages.FaultSubject{Agent: id, Task: spec.RuntimeID(id)}.Key(messages.RateLimitedKind)
 	if over {
 		m.report(id, bus.HarnessIdle)
 		must(m.faults().End(key))
 		return
 	}
 	m.report(id, bus.HarnessRateLimited)
-	_, _, err := m.faults().Raise(messages.Fault{FaultKey: key, Summary: fmt.Sprintf("rate-limited: %s", id)})
+	e, _, err := m.faults().Raise(messages.Fault{FaultKey: key, Summary: fmt.Sprintf("rate-limited: %s", id)})
 	must(err)
 	if s := m.supervisor; m.Command() == fact.Up {
-		s.event(func() { m.System.Tell(messages.FaultRouterActor, messages.FaultsChanged{}) })
+		s.event(func() { m.System.Tell(messages.FaultKeeperActor, messages.FaultsChanged{}) })
+	} else if s == nil && !e.Told() && !e.Settled() {
+		m.start(fact.Relay, actors.Plan{Mode: actors.Relay, Episode: e})
 	}
 }
 

@@ -56,9 +56,9 @@ func (m *Machine) Start(command fact.Command) {
 }
 
 // Replace is `st2 replace`: it asks a resident supervisor, or runs by itself.
-func (m *Machine) Replace(id spec.RuntimeID) {
+func (m *Machine) Replace(id spec.RuntimeID, whenIdle bool) {
 	m.tickets++
-	request := messages.Replace{Task: id, Ticket: m.tickets}
+	request := messages.Replace{Task: id, Ticket: m.tickets, WhenIdle: whenIdle}
 	switch m.Command() {
 	case fact.Up:
 		m.supervisor.tell(messages.HostActor, request)
@@ -97,6 +97,10 @@ func (m *Machine) start(command fact.Command, plan actors.Plan) {
 		},
 		Poke: func(spec.AgentID) {},
 	})
+	if s.watches != nil {
+		s.performer.Watches, s.performer.Snapshot = s.watches, folder.Loader.Snapshot
+	}
+	s.performer.ReadOnly = command == fact.Relay
 	if m.Faults.FewDescriptors {
 		s.performer.MaxWatches = 2
 	}
@@ -238,9 +242,6 @@ func (s *supervisor) do(job actors.Job) messages.Message {
 	m.Note(fact.Performed(stepOf(job)))
 	// Writers hold the catalog's lock for no time at all, so there is none to wait for.
 	answer := s.performer.Do(fsys.NoWait(), job.Effect)
-	if open, ok := job.Effect.(messages.OpenPass); ok && open.Full && s.watches != nil {
-		s.watches.review()
-	}
 	if trips(&w.DieAfter, job.Effect) || m.Line.Chance(w.Death) {
 		s.fs.Kill()
 	}

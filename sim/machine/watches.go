@@ -18,7 +18,8 @@ type watches struct {
 	fsys.FS
 	supervisor *supervisor
 	folder     *effects.Folder
-	watched    map[string]bool
+	// watched holds the loader's folders, and bound those that lead to a bound file.
+	watched, bound map[string]bool
 
 	blindToDeclarations, blindToGeneration bool
 }
@@ -26,7 +27,7 @@ type watches struct {
 func watch(s *supervisor, folder *effects.Folder) *watches {
 	m := s.machine
 	w := &watches{
-		FS: s.fs, supervisor: s, folder: folder, watched: map[string]bool{},
+		FS: s.fs, supervisor: s, folder: folder, watched: map[string]bool{}, bound: map[string]bool{},
 		blindToDeclarations: m.Faults.BlindToDeclarations, blindToGeneration: m.Faults.BlindToGeneration,
 	}
 	folder.Loader = catalog.NewLoader(w, Catalog, m.Host)
@@ -38,10 +39,14 @@ func (w *watches) ReadDir(dir string) ([]fsys.Entry, error) {
 	return w.FS.ReadDir(dir)
 }
 
-func (w *watches) review() {
+func (w *watches) Review() {
 	w.add(filepath.Join(Catalog, catalog.ControlDir), "the catalog's generation", w.blindToGeneration)
 	w.watched[filepath.Join(Catalog, catalog.SyncDir)] = !w.blindToGeneration
 }
+
+func (w *watches) Binding(dir string)                 { w.bound[dir] = true }
+func (w *watches) FollowSync() messages.Diagnostics   { return messages.Diagnostics{} }
+func (w *watches) PokeCouriers(messages.PokeCouriers) {}
 
 func (w *watches) add(dir, source string, blind bool) {
 	if w.watched[dir] = !blind; blind {
@@ -65,11 +70,17 @@ func (w *watches) changed(c disk.Change) {
 }
 
 func (w *watches) report(path string, change messages.Change) {
-	if !w.watched[filepath.Dir(path)] {
-		return
+	if w.watched[filepath.Dir(path)] {
+		w.deliver(path, change, w.folder.Classify)
 	}
+	if w.bound[filepath.Dir(path)] {
+		w.deliver(path, change, w.supervisor.performer.ClassifyBinding)
+	}
+}
+
+func (w *watches) deliver(path string, change messages.Change, classify func(string, messages.Change) messages.PathClass) {
 	w.supervisor.event(func() {
-		event := messages.FileEvent{Path: path, Change: change, Class: w.folder.Classify(path, change)}
+		event := messages.FileEvent{Path: path, Change: change, Class: classify(path, change)}
 		if watcher, accepted := actors.WatcherOf(event); accepted {
 			w.supervisor.machine.System.Tell(watcher, event)
 		}

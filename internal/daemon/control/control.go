@@ -43,6 +43,10 @@ const (
 	Faults Op = "faults"
 	// Replace is answered when every listed task has been replaced or refused.
 	Replace Op = "replace"
+	// ReplaceIdle is Replace with WhenIdle, which an older supervisor must refuse and not overlook.
+	ReplaceIdle Op = "replace-idle"
+	// Stirred says that the turn or prompt of Agent has changed.
+	Stirred Op = "stirred"
 	// Status asks how the supervisor is doing, and about the listed tasks.
 	Status Op = "status"
 	// Changes is answered once the Serial is another than the request's.
@@ -54,6 +58,7 @@ type Request struct {
 	Op      Op                 `json:"op"`
 	Tasks   []spec.RuntimeID   `json:"tasks,omitempty"`
 	Replace []messages.Replace `json:"replace,omitempty"`
+	Agent   spec.AgentID       `json:"agent,omitempty"`
 	// PTYRoot fences a Replace: a supervisor with another root refuses it.
 	PTYRoot string `json:"ptyRoot,omitempty"`
 	// Files are declarations whose latest edit the answer should take in.

@@ -15,6 +15,9 @@ const foreignPatches = 8
 
 func (p *Performer) openPass(ctx context.Context, e messages.OpenPass) messages.PassOpened {
 	opened, unlock, err := p.Declarations.Open(ctx, e)
+	if e.Full && p.Watches != nil {
+		p.Watches.Review()
+	}
 	if err != nil {
 		return messages.PassOpened{Blocked: err.Error()}
 	}

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/store/faults"
 	"github.com/st2/st2/internal/daemon/store/hosts"
@@ -43,6 +44,12 @@ type Config struct {
 	MaxWatches int64
 	// Each calls do for 0 to n-1, in parallel if it likes.
 	Each func(n int, do func(i int))
+	// Pulse asks a task's holder, or examines its log.
+	Pulse    func(ptyRoot string, gen messages.Generation) messages.Pulse
+	Resolver Resolver
+	// Watches and Snapshot are set for the resident of a catalog.
+	Watches  Watches
+	Snapshot func() *catalog.Snapshot
 	// Poke wakes an agent's courier.
 	Poke func(spec.AgentID)
 }
@@ -142,7 +149,7 @@ func (p *Performer) Do(ctx context.Context, e messages.Effect) messages.Message 
 	case messages.ShowPark:
 		return done(p.showPark(e))
 	}
-	return p.doMail(e)
+	return p.doService(ctx, e)
 }
 
 func (p *Performer) doMail(e messages.Effect) messages.Message {

@@ -2,7 +2,6 @@ package effects
 
 import (
 	"context"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -15,46 +14,48 @@ import (
 	"github.com/st2/st2/messages/bus"
 )
 
+// Resolver works out which files agents follow.
+type Resolver interface {
+	Subscriptions(context.Context, spec.Settings, *spec.Fleet, []*spec.Agent) ([]profile.Subscription, []profile.Warning)
+}
+
 // bindings follows the files behind local agents' resource bindings.
 type bindings struct {
 	// classes says what a change means for each file, and each folder on the way to one.
 	classes atomic.Pointer[map[string]messages.PathClass]
 
 	mu       sync.Mutex
-	resolver *profile.Resolver
 	followed []profile.Subscription
-	// told holds the version of which each subscriber knows.
-	told map[subscriber]profile.Version
 }
 
-type subscriber struct {
-	agent, owner  spec.AgentID
-	binding, path string
-}
-
-func subscriberOf(s profile.Subscription) subscriber {
-	return subscriber{agent: s.Agent.ID, owner: s.Owner.ID, binding: s.Binding.Name, path: s.Path}
-}
-
-// FollowBindings resolves the bindings of the latest snapshot, calls watch with
-// each folder that leads to one of their files, and announces any change that
-// no event did. A resolver may be slow, so it is no part of a pass.
-func (p *Performer) FollowBindings(ctx context.Context, watch func(dir string)) messages.Diagnostics {
-	b, v := &p.bindings, p.current()
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	var d messages.Diagnostics
-	if len(v.settings.Profiles) == 0 && len(b.followed) == 0 {
-		return d
+// lookAtBindings watches the folders that lead to each file before it reads that, so that no change is missed.
+func (p *Performer) lookAtBindings(ctx context.Context, e messages.LookAtBindings) messages.BindingsSeen {
+	p.bindings.mu.Lock()
+	defer p.bindings.mu.Unlock()
+	seen := messages.BindingsSeen{All: e.Resolve}
+	if e.Resolve {
+		seen.Warnings = p.resolveBindings(ctx)
 	}
-	if b.resolver == nil {
-		b.resolver = profile.NewResolver(p.fs, p.Scope.Catalog, p.Context.Ambient)
+	for _, s := range p.bindings.followed {
+		if !e.Resolve && !slices.ContainsFunc(e.Paths, func(path string) bool { return path == s.Path || catalog.Inside(path, s.Path) }) {
+			continue
+		}
+		for path := s.Path; p.Watches != nil && catalog.Inside(s.Owner.Source.Dir, path); path = filepath.Dir(path) {
+			p.Watches.Binding(filepath.Dir(path))
+		}
+		version, err := s.Look(p.fs)
+		seen.Files = append(seen.Files, messages.BoundFile{Binding: messages.Binding(s), Version: messages.FileVersion(version), Err: text(err)})
 	}
-	followed, warnings := b.resolver.Subscriptions(ctx, v.settings, v.fleet, v.fleet.OnHost(p.Scope.Host))
+	return seen
+}
+
+func (p *Performer) resolveBindings(ctx context.Context) (lines []string) {
+	v := p.current()
+	followed, warnings := p.Resolver.Subscriptions(ctx, v.settings, v.fleet, v.fleet.OnHost(p.Scope.Host))
 	for _, w := range warnings {
-		d.Warnings = append(d.Warnings, w.String())
+		lines = append(lines, w.String())
 	}
-	classes, told := map[string]messages.PathClass{}, map[subscriber]profile.Version{}
+	classes := map[string]messages.PathClass{}
 	for _, s := range followed {
 		class := messages.ResourcePath
 		if s.Class == spec.Immediate {
@@ -63,17 +64,10 @@ func (p *Performer) FollowBindings(ctx context.Context, watch func(dir string)) 
 		for path := s.Path; catalog.Inside(s.Owner.Source.Dir, path); path = filepath.Dir(path) {
 			classes[path] = max(classes[path], class)
 		}
-		if version, known := b.told[subscriberOf(s)]; known {
-			told[subscriberOf(s)] = version
-		}
 	}
-	b.followed, b.told = followed, told
-	b.classes.Store(&classes)
-	for path := range classes {
-		watch(filepath.Dir(path))
-	}
-	d.Add(p.announce(func(profile.Subscription) bool { return true }))
-	return d
+	p.bindings.followed = followed
+	p.bindings.classes.Store(&classes)
+	return lines
 }
 
 // ClassifyBinding says whether a change at path can affect a followed file.
@@ -84,42 +78,12 @@ func (p *Performer) ClassifyBinding(path string, _ messages.Change) messages.Pat
 	return messages.Irrelevant
 }
 
-// NoticeBindings announces the changes at or under some paths, having called
-// watch for the folders that may be new there.
-func (p *Performer) NoticeBindings(paths []string, watch func(dir string)) messages.Diagnostics {
-	p.bindings.mu.Lock()
-	defer p.bindings.mu.Unlock()
-	return p.announce(func(s profile.Subscription) bool {
-		touched := slices.ContainsFunc(paths, func(path string) bool { return path == s.Path || catalog.Inside(path, s.Path) })
-		for dir := filepath.Dir(s.Path); touched && catalog.Inside(s.Owner.Source.Dir, dir); dir = filepath.Dir(dir) {
-			watch(dir)
-		}
-		return touched
+func (p *Performer) noticeResource(e messages.NoticeResource) error {
+	s := profile.Subscription(e.File.Binding)
+	notice, _ := s.Notice(profile.Version(e.Before), profile.Version(e.File.Version))
+	defer p.Poke(s.Agent.ID)
+	return p.Bus.Agent(s.Agent.Source.Dir).Deliver(bus.Message{
+		Name: p.Bus.NewName(), From: bus.FromHost(p.Scope.Host),
+		Subject: bus.OneLine(notice.Subject), Tags: []string{"resource"}, Body: notice.Body,
 	})
-}
-
-// announce files a notice for each chosen file that has changed. The first
-// look at a file only sets its version.
-func (p *Performer) announce(chosen func(profile.Subscription) bool) messages.Diagnostics {
-	var d messages.Diagnostics
-	for _, s := range p.bindings.followed {
-		if !chosen(s) {
-			continue
-		}
-		before, known := p.bindings.told[subscriberOf(s)]
-		after, err := s.Look(p.fs)
-		if notice, changed := s.Notice(before, after); err == nil && known && changed {
-			err = p.Bus.Agent(s.Agent.Source.Dir).Deliver(bus.Message{
-				Name: p.Bus.NewName(), From: bus.FromHost(p.Scope.Host),
-				Subject: bus.OneLine(notice.Subject), Tags: []string{"resource"}, Body: notice.Body,
-			})
-			p.Poke(s.Agent.ID)
-		}
-		if err != nil {
-			d.Warnings = append(d.Warnings, fmt.Sprintf("resource '%s' of %s: %v", s.Binding.Name, s.Owner.BusIdentity(), err))
-			continue
-		}
-		p.bindings.told[subscriberOf(s)] = after
-	}
-	return d
 }

@@ -142,10 +142,7 @@ func (r *run) step(ctx context.Context, inv *fleet.Snapshot) error {
 		if r.Drifted && tasks[p.Task].Launch.State != fleet.Drifted {
 			return true // The edit was taken back during the wait.
 		}
-		if r.WhenIdle && r.mustWait(inv.PTYRoot, tasks[p.Task], tasks) {
-			return false
-		}
-		requests = append(requests, messages.Replace{Task: p.Task, Generation: p.Previous})
+		requests = append(requests, messages.Replace{Task: p.Task, Generation: p.Previous, WhenIdle: r.WhenIdle})
 		return true
 	})
 	if len(requests) == 0 {
@@ -153,7 +150,15 @@ func (r *run) step(ctx context.Context, inv *fleet.Snapshot) error {
 	}
 	answers, err := daemon.Replace(ctx, r.Scope, inv.PTYRoot, requests)
 	for _, a := range answers {
-		r.results = append(r.results, Result{Task: a.Request.Task, Previous: a.Request.Generation, Refusal: a.Refusal})
+		result := Result{Task: a.Request.Task, Previous: a.Request.Generation, Refusal: a.Refusal}
+		if !a.NotIdle {
+			r.results = append(r.results, result)
+			continue
+		}
+		if r.pending = append(r.pending, result); a.Refusal != r.waits[result.Task] {
+			r.waits[result.Task] = a.Refusal
+			r.OnWait(result.Task, a.Refusal)
+		}
 	}
 	if err == nil && len(answers) < len(requests) {
 		err = errors.New("the pass ended before every task was replaced; `st2 tasks` shows how they stand")

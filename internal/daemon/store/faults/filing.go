@@ -218,7 +218,7 @@ func (s Store) Answered(e messages.Episode, supervisor *spec.Agent) bool {
 	})
 }
 
-// Update performs the fault router's request.
+// Update performs the fault keeper's request.
 func (s Store) Update(e messages.UpdateEpisodes) messages.EpisodesUpdated {
 	result := messages.EpisodesUpdated{Read: e.Read}
 	var errs []error

@@ -6,11 +6,9 @@ import (
 	"os"
 	"time"
 
-	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/control"
 	"github.com/st2/st2/internal/sys/environ"
-	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages"
@@ -26,7 +24,8 @@ func Subject(scope scope.Scope, agent spec.AgentID, task spec.RuntimeID) message
 
 // Report raises a fault from outside the supervisor, and sees to it that
 // somebody is told, once for the episode. A resident supervisor does the
-// telling, since it can batch a storm; without one, Report does.
+// telling, since it can batch a storm; without one, a short run of the same
+// actors does, in a process of its own.
 func Report(scope scope.Scope, f messages.Fault) error {
 	store := Open(bus.Real(), scope)
 	e, _, raiseErr := store.Raise(f)
@@ -38,34 +37,20 @@ func Report(scope scope.Scope, f messages.Fault) error {
 			return nil
 		}
 	}
-	snapshot, err := catalog.Load(fsys.OS{}, scope.Catalog, scope.Host)
-	if err != nil {
-		return errors.Join(raiseErr, err)
-	}
-	return errors.Join(raiseErr, store.tell(scope, snapshot, e))
+	_, err := runSelf(scope, encode(e), "relay")
+	return errors.Join(raiseErr, err)
 }
 
-// tell files an episode with the nearest supervisor that can act, else pages the operator.
-func (s Store) tell(scope scope.Scope, snapshot *catalog.Snapshot, e messages.Episode) error {
-	episodes := []messages.Episode{e}
-	if a, err := snapshot.Fleet.ByID(e.Agent); err == nil && e.Count > 0 {
-		for _, above := range snapshot.Fleet.Chain(a).Ancestors {
-			if len(snapshot.Fleet.WithID(above.ID)) > 1 {
-				break // As for a resident supervisor, the graph ends where it is in doubt.
-			}
-			if above.Desired.State != spec.Running || s.Inspect(above, nil).Unable != "" {
-				continue
-			}
-			if episodes = s.File(above, episodes).Failed; len(episodes) == 0 {
-				return nil
-			}
-		}
+// runSelf runs one of the hidden commands of `st2 faults`.
+func runSelf(scope scope.Scope, stdin []byte, args ...string) (proc.Result, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return proc.Result{}, err
 	}
-	paged := s.Page(episodes, func(lines []byte) error { return RunPager(scope, snapshot.Settings.OnEscalation, lines) })
-	if paged.Err != "" {
-		return errors.New(paged.Err)
-	}
-	return nil
+	return proc.Helper{
+		Argv: append([]string{self, "--catalog", scope.Catalog, "faults", "--host", string(scope.Host)}, args...),
+		Env:  os.Environ(), Dir: "/", Stdin: stdin, Limit: 4 * pagerLimit,
+	}.RunWholeStdout(context.Background())
 }
 
 // RunPager runs the catalog's on-escalation command, if it has one.

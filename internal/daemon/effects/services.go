@@ -1,0 +1,37 @@
+package effects
+
+import (
+	"context"
+
+	"github.com/st2/st2/messages"
+)
+
+// Watches is a resident's wake sources.
+type Watches interface {
+	// Review follows the opening of each full pass.
+	Review()
+	// Binding watches a folder on the way to a bound file.
+	Binding(dir string)
+	FollowSync() messages.Diagnostics
+	PokeCouriers(messages.PokeCouriers)
+}
+
+// doService performs the effects of the host's services.
+func (p *Performer) doService(ctx context.Context, e messages.Effect) messages.Message {
+	switch e := e.(type) {
+	case messages.Look:
+		return p.look(e)
+	case messages.ArchiveExpired:
+		return p.archiveExpired(ctx, e.Gone)
+	case messages.LookAtBindings:
+		return p.lookAtBindings(ctx, e)
+	case messages.NoticeResource:
+		return done(p.noticeResource(e))
+	case messages.FollowSync:
+		return p.Watches.FollowSync()
+	case messages.PokeCouriers:
+		p.Watches.PokeCouriers(e)
+		return messages.Done{}
+	}
+	return p.doMail(e)
+}
