@@ -13,6 +13,9 @@ type faultsCmd struct {
 	hostFlag
 	List faultsListCmd `cmd:"" default:"withargs" help:"List the open faults (the default)."`
 	Ack  faultsAckCmd  `cmd:"" help:"Acknowledge faults, so that they climb no further."`
+
+	Relay faultsRelayCmd `cmd:"" hidden:""`
+	Page  faultsPageCmd  `cmd:"" hidden:""`
 }
 
 func (*faultsCmd) Help() string {

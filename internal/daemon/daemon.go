@@ -13,6 +13,7 @@ import (
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/effects"
+	"github.com/st2/st2/internal/daemon/store/faults"
 	"github.com/st2/st2/internal/daemon/store/records"
 	"github.com/st2/st2/internal/daemon/terminal"
 	"github.com/st2/st2/internal/mail/delivery"
@@ -138,6 +139,7 @@ func (o Options) config(tell func(messages.ActorID, messages.Message)) (effects.
 		Terminals:  func(root string) effects.Terminals { return pty.Sessions(root, k.scopes) },
 		Workspaces: newWorkspaces(o.Scope.Host, o.DryRun),
 		Context:    launches, Self: self(), Tell: tell, Each: fanout.Each, WatchLaunches: o.Mode == actors.Resident,
+		Page: func(e messages.FileEpisodes) messages.EpisodesFiled { return faults.PageApart(o.Scope, e) },
 		Poke: func(id spec.AgentID) { delivery.Poke(o.Scope, id) }, MaxWatches: maxWatches(), ReadOnly: o.onlyLooks(),
 	}
 	if o.ExecDir != "" {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/effects"
-	"github.com/st2/st2/internal/daemon/store/faults"
 	"github.com/st2/st2/internal/sys/environ"
 	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/internal/sys/scope"
@@ -125,10 +124,6 @@ func (kernel) LogWriters(dir string) ([]effects.LogWriter, error) {
 		writers[i] = effects.LogWriter{Log: w.Log, Leader: effects.Process(w.Leader), Started: w.Leader.StartedAt(), Env: w.Env}
 	}
 	return writers, err
-}
-
-func (k kernel) Shell(command string, stdin []byte) error {
-	return faults.RunPager(k.scope, command, stdin)
 }
 
 func (kernel) Tail(log string) string { return proc.LogTail(log) }

@@ -77,7 +77,9 @@ type Checker struct {
 	// upsetAt is the last failed step, panic or power cut. Where it excuses
 	// something, the supervisor may have been kept from knowing better.
 	upsetAt, steppedAt, fencedAt stamp
-	quiet                        *quiet
+	// failedAt is upsetAt without the panics.
+	failedAt stamp
+	quiet    *quiet
 }
 
 // catalog is the declarations that can be read.
@@ -136,7 +138,9 @@ func (c *Checker) Note(f fact.Fact) {
 		c.declared(f)
 	case fact.Fenced:
 		c.files.fenced, c.fencedAt = f.Standing, c.stamp()
-	case fact.Failed, fact.PowerCut, fact.Panicked:
+	case fact.Failed, fact.PowerCut:
+		c.upsetAt, c.failedAt = c.stamp(), c.stamp()
+	case fact.Panicked:
 		c.upsetAt = c.stamp()
 	case fact.ClockStepped:
 		c.steppedAt = c.stamp()

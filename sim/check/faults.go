@@ -168,8 +168,8 @@ func (c *Checker) told(e *episode, t telling) {
 	}
 	t.at, t.by = c.Now(), c.run
 	for _, earlier := range e.tellings {
-		// A page is stored after it is sent, so it can be repeated if that fails.
-		excused := t.to == messages.Operator && (earlier.by != t.by || c.upsetAt.since(earlier.at))
+		// A page is stored after it is sent, so it can be repeated if the disk fails.
+		excused := t.to == messages.Operator && c.failedAt.since(earlier.at-c.slack())
 		redelivered := e.fragile && earlier.message == t.message && t.to != messages.Operator
 		if earlier.to == t.to && !excused && !redelivered {
 			c.Fail(ReportedOnce, "%s is told twice of fault %s (%s of %s)", name(t.to), e.ID, e.Kind, e.Task)

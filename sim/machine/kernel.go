@@ -1,8 +1,6 @@
 package machine
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -190,20 +188,6 @@ func (k kernel) LogWriters(string) ([]effects.LogWriter, error) {
 }
 
 // Shell is the operator's pager.
-func (k kernel) Shell(_ string, stdin []byte) error {
-	if err := k.call("on-escalation", k.machine.Faults.PagerError); err != nil {
-		return err
-	}
-	var page fact.Paged
-	for line := range bytes.Lines(stdin) {
-		var e fact.Episode
-		must(json.Unmarshal(line, &e))
-		page.Faults = append(page.Faults, e)
-	}
-	k.machine.Note(page)
-	return nil
-}
-
 func (k kernel) Tail(log string) string {
 	return k.machine.output(spec.RuntimeID(strings.TrimSuffix(filepath.Base(log), ".log")))
 }

@@ -52,6 +52,8 @@ type Machine struct {
 	name string
 	// outside stands for every program but the supervisor, and meets no faults.
 	outside *disk.Process
+	// pager is the process that runs on-escalation.
+	pager *disk.Process
 	// slept is the time spent suspended, which elapsed time leaves out.
 	slept, wakesAt, wallOffset time.Duration
 
@@ -157,14 +159,14 @@ func (m *Machine) busOn(p *disk.Process) bus.Bus {
 
 func (m *Machine) beforeDiskStep(step disk.Step) error {
 	s, w := m.supervisor, &m.Faults
-	if s == nil || step.Process != s.fs {
+	if s == nil || step.Process != s.fs && step.Process != m.pager {
 		return nil
 	}
 	if w.DieWriting != "" && step.Op == disk.Create && strings.Contains(step.Path, w.DieWriting) {
 		w.DieWriting = ""
 		return disk.ErrKilled
 	}
-	if m.interrupt() {
+	if step.Process == s.fs && m.interrupt() {
 		// A small write is whole or missing; only a full disk tears one.
 		if step.Op == disk.Create && m.Line.Chance(0.5) {
 			return disk.Torn(0, disk.ErrKilled)

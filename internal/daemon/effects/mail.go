@@ -28,15 +28,10 @@ func (p *Performer) fileEpisodes(e messages.FileEpisodes) messages.EpisodesFiled
 		defer p.Poke(e.Supervisor.ID)
 		return p.faults.File(e.Supervisor, e.Episodes)
 	}
-	return p.faults.Page(e.Episodes, func(lines []byte) error {
-		if e.Command == "" {
-			return nil // `st2 faults` is all that the operator has asked for.
-		}
-		if err := p.Kernel.Shell(e.Command, lines); err != nil {
-			return fmt.Errorf("on-escalation: %w", err)
-		}
-		return nil
-	})
+	if e.Command == "" { // `st2 faults` is all that the operator has asked for.
+		return p.faults.Page(e.Episodes, func([]byte) error { return nil })
+	}
+	return p.Page(e)
 }
 
 func (p *Performer) settleInbox(a *spec.Agent) error {

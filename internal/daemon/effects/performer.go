@@ -50,6 +50,8 @@ type Config struct {
 	// Watches and Snapshot are set for the resident of a catalog.
 	Watches  Watches
 	Snapshot func() *catalog.Snapshot
+	// Page runs on-escalation and stores the hops, in a process that outlives this one.
+	Page func(messages.FileEpisodes) messages.EpisodesFiled
 	// Poke wakes an agent's courier.
 	Poke func(spec.AgentID)
 }

@@ -55,8 +55,6 @@ type Kernel interface {
 	SignalOne(p Process, kill bool) error
 	// Watch calls exited when a process that is not our child ends.
 	Watch(p Process, exited func()) error
-	// Shell runs a bounded helper.
-	Shell(command string, stdin []byte) error
 	// Tail returns the end of a log, and CapLog frees the head of an oversized one.
 	Tail(log string) string
 	CapLog(log string, writer Process) error

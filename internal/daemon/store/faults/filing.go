@@ -142,43 +142,6 @@ func (s Store) deliver(to *spec.Agent, name bus.Name, episodes []messages.Episod
 	}
 }
 
-// Page tells the operator, by handing page the episodes as JSON lines. The hop
-// is stored afterwards, so that a full disk cannot silence it; a supervisor
-// that dies in between pages again, with the same IDs.
-func (s Store) Page(episodes []messages.Episode, page func(lines []byte) error) messages.EpisodesFiled {
-	var t tally
-	var due []messages.Episode
-	var lines []byte
-	for _, e := range episodes {
-		if e.Count > 0 {
-			stored, c, err := s.claim(e, messages.Operator)
-			if err == nil && !t.sort(stored, c, nil) {
-				continue
-			}
-			e = stored
-		}
-		due, lines = append(due, e), append(lines, encode(e)...)
-	}
-	if len(due) == 0 {
-		return t.EpisodesFiled
-	}
-	if err := page(lines); err != nil {
-		t.fail(err, due...)
-		return t.result("the operator")
-	}
-	t.Filed = append(t.Filed, due...)
-	_ = s.locked(func() error { // The caller remembers what the disk does not.
-		for _, e := range due {
-			if e, ok, _ := s.current(e); ok {
-				e.Hops = append(e.Hops, messages.Hop{To: messages.Operator, At: s.bus.Now().UTC(), Filed: true})
-				_ = s.write(e)
-			}
-		}
-		return nil
-	})
-	return t.EpisodesFiled
-}
-
 // Inspect says whether a supervisor's harness can act, and which episodes it
 // no longer holds. Without a supervisor it does the latter for the operator.
 func (s Store) Inspect(supervisor *spec.Agent, held []messages.Episode) messages.InboxInspected {

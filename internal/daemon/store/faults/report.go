@@ -4,18 +4,14 @@ import (
 	"context"
 	"errors"
 	"os"
-	"time"
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/control"
-	"github.com/st2/st2/internal/sys/environ"
 	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )
-
-const pagerLimit = 30 * time.Second
 
 // Subject names an agent of the scope, or one of its tasks, for a fault.
 func Subject(scope scope.Scope, agent spec.AgentID, task spec.RuntimeID) messages.FaultSubject {
@@ -51,19 +47,6 @@ func runSelf(scope scope.Scope, stdin []byte, args ...string) (proc.Result, erro
 		Argv: append([]string{self, "--catalog", scope.Catalog, "faults", "--host", string(scope.Host)}, args...),
 		Env:  os.Environ(), Dir: "/", Stdin: stdin, Limit: 4 * pagerLimit,
 	}.RunWholeStdout(context.Background())
-}
-
-// RunPager runs the catalog's on-escalation command, if it has one.
-func RunPager(scope scope.Scope, command string, lines []byte) error {
-	if command == "" {
-		return nil
-	}
-	env := environ.Overlay(os.Environ(), nil, []string{spec.EnvCatalog + "=" + scope.Catalog})
-	_, err := proc.Helper{
-		Argv: []string{"sh", "-c", command}, Dir: scope.Catalog, Env: env,
-		Stdin: lines, Limit: pagerLimit,
-	}.Run(context.Background())
-	return err
 }
 
 // Resolve ends a condition from outside the supervisor. With none lasting it costs one stat.
