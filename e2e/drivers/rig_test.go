@@ -36,7 +36,7 @@ type rig struct {
 func newRig(t *testing.T, harness spec.Driver) *rig {
 	t.Parallel()
 	r := &rig{Home: testkit.NewHome(t), t: t, harness: harness}
-	r.Write("cat/lead/agent.kdl", `agent "lead" { id "lead"; host "lab"; argv "true"; }`)
+	r.Write("cat/lead/agent.kdl", `agent "lead" { id "lead"; host "lab"; argv "cat"; }`)
 	r.Write("cat/worker/agent.kdl", `agent "worker" { id "worker"; host "lab"; supervisor "lead"; argv "true"; }`)
 	r.check(os.Mkdir(r.path("fakes"), 0o755))
 	r.check(os.Symlink(filepath.Join(testkit.Root(t), "e2e", "drivers", "testdata", "puppet"), r.path("fakes", string(harness))))
@@ -67,6 +67,7 @@ func (r *rig) start(args ...string) []string {
 
 func (r *rig) launch(cmd *exec.Cmd) []string {
 	r.t.Helper()
+	r.Run("st2", "up", "--once", "--task", "lead", "--host", "lab") // Faults climb past a lead that does not run.
 	var err error
 	r.driver, cmd.Stderr, cmd.SysProcAttr = cmd, os.Stderr, &syscall.SysProcAttr{Setpgid: true}
 	r.stdin, err = cmd.StdinPipe()
