@@ -58,6 +58,7 @@ func FleetOf(s *catalog.Snapshot) (*Fleet, error) {
 func generateFleet(line *timeline.Timeline) *Fleet {
 	f := &Fleet{Host: localHost, Settings: fact.Settings{
 		EscalateAfter: timeline.Pick(line, 10*time.Second, 25*time.Second), MaxStarting: 1 + line.IntN(2),
+		StuckAfter: 5 * time.Second, Profiles: line.Chance(0.3),
 	}}
 	for range 2 + line.IntN(4) {
 		f.Agents = append(f.Agents, generateAgent(line, f.Agents))

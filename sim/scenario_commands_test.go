@@ -122,6 +122,10 @@ func (s *scenario) doTo(verb, name string, o options) {
 		s.host.ReusePID(task, o.has("leaderless"), o.duration("for", time.Minute))
 	case "rate-limit":
 		s.host.RateLimit(agent, o.has("over"))
+	case "do":
+		s.host.Do(fact.Doing{Task: task, Busy: o.has("busy"), Prints: o.has("prints"), Draft: o.has("draft"), Frozen: o.has("frozen")})
+	case "write":
+		s.host.WriteNotes(agent, word(o, "text", ""))
 	case "send":
 		s.host.Send(agent)
 	case "answer":
@@ -149,7 +153,7 @@ func (s *scenario) showInbox(id spec.AgentID) {
 // revised returns an agent, new or not, with the options applied.
 func (s *scenario) revised(id spec.AgentID, o options) *fact.Agent {
 	a := cmp.Or(s.agent(id), &fact.Agent{
-		ID: id, Host: localHost, State: spec.Running, Restart: spec.DefaultRestart(),
+		ID: id, Host: s.fleet.Host, State: spec.Running, Restart: spec.DefaultRestart(),
 		Tasks: []fact.Task{{ID: spec.RuntimeID(id), Name: spec.MainTask, Kind: spec.PTY}},
 	}).Clone()
 	main, r := a.Main(), &a.Restart

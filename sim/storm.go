@@ -85,6 +85,7 @@ func (s *storm) begin() {
 		s.crash, s.sicken, s.sicken, s.killHolder, s.startByHand, s.reusePID, s.raceRetirement,
 		s.edit, s.editStorm, s.deleteAgent, s.addAgent, s.interruptCommit, s.host.Overflow,
 		s.host.Kill, s.runCommand, s.replace, s.unpark, s.sendMail, s.rateLimit, s.host.Acknowledge,
+		s.act, s.act, s.writeNotes,
 		s.fillDisk, s.hideEvidence, s.breakWorkspace, s.stepClock, s.sleep, s.cutPower, s.deleteRecord, s.rename,
 	} {
 		if s.line.Chance(0.5) {
@@ -100,6 +101,7 @@ func (s *storm) calm() {
 	s.wait(longestSpell + time.Second)
 	s.host.Faults = machine.Faults{Rough: s.host.Faults.Rough}
 	s.note(fact.Remark("the faults stop"))
+	s.host.RestAll()
 	s.wait(longestSpell + s.host.Audit)
 	for _, id := range s.host.Parked() {
 		s.host.Unpark(id)

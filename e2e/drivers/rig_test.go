@@ -56,6 +56,7 @@ func (r *rig) check(err error) {
 }
 
 func (r *rig) command(args ...string) *exec.Cmd {
+	r.Run("st2", "up", "--once", "--task", "lead", "--host", "lab") // Faults climb past a lead that does not run.
 	return r.Command("st2", append([]string{"driver", r.harness.Verb(), "--agent-id", "worker", "--host", "lab"}, args...)...)
 }
 
@@ -67,7 +68,6 @@ func (r *rig) start(args ...string) []string {
 
 func (r *rig) launch(cmd *exec.Cmd) []string {
 	r.t.Helper()
-	r.Run("st2", "up", "--once", "--task", "lead", "--host", "lab") // Faults climb past a lead that does not run.
 	var err error
 	r.driver, cmd.Stderr, cmd.SysProcAttr = cmd, os.Stderr, &syscall.SysProcAttr{Setpgid: true}
 	r.stdin, err = cmd.StdinPipe()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/st2/st2/actors"
 	"github.com/st2/st2/catalog"
+	"github.com/st2/st2/catalog/profile"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/effects"
 	"github.com/st2/st2/internal/daemon/store/faults"
@@ -139,8 +140,12 @@ func (o Options) config(tell func(messages.ActorID, messages.Message)) (effects.
 		Terminals:  func(root string) effects.Terminals { return pty.Sessions(root, k.scopes) },
 		Workspaces: newWorkspaces(o.Scope.Host, o.DryRun),
 		Context:    launches, Self: self(), Tell: tell, Each: fanout.Each, WatchLaunches: o.Mode == actors.Resident,
-		Page: func(e messages.FileEpisodes) messages.EpisodesFiled { return faults.PageApart(o.Scope, e) },
-		Poke: func(id spec.AgentID) { delivery.Poke(o.Scope, id) }, MaxWatches: maxWatches(), ReadOnly: o.onlyLooks(),
+		Pulse: func(root string, gen messages.Generation) messages.Pulse {
+			return TakePulse(o.Scope.Catalog, root, gen)
+		},
+		Resolver: profile.NewResolver(fsys.OS{}, o.Scope.Catalog, launches.Ambient),
+		Page:     func(e messages.FileEpisodes) messages.EpisodesFiled { return faults.PageApart(o.Scope, e) },
+		Poke:     func(id spec.AgentID) { delivery.Poke(o.Scope, id) }, MaxWatches: maxWatches(), ReadOnly: o.onlyLooks(),
 	}
 	if o.ExecDir != "" {
 		c.Records = c.Records.WithExecDir(o.ExecDir)

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/st2/st2/internal/daemon/control"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )
@@ -155,6 +156,12 @@ func (s *Session) show() {
 	box, err := s.Box()
 	if err == nil {
 		err = box.SetObserved(record)
+	}
+	if err == nil && s.shown.State != "" && (record.State != s.shown.State || record.Ask != s.shown.Ask) {
+		// Only a hint: the supervisor's audit reads the record anyway.
+		go func() {
+			_, _ = control.Ask(s.Scope, control.Request{Op: control.Stirred, Agent: s.Agent}, control.Prompt)
+		}()
 	}
 	if err == nil { // Else the next tick tries again.
 		s.shown, s.shownAt = record, now

@@ -71,6 +71,7 @@ type Checker struct {
 	files  catalog
 	agents map[spec.AgentID]*agent
 	tasks  map[spec.RuntimeID]*task
+	doings map[spec.AgentID]*doings
 	faults faultBook
 	ownership
 	run *run
@@ -113,6 +114,7 @@ func New(c Config) *Checker {
 	return &Checker{
 		Config: c, files: catalog{agents: map[spec.AgentID]*fact.Agent{}},
 		agents: map[spec.AgentID]*agent{}, tasks: map[spec.RuntimeID]*task{}, faults: newFaultBook(),
+		doings: map[spec.AgentID]*doings{},
 	}
 }
 
@@ -150,6 +152,7 @@ func (c *Checker) Note(f fact.Fact) {
 	}
 	c.noteRun(f)
 	c.notePrompt(f)
+	c.noteDoings(f)
 	c.noteFault(f)
 	c.noteProcess(f)
 	c.noteOwnership(f)

@@ -37,6 +37,7 @@ func (c *Checker) ExpectRest(state State) {
 	for _, id := range sortedKeys(c.files.agents) {
 		if a := c.files.agents[id]; a.Host == c.Host {
 			c.checkAgent(a, state)
+			c.checkDoings(id)
 		}
 	}
 	// With neither a record nor a declaration, a daemon cannot be told from its task.
@@ -100,6 +101,7 @@ func (c *Checker) checkEpisode(e *episode) {
 		c.Fail(Escalated, "fault %s (%s of %s) is unanswered, and never reaches the operator", e.ID, e.Kind, e.Task)
 	case e.Task != "" && !c.declaredHere(e.Task) && !c.presentSince(e.Task, c.Now()-2*c.Audit):
 		c.Fail(Converges, "fault %s (%s of %s) lasts, though the task is gone", e.ID, e.Kind, e.Task)
+	case e.Kind == messages.StuckKind && c.mayBeStuck(e.Agent):
 	case a.Task(e.Task) != nil && a.Host == c.Host && e.Kind != "rate-limited" && c.ranThroughout(e.Task, c.Now()):
 		c.Fail(Converges, "fault %s (%s of %s) lasts, though the task is well", e.ID, e.Kind, e.Task)
 	}

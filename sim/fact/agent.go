@@ -37,12 +37,25 @@ type Task struct {
 type Settings struct {
 	EscalateAfter time.Duration
 	MaxStarting   int
+	// StuckAfter and ArchiveAfter are left out if zero. With Profiles, each agent is bound to its notes.
+	StuckAfter, ArchiveAfter time.Duration
+	Profiles                 bool
 }
 
 // KDL returns the text of catalog.kdl.
 func (s Settings) KDL() []byte {
-	return fmt.Appendf(nil, "catalog {\n  escalate-after \"%dms\"\n  max-starting %d\n  on-escalation \"page\"\n}\n",
-		s.EscalateAfter.Milliseconds(), s.MaxStarting)
+	var more, profile string
+	if s.StuckAfter > 0 {
+		more += fmt.Sprintf("  stuck-after \"%dms\"\n", s.StuckAfter.Milliseconds())
+	}
+	if s.ArchiveAfter > 0 {
+		more += fmt.Sprintf("  archive-after \"%dms\"\n", s.ArchiveAfter.Milliseconds())
+	}
+	if s.Profiles {
+		profile = "profile \"note\" { wasm \"note.wasm\"; }\n"
+	}
+	return fmt.Appendf(nil, "catalog {\n  escalate-after \"%dms\"\n  max-starting %d\n  on-escalation \"page\"\n%s}\n%s",
+		s.EscalateAfter.Milliseconds(), s.MaxStarting, more, profile)
 }
 
 // Clone returns a copy to edit.

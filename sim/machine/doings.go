@@ -2,6 +2,8 @@ package machine
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/st2/st2/catalog/profile"
@@ -19,10 +21,10 @@ type doing struct {
 	quietSince time.Time
 }
 
-// Do makes a running task behave so, until further notice.
+// Do makes the latest launch of a task behave so, until further notice.
 func (m *Machine) Do(d fact.Doing) {
 	p := m.latest[d.Task]
-	if p == nil || !p.running {
+	if p == nil {
 		return
 	}
 	next := doing{Doing: d, launch: p}
@@ -40,6 +42,15 @@ func (m *Machine) Do(d fact.Doing) {
 	m.Note(d)
 	if s := m.supervisor; m.Command() == fact.Up {
 		s.event(func() { m.System.Tell(messages.HostActor, messages.Stirred{Agent: p.Agent}) })
+	}
+}
+
+// RestAll ends whatever the tasks have been made to do.
+func (m *Machine) RestAll() {
+	for _, id := range slices.Sorted(maps.Keys(m.doings)) {
+		must(m.box(spec.AgentID(id)).SetPresence(bus.Available))
+		delete(m.doings, id)
+		m.Note(fact.Doing{Task: id})
 	}
 }
 

@@ -32,6 +32,11 @@ func (m *Machine) diskChanged(c disk.Change) {
 	if c.Op != disk.Rename {
 		return // Whatever is worth reading reaches its name by a rename.
 	}
+	if id := spec.AgentID(filepath.Base(c.Path)); c.Path == folderOf(id) {
+		m.Note(fact.Shelved{Agent: id})
+		m.Note(fact.Declared{ID: id})
+		return
+	}
 	dir, name := filepath.Split(c.To)
 	owner := spec.AgentID(filepath.Base(filepath.Join(dir, "../..")))
 	switch filepath.Base(dir) {
