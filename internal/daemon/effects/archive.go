@@ -37,9 +37,11 @@ func (p *Performer) archiveExpired(ctx context.Context, gone []spec.AgentID) (re
 	c := p.Config
 	c.ReadOnly, c.Watches, c.Declarations = true, nil, Fixed{Fleet: spec.NewFleet(nil), Settings: snapshot.Settings}
 	reader := New(c)
-	reader.openPass(ctx, messages.OpenPass{})
 	var seed [32]byte
-	binary.BigEndian.PutUint64(seed[:], p.Bus.Random())
+	if len(gone) > 0 {
+		reader.openPass(ctx, messages.OpenPass{})
+		binary.BigEndian.PutUint64(seed[:], p.Bus.Random())
+	}
 	archived, err := author.Catalog{
 		FS: p.Bus.FS, Root: p.Scope.Catalog, Host: p.Scope.Host, Now: p.Bus.Now, Random: rand.NewChaCha8(seed), Launch: p.current().context,
 	}.ArchiveExpired(snapshot, func(a *spec.Agent) (bool, error) {
