@@ -1,31 +1,45 @@
 package effects
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
 	"math/rand/v2"
 	"slices"
+	"sync"
 
 	"github.com/st2/st2/catalog/author"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/messages"
 )
 
-// HasRecord tells whether an agent's tasks still have records. p must have opened a pass.
-func (p *Performer) HasRecord(a *spec.Agent) (bool, error) {
-	var observe messages.Observe
-	for i, task := range a.Tasks {
-		observe.Targets = append(observe.Targets, messages.Target{ID: task.RuntimeID, Agent: a, Task: &a.Tasks[i]})
+// HasRecord tells whether an agent's tasks still have records. It looks through
+// a performer of its own, since a pass may be using another's memory.
+func HasRecord(c Config, settings spec.Settings) author.HasRecord {
+	c.ReadOnly, c.Watches, c.Declarations = true, nil, Fixed{Fleet: spec.NewFleet(nil), Settings: settings}
+	// To a reader that declares nothing every task is a stray, those that an agent has dropped too.
+	reader := sync.OnceValues(func() (*Performer, messages.Observed) {
+		p := New(c)
+		p.openPass(context.Background(), messages.OpenPass{})
+		return p, p.observe(messages.Observe{Strays: true})
+	})
+	return func(a *spec.Agent) (bool, error) {
+		p, everything := reader()
+		var observe messages.Observe
+		for i, task := range a.Tasks {
+			observe.Targets = append(observe.Targets, messages.Target{ID: task.RuntimeID, Agent: a, Task: &a.Tasks[i]})
+		}
+		observed := p.observe(observe)
+		if failure := cmp.Or(observed.Err, everything.Err); failure != "" {
+			return false, errors.New(failure)
+		}
+		present := func(seen messages.Observation) bool { return seen.Life != messages.Absent }
+		return everything.StrayOwners()[a.ID] || slices.ContainsFunc(observed.Targets, present), nil
 	}
-	observed := p.observe(observe)
-	if observed.Err != "" {
-		return false, errors.New(observed.Err)
-	}
-	return slices.ContainsFunc(observed.Targets, func(seen messages.Observation) bool { return seen.Life != messages.Absent }), nil
 }
 
-func (p *Performer) archiveExpired(ctx context.Context, gone []spec.AgentID) (result messages.Archived) {
+func (p *Performer) archiveExpired(gone []spec.AgentID) (result messages.Archived) {
 	if p.Snapshot == nil {
 		return result
 	}
@@ -33,13 +47,9 @@ func (p *Performer) archiveExpired(ctx context.Context, gone []spec.AgentID) (re
 	for _, id := range gone {
 		offered[id] = true
 	}
-	// A performer of its own looks again, since a pass may be using this one's memory.
-	c := p.Config
-	c.ReadOnly, c.Watches, c.Declarations = true, nil, Fixed{Fleet: spec.NewFleet(nil), Settings: snapshot.Settings}
-	reader := New(c)
+	hasRecord := HasRecord(p.Config, snapshot.Settings)
 	var seed [32]byte
 	if len(gone) > 0 {
-		reader.openPass(ctx, messages.OpenPass{})
 		binary.BigEndian.PutUint64(seed[:], p.Bus.Random())
 	}
 	archived, err := author.Catalog{
@@ -48,7 +58,7 @@ func (p *Performer) archiveExpired(ctx context.Context, gone []spec.AgentID) (re
 		if !offered[a.ID] {
 			return true, nil
 		}
-		return reader.HasRecord(a)
+		return hasRecord(a)
 	})
 	for _, a := range archived {
 		result.Agents = append(result.Agents, a.Identity)

@@ -22,7 +22,7 @@ func (p *Performer) doService(ctx context.Context, e messages.Effect) messages.M
 	case messages.Look:
 		return p.look(e)
 	case messages.ArchiveExpired:
-		return p.archiveExpired(ctx, e.Gone)
+		return p.archiveExpired(e.Gone)
 	case messages.LookAtBindings:
 		return p.lookAtBindings(ctx, e)
 	case messages.NoticeResource:
