@@ -229,8 +229,8 @@ func (c *Checker) checkRelayed(e *episode, t telling) {
 	if r.command != fact.Relay || a == nil || a.Host != c.Host || a.Main() == nil || c.upsetAt.since(r.began) || c.agents[t.to].editedAt.since(r.began) {
 		return
 	}
-	// A dead exec task's PID may be another's, and then its state is unknown.
-	if main := a.Main(); main.Kind == spec.PTY && !c.presentSince(main.ID, r.began) {
+	// Its state is unknown if another catalog has its ID, or another process a dead exec task's PID.
+	if main := a.Main(); main.Kind == spec.PTY && c.latest(main.ID) != nil && !c.presentSince(main.ID, r.began) {
 		c.Fail(Escalated, "fault %s is mailed to %s, which does not run", e.ID, t.to)
 	}
 }
