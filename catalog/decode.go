@@ -59,6 +59,7 @@ func Decode(root, path string, data []byte, host spec.Host) *File {
 	}
 	if isAgentFile(filepath.Base(path)) && len(f.Issues) == 0 && strings.TrimSpace(d.src) == "" {
 		f.with(Warning, EmptyDeclaration, "the file is empty: declare an agent, or remove it")
+		f.Issues[0].HidesTask = true // A failed save leaves this.
 	}
 	if f.Broken() {
 		f.Agents, f.Drafts = nil, f.Agents

@@ -33,12 +33,29 @@ func (s *Snapshot) Flawed() []Flawed {
 		}
 	}
 	slices.SortFunc(all, func(a, b Flawed) int { return spec.CompareAgents(a.Agent, b.Agent) })
-	listed := map[spec.AgentID]bool{}
+	// A block that is only begun takes its name from the folder, and is no second agent.
+	listed, placed := map[spec.AgentID]bool{}, map[[2]string]bool{}
 	return slices.DeleteFunc(all, func(f Flawed) bool {
-		again := listed[f.Agent.ID]
-		listed[f.Agent.ID] = true
+		place := [2]string{f.Agent.Source.Path, string(f.Agent.Identity)}
+		again := listed[f.Agent.ID] || placed[place]
+		listed[f.Agent.ID], placed[place] = true, true
 		return again
 	})
+}
+
+// WithUnloaded is the fleet with the agents whose files do not load. It is for
+// names and supervisors, never for launching.
+func (s *Snapshot) WithUnloaded() *spec.Fleet {
+	var unloaded []*spec.Agent
+	for _, f := range s.Flawed() {
+		if !f.Loaded {
+			unloaded = append(unloaded, f.Agent)
+		}
+	}
+	if len(unloaded) == 0 {
+		return s.Fleet
+	}
+	return s.Fleet.With(nil, unloaded)
 }
 
 func (f *File) flaw(a *spec.Agent) (Issue, bool) {

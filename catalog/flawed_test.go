@@ -47,7 +47,7 @@ func TestASlipThatHidesATaskCastsDoubt(t *testing.T) {
 		`klaud { prompt "p" }`:                       `unknown field "klaud"`,
 		`command "x"; exce "side" { command "x" }`:   `did you mean "exec"`,
 		`pty "p" { di "mine"; command "x" }`:         `did you mean "id"`,
-		`command "x"; descripton "d"; persona "any"`: "",
+		`command "x"; rolle "d"; persona "any"`: "",
 	} {
 		s := emptySnapshot("/c", "h").WithFile(someFile, []byte(`agent "a" { `+body+` }`))
 		flawed := s.Flawed()

@@ -137,7 +137,9 @@ func (d *Directory) Named(word string, use spec.Use) (Mailbox, error) {
 	}
 	return d.find(word, func(f *spec.Fleet) (*spec.Agent, error) {
 		ref, err := f.Select(word, d.Scope.Host, use)
-		if d.fence != unfenced {
+		if err == nil && d.snapshot.Broken(ref.Agent.Source.Path) {
+			return nil, &spec.SelectError{Ref: word} // Its address and ID are only a guess.
+		} else if d.fence != unfenced {
 			err = d.behindFence(word, ref.Agent, err)
 		}
 		return ref.Agent, err
@@ -165,7 +167,8 @@ func (d *Directory) find(ref string, pick func(*spec.Fleet) (*spec.Agent, error)
 	if err != nil {
 		return Mailbox{}, err
 	}
-	a, err := pick(snapshot.Fleet)
+	// An agent whose file does not load keeps its names, or its mail might go to a namesake.
+	a, err := pick(snapshot.WithUnloaded())
 	if err == nil {
 		return d.open(a)
 	}
