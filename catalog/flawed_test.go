@@ -43,11 +43,11 @@ func TestAFileThatStopsParsingKeepsItsAgent(t *testing.T) {
 
 func TestASlipThatHidesATaskCastsDoubt(t *testing.T) {
 	for body, want := range map[string]string{
-		`cluade { prompt "p" }`:                      `did you mean "claude"`,
-		`klaud { prompt "p" }`:                       `unknown field "klaud"`,
-		`command "x"; exce "side" { command "x" }`:   `did you mean "exec"`,
-		`pty "p" { di "mine"; command "x" }`:         `did you mean "id"`,
-		`command "x"; rolle "d"; persona "any"`: "",
+		`cluade { prompt "p" }`:                    `did you mean "claude"`,
+		`klaud { prompt "p" }`:                     `unknown field "klaud"`,
+		`command "x"; exce "side" { command "x" }`: `did you mean "exec"`,
+		`pty "p" { di "mine"; command "x" }`:       `did you mean "id"`,
+		`command "x"; rolle "d"; persona "any"`:    "",
 	} {
 		s := emptySnapshot("/c", "h").WithFile(someFile, []byte(`agent "a" { `+body+` }`))
 		flawed := s.Flawed()

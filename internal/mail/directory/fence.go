@@ -56,14 +56,14 @@ func (d *Directory) readWhole() error {
 // behindFence judges the outcome of a selection.
 func (d *Directory) behindFence(word string, a *spec.Agent, err error) error {
 	switch {
-	case err != nil && d.fence == intended:
+	case err != nil:
 		return fmt.Errorf("%w\n%w", spec.InCatalog(err, d.Scope.Catalog), catalog.ErrApplyIncomplete)
 	case d.fence == intended:
 		// Mail would make the folder that the apply has yet to bring.
 		if there, _ := fsys.Exists(d.Bus.FS, a.Source.Dir); there {
 			return nil
 		}
-	case err == nil && !a.ExplicitAddress:
+	case !a.ExplicitAddress:
 		return nil // An identity does not change hands.
 	}
 	return fmt.Errorf("cannot tell who has the address %s: %w", word, catalog.ErrApplyIncomplete)
