@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -30,21 +31,36 @@ type stop struct {
 	checking bool
 }
 
-func (t *task) whyNotReplace() string {
-	order := t.order
+// WhyNotReplace says why a task, as seen, cannot be replaced. meant, if set, is
+// the only generation that may be stopped.
+func WhyNotReplace(t messages.Target, seen messages.Observation, meant messages.GenerationID) string {
 	switch {
-	case order.Task == nil:
+	case t.Task == nil:
 		return "it is not declared on this host"
-	case order.Want != messages.Run:
-		return order.Because
-	case order.Task.Lifecycle == spec.AdoptOnly:
+	case t.Agent.Desired.State != spec.Running:
+		return "its agent is " + string(t.Agent.Desired.State)
+	case t.Task.Lifecycle == spec.AdoptOnly:
 		return "it is adopt-only"
-	case order.Seen.Life != messages.Alive || t.phase == stopping || t.phase == killing:
+	case seen.Life == messages.Unproven:
+		return "its state cannot be proved: " + seen.Reason
+	case seen.Life != messages.Alive:
 		return "it is not running"
-	case order.Replace.Generation != "" && order.Replace.Generation != order.Seen.Generation.ID():
+	case meant != "" && meant != seen.Generation.ID():
 		return "another generation of it is running now"
 	}
-	return order.Refusal.Reason
+	return ""
+}
+
+// whyNotReplace adds what only a pass knows.
+func (t *task) whyNotReplace() string {
+	switch order := t.order; {
+	case order.Task != nil && order.Want != messages.Run:
+		return order.Because
+	case t.phase == stopping || t.phase == killing:
+		return "it is not running"
+	default:
+		return cmp.Or(WhyNotReplace(order.Target, order.Seen, order.Replace.Generation), order.Refusal.Reason)
+	}
 }
 
 func (t *task) beginStop(reason string) effects {

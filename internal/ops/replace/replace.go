@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/st2/st2/actors"
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon"
@@ -168,19 +169,11 @@ func (r *run) step(ctx context.Context, inv *fleet.Snapshot) error {
 
 // whyRefuse catches what needs no waiting for. The task's actor checks again just before the stop.
 func whyRefuse(launcher fleet.Launcher, t *fleet.Task, meant messages.GenerationID) string {
-	switch {
-	case t == nil:
-		return "it is no longer declared on this host"
-	case t.AgentDesiredState != spec.Running:
-		return "its agent is " + string(t.AgentDesiredState)
-	case t.Lifecycle == spec.AdoptOnly:
-		return "it is adopt-only"
-	case t.Runtime.Error != nil:
-		return "its state cannot be proved: " + *t.Runtime.Error
-	case t.Runtime.State != fleet.Alive:
-		return "it is not running"
-	case *t.Runtime.GenerationID != meant:
-		return "another generation of it is running now"
+	if t == nil {
+		t = &fleet.Task{}
+	}
+	if why := actors.WhyNotReplace(t.Target, t.Seen, meant); why != "" {
+		return why
 	}
 	if err := launchable(launcher, t.Target); err != nil {
 		return "it could not be launched again: " + err.Error()
