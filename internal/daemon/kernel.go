@@ -103,7 +103,7 @@ func (kernel) Signal(leader effects.Process, kill bool) error {
 
 func (kernel) SignalOne(p effects.Process, kill bool) error { return proc.ID(p).Signal(ending(kill)) }
 
-func (kernel) Members(known func(session int) bool) ([]effects.Member, error) {
+func (kernel) Members(known func(pid, session int) bool) ([]effects.Member, error) {
 	found, err := proc.Members(known)
 	members := make([]effects.Member, len(found))
 	for i, m := range found {

@@ -44,7 +44,7 @@ func (k kernel) daemon(id effects.Process) *daemon {
 	return nil
 }
 
-func (k kernel) Members(known func(session int) bool) ([]effects.Member, error) {
+func (k kernel) Members(known func(pid, session int) bool) ([]effects.Member, error) {
 	if err := k.fallible("list the processes"); err != nil {
 		return nil, err
 	}
@@ -57,12 +57,12 @@ func (k kernel) Members(known func(session int) bool) ([]effects.Member, error) 
 		if !p.leads() {
 			member.PID = -p.PID // A straggler has no number of its own here.
 		}
-		if p.occupied() && !known(p.PID) {
+		if p.occupied() && !known(member.PID, p.PID) {
 			members = append(members, member)
 		}
 	}
 	for _, d := range k.machine.daemons {
-		if !known(d.id.PID) {
+		if !known(d.id.PID, d.id.PID) {
 			members = append(members, effects.Member{Process: d.id, Session: d.id.PID, Mark: d.of.mark, Unit: d.of.unit})
 		}
 	}

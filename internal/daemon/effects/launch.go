@@ -174,7 +174,7 @@ func (p *Performer) clearRecord(e messages.ClearRecord) error {
 	gen, id := e.Generation, e.Generation.Task
 	var err error
 	if gen.Kind == spec.Exec || p.recall(id).session.Status == SessionVanished {
-		_ = p.Records.MarkCleared(id) // A full disk must not hold up a relaunch.
+		_ = p.Records.MarkCleared(id, gen.Kind) // A full disk must not hold up a relaunch.
 	}
 	if log := LogPath(p.Scope.Catalog, id); gen.Kind == spec.PTY {
 		err = p.current().terminals.Remove(*p.recall(id).session)

@@ -33,9 +33,9 @@ type sweeper struct {
 // endedLaunch is a launch whose group is empty, and whose rest has not been seen to be.
 type endedLaunch struct {
 	task spec.RuntimeID
-	// session is 0 unless we saw its leader, since the number may have been reused.
-	session int
-	unit    string
+	// leader names its session, but only if we saw it alive: the number may have been reused.
+	leader Process
+	unit   string
 	// scans is how many had begun by its end.
 	scans uint64
 }
@@ -64,7 +64,7 @@ func (p *Performer) emptied(gen messages.Generation) memory {
 			ended.unit = m.group.Unit
 		}
 		if m.witnessed {
-			ended.session = m.group.Leader.PID
+			ended.leader = m.group.Leader
 		}
 		if !m.foreign && !m.leavesDaemons {
 			p.ended = append(p.ended, ended)
@@ -85,9 +85,13 @@ func (p *Performer) unswept() map[spec.RuntimeID]bool {
 }
 
 // members lists the processes outside the sessions of live tasks and their holders.
+// It also passes over the leaders that have just ended, a whole fleet of which may be zombies.
 func (p *Performer) members() ([]Member, error) {
-	live := map[int]bool{}
+	live, dead := map[int]bool{}, map[int]bool{}
 	p.mu.Lock()
+	for _, e := range p.ended {
+		dead[e.leader.PID] = true
+	}
 	for _, m := range p.tasks {
 		if m.witnessed && !m.emptied {
 			live[m.group.Leader.PID], live[m.session.Holder.PID] = true, true
@@ -95,7 +99,7 @@ func (p *Performer) members() ([]Member, error) {
 	}
 	p.mu.Unlock()
 	delete(live, 0) // That is the session of a process from outside the container.
-	return p.Kernel.Members(func(session int) bool { return live[session] })
+	return p.Kernel.Members(func(pid, session int) bool { return live[session] || dead[pid] && pid == session })
 }
 
 // scan finds the leftovers of each task. With all, an exec task that no record
@@ -109,9 +113,9 @@ func (p *Performer) scan(all bool) error {
 	if err != nil {
 		return err
 	}
-	sessions, units := map[int]spec.RuntimeID{}, map[string]spec.RuntimeID{}
+	sessions, units := map[int]endedLaunch{}, map[string]spec.RuntimeID{}
 	for _, e := range ended {
-		sessions[e.session], units[e.unit] = e.task, e.task
+		sessions[e.leader.PID], units[e.unit] = e, e.task
 	}
 	delete(sessions, 0)
 	delete(units, "")
@@ -119,13 +123,10 @@ func (p *Performer) scan(all bool) error {
 		m := p.recall(id)
 		return !m.emptied && m.group.Unit == unit // Two supervisors with one PID give the same names.
 	})
-	for _, m := range members {
-		delete(sessions, m.PID) // Its leader has ended, so this is a stranger with its number.
-	}
 	s.found, s.foundBy = map[spec.RuntimeID][]Process{}, number
 	for _, m := range members {
 		id := cmp.Or(s.asked[m.Process], p.endedOwner(m.Mark, all))
-		if around := cmp.Or(sessions[m.Session], units[m.Unit]); id == "" && (m.Mark == proc.Mark{} || m.Mark.Session == string(around)) {
+		if around := cmp.Or(p.sessionOwner(sessions[m.Session]), units[m.Unit]); id == "" && (m.Mark == proc.Mark{} || m.Mark.Session == string(around)) {
 			id = around
 		}
 		if id != "" && !p.declaresDaemons(id) {
@@ -134,6 +135,17 @@ func (p *Performer) scan(all bool) error {
 	}
 	p.forgetSwept()
 	return nil
+}
+
+// sessionOwner returns the task whose session still has members, unless a stranger leads it by now.
+func (p *Performer) sessionOwner(e endedLaunch) spec.RuntimeID {
+	if e.task == "" {
+		return ""
+	}
+	if presence, err := p.Kernel.Probe(e.leader); presence != Gone || err != nil {
+		return ""
+	}
+	return e.task
 }
 
 // endedOwner returns the task whose ended launch a mark names, or "". It is

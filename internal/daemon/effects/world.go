@@ -49,8 +49,8 @@ type Kernel interface {
 	Inherits(leader Process, env []string) bool
 	// Signal sends the group SIGTERM, or with kill SIGKILL, unless its leader is Reused.
 	Signal(leader Process, kill bool) error
-	// Members lists the other processes, but for those in the sessions that known names.
-	Members(known func(session int) bool) ([]Member, error)
+	// Members lists the other processes, but for those that the caller knows.
+	Members(known func(pid, session int) bool) ([]Member, error)
 	// SignalOne is Signal for a single process.
 	SignalOne(p Process, kill bool) error
 	// Watch calls exited when a process that is not our child ends.

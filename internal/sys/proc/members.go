@@ -22,9 +22,9 @@ type Member struct {
 	Unit Unit
 }
 
-// Members lists the other processes, but for those in the sessions that known
-// names. Each of these costs one system call, so a large fleet adds little.
-func Members(known func(session int) bool) ([]Member, error) {
+// Members lists the other processes, but for those that the caller knows.
+// Each of these costs one system call, so a large fleet adds little.
+func Members(known func(pid, session int) bool) ([]Member, error) {
 	var members []Member
 	seen, index := map[int]bool{os.Getpid(): true}, map[int]int{}
 	// The second round finds the child of a process that forked and died during the first.
@@ -39,7 +39,7 @@ func Members(known func(session int) bool) ([]Member, error) {
 			}
 			seen[pid] = true
 			session, err := unix.Getsid(pid)
-			if err != nil || known(session) {
+			if err != nil || known(pid, session) {
 				continue
 			}
 			if id, s, ok := signallable(pid); ok && !s.kernel {

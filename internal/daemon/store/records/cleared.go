@@ -15,7 +15,11 @@ func (s Store) clearedPath(id spec.RuntimeID) string {
 
 // MarkCleared notes that a task's record is being removed and is not lost. Until
 // a sweep has found nothing, whatever bears its mark is known to be left over.
-func (s Store) MarkCleared(id spec.RuntimeID) error {
+func (s Store) MarkCleared(id spec.RuntimeID, kind spec.TaskKind) error {
+	// The PID file is about to go, and moving it costs a relaunch less than a new file would.
+	if kind == spec.Exec && s.fs.Rename(s.PIDPath(id), s.clearedPath(id)) == nil {
+		return nil
+	}
 	if err := s.create(s.clearedPath(id), nil); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
