@@ -41,7 +41,8 @@ linters:
         sim:
           files: ["**/sim/**", "!$test"]
           deny:
-            - {pkg: github.com/st2/st2/internal/daemon, desc: the simulator touches nothing real}
+            - {pkg: github.com/st2/st2/internal/daemon$, desc: the simulator touches nothing real}
+            - {pkg: github.com/st2/st2/internal/daemon/terminal, desc: the simulator touches nothing real}
             - {pkg: os/exec, desc: the simulator touches nothing real}
         checkers:
           files: ["**/sim/check/**", "**/sim/fact/**"]
