@@ -16,6 +16,7 @@ import (
 type catalogView struct {
 	fleet    *spec.Fleet
 	settings spec.Settings
+	flaws    []messages.Flaw
 }
 
 // assignment makes a supervisor, or with nil the operator, responsible for a fault.

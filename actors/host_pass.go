@@ -90,7 +90,7 @@ func (h *host) opened(now messages.Instant, m messages.PassOpened) effects {
 		return h.skipPass(now, "cannot tell which tasks are undeclared until every declaration loads")
 	}
 	h.fleet, h.settings, h.pass.partial = m.Fleet, m.Settings, m.Partial
-	h.ledger.catalog = catalogView{m.Fleet, m.Settings}
+	h.ledger.catalog = catalogView{m.Fleet, m.Settings, m.Flaws}
 	if h.plan.Mode == Relay {
 		return h.relay()
 	}
@@ -107,6 +107,9 @@ func (h *host) opened(now messages.Instant, m messages.PassOpened) effects {
 	if h.pass.full {
 		changed = h.tree.everyone(h.fleet)
 		h.report.survey(h.fleet)
+		if h.plan.Mode == Once && len(h.plan.Only) == 0 { // A resident has its flawWatch.
+			h.report.raise = append(h.report.raise, h.plan.flawFaults(m.Flaws)...)
+		}
 	}
 	growth := h.tree.update(h.fleet, changed, h.pass.full)
 	h.report.lines.Errors = append(h.report.lines.Errors, growth.clashes...)

@@ -29,8 +29,12 @@ func (r *router) Step(_ messages.Instant, m messages.Message) effects {
 // next returns the supervisor beyond the tree, or nil for the operator.
 func (r *router) next(passed []spec.AgentID) *spec.Agent {
 	fleet, here := r.catalog.fleet, r.plan.Host
-	below := declared(fleet, passed[len(passed)-1])
-	if below == nil {
+	id := passed[len(passed)-1]
+	below := declared(fleet, id)
+	if below == nil { // The tree has no place for an agent whose file does not load.
+		if i := slices.IndexFunc(r.catalog.flaws, func(f messages.Flaw) bool { return f.Agent.ID == id }); i >= 0 && len(passed) == 1 {
+			return supervisorOf(fleet, r.catalog.flaws[i].Agent)
+		}
 		return nil
 	}
 	switch above := supervisorOf(fleet, below); {

@@ -16,6 +16,7 @@ var services = []service{
 	{"stuck", func(p *Plan, l *Ledger) Actor { return &stuckWatch{plan: p, catalog: &l.catalog} }},
 	{"archive", func(p *Plan, l *Ledger) Actor { return &archivist{plan: p, catalog: &l.catalog} }},
 	{resourceService, func(_ *Plan, l *Ledger) Actor { return &resourceWatch{ledger: l} }},
+	{"flaws", func(p *Plan, l *Ledger) Actor { return &flawWatch{plan: p, catalog: &l.catalog} }},
 	{"sync", func(*Plan, *Ledger) Actor { return &syncUpkeep{} }},
 }
 

@@ -16,6 +16,7 @@ const (
 	CrashLoopKind       FaultKind = "crash-loop"
 	LaunchFailedKind    FaultKind = "launch-failed"
 	LaunchRefusedKind   FaultKind = "launch-refused"
+	BadDeclarationKind  FaultKind = "bad-declaration"
 	StopFailedKind      FaultKind = "stop-failed"
 	IndeterminateKind   FaultKind = "indeterminate"
 	PanicKind           FaultKind = "panic"
@@ -70,6 +71,7 @@ var faultKinds = map[FaultKind]kindRow{
 	CrashLoopKind:       {TaskFault, StaysUp, onHost("unpark", theTask)},
 	LaunchFailedKind:    {LifecycleFault, Runs, whyTask},
 	LaunchRefusedKind:   {LifecycleFault, Runs, whyTask},
+	BadDeclarationKind:  {LifecycleFault, Runs, onHost("validate")},
 	StopFailedKind:      {LifecycleFault, Runs, whyTask},
 	IndeterminateKind:   {LifecycleFault, Runs, whyTask},
 	PanicKind:           {LifecycleFault, NoProof, onHost("doctor")},

@@ -112,6 +112,7 @@ type (
 		// Partial means that some file or folder could not be read, so that a
 		// task which seems undeclared may not be.
 		Partial bool
+		Flaws   []Flaw
 		Diagnostics
 	}
 	// Prepared says which agents must not be launched, and why.
@@ -141,6 +142,13 @@ type (
 	// Booted lists the harnesses that have reported a state since their launch.
 	Booted struct{ Agents []spec.AgentID }
 )
+
+// Flaw is an agent whose file does not load, or that a slip has left with nothing to launch.
+type Flaw struct {
+	// Agent is as much as could be read.
+	Agent *spec.Agent
+	Why   string
+}
 
 // Refusal is a reason not to launch an agent, with the command that lifts it.
 type Refusal struct {

@@ -155,7 +155,7 @@ func (o Options) config(tell func(messages.ActorID, messages.Message)) (effects.
 		return c, nil
 	}
 	folder := &effects.Folder{
-		FS: fsys.OS{}, Root: o.Scope.Catalog, Unlocked: o.onlyLooks(),
+		FS: fsys.OS{}, Root: o.Scope.Catalog, Unlocked: o.onlyLooks(), Validate: true,
 		Loader: catalog.NewLoader(fsys.OS{}, o.Scope.Catalog, o.Scope.Host),
 	}
 	folder.Loader.Parallel = true

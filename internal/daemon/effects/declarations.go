@@ -32,6 +32,7 @@ type Folder struct {
 
 	generation catalog.Generation
 	partial    bool
+	flaws      []messages.Flaw
 	review     review
 }
 
@@ -65,11 +66,23 @@ func (f *Folder) Open(ctx context.Context, e messages.OpenPass) (messages.PassOp
 		opened.Warnings, opened.Errors = snapshot.Issues().Lines()
 		f.partial = len(snapshot.Doubts()) > 0
 	}
-	opened.Partial = f.partial
+	if e.Full || change.Any() {
+		f.flaws = flawsOf(snapshot)
+	}
+	opened.Partial, opened.Flaws = f.partial, f.flaws
 	if err := f.follow(snapshot.Fleet, change.Changed); err != nil {
 		opened.Errors = append(opened.Errors, err.Error())
 	}
 	return opened, unlock, nil
+}
+
+func flawsOf(s *catalog.Snapshot) (flaws []messages.Flaw) {
+	for _, f := range s.Flawed() {
+		if !f.Loaded || len(f.Agent.Tasks) == 0 {
+			flaws = append(flaws, messages.Flaw{Agent: f.Agent, Why: f.Issue.String()})
+		}
+	}
+	return flaws
 }
 
 func (f *Folder) follow(fleet *spec.Fleet, changed []spec.AgentID) error {

@@ -93,7 +93,8 @@ func (d *Directory) Flat() (bool, error) {
 	}
 	snapshot, err := d.Snapshot()
 	if (errors.Is(err, fs.ErrNotExist) || err == nil && snapshot.Empty()) && strings.HasPrefix(d.Declaration, d.Scope.Catalog+"/") {
-		return false, fmt.Errorf("cannot find the catalog %s: it was moved or deleted while this agent ran; run st2 down and st2 up where it is now", d.Scope.Catalog)
+		return false, fmt.Errorf("the catalog %s is %w: it was moved or deleted while this agent ran; run st2 down and st2 up where it is now",
+			d.Scope.Catalog, spec.ErrNotFound)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return true, nil
