@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -54,7 +55,7 @@ func Decode(root, path string, data []byte, host spec.Host) *File {
 		if n := &nodes[i]; declares(n) {
 			f.Agents = append(f.Agents, d.agent(n, i, host))
 		} else if isAgentFile(filepath.Base(path)) {
-			d.hidesTask(EmptyDeclaration, n.Span.Start, "this agent is ignored, since it has no identity and nothing to launch: check its fields' spelling")
+			d.hidesTask(EmptyDeclaration, n.Span.Start, "this agent is ignored, since it has no identity and nothing to launch: %s", spellingHint(n))
 		}
 	}
 	if isAgentFile(filepath.Base(path)) && len(f.Issues) == 0 && strings.TrimSpace(d.src) == "" {
@@ -63,11 +64,22 @@ func Decode(root, path string, data []byte, host spec.Host) *File {
 	}
 	if f.Broken() {
 		f.Agents, f.Drafts = nil, f.Agents
-		if len(f.Drafts) == 0 {
-			f.Drafts = salvage(f, d.src, host)
-		}
+	}
+	if len(f.Agents)+len(f.Drafts) == 0 && (f.Broken() || len(nodes) > 0 && len(f.Issues) > 0) {
+		f.Drafts = salvage(f, d.src, host)
 	}
 	return f
+}
+
+func spellingHint(agent *kdl.Node) string {
+	for _, n := range agent.Children {
+		for _, f := range agentFields {
+			if f.traits.has(launching) && withinOneSlip(n.Name, f.name) {
+				return fmt.Sprintf("for %q, did you mean %q?", n.Name, f.name)
+			}
+		}
+	}
+	return "check its fields' spelling"
 }
 
 // kdlAgents parses the file and returns its agent nodes.

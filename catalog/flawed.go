@@ -26,7 +26,7 @@ func (s *Snapshot) Flawed() []Flawed {
 	var all []Flawed
 	for _, file := range s.noted {
 		for _, a := range slices.Concat(file.Drafts, file.Agents) {
-			loaded := !file.Broken()
+			loaded := len(file.Agents) > 0
 			if issue, found := file.flaw(a); found && (loaded || len(s.Fleet.WithID(a.ID)) == 0) {
 				all = append(all, Flawed{a, issue, loaded})
 			}
