@@ -16,6 +16,8 @@ type tree struct {
 	// tasks holds every placed task; strays, the owners of those with no declaration.
 	tasks  map[spec.RuntimeID]messages.Target
 	strays map[spec.RuntimeID]spec.AgentID
+	// adrift holds the agents that hang under the host because their chain was broken.
+	adrift map[spec.AgentID]bool
 	// clashed means that some runtime ID is declared twice.
 	clashed bool
 }
@@ -41,7 +43,7 @@ type growth struct {
 
 func newTree(host spec.Host) tree {
 	return tree{
-		host: host, agents: map[spec.AgentID]*node{},
+		host: host, agents: map[spec.AgentID]*node{}, adrift: map[spec.AgentID]bool{},
 		tasks: map[spec.RuntimeID]messages.Target{}, strays: map[spec.RuntimeID]spec.AgentID{},
 	}
 }
@@ -86,6 +88,13 @@ func (t *tree) above(fleet *spec.Fleet, a *spec.Agent) *spec.Agent {
 func (t *tree) update(fleet *spec.Fleet, changed []spec.AgentID, full bool) growth {
 	var g growth
 	t.clashed = t.clashed && !full
+	if len(changed) > 0 { // A chain can be mended by a change to another agent.
+		for _, id := range sortedKeys(t.adrift) {
+			if a := t.local(fleet, id); a != nil && t.above(fleet, a) != nil && !slices.Contains(changed, id) {
+				changed = append(slices.Clip(changed), id)
+			}
+		}
+	}
 	todo := slices.Clone(changed)
 	for _, id := range changed {
 		n, a := t.agents[id], t.local(fleet, id)
@@ -125,6 +134,7 @@ func (t *tree) uproot(n *node, todo []spec.AgentID, g *growth) []spec.AgentID {
 		delete(n.parent.children, n.spec.ID)
 	}
 	delete(t.agents, n.spec.ID)
+	delete(t.adrift, n.spec.ID)
 	return todo
 }
 
@@ -173,7 +183,11 @@ func (t *tree) place(fleet *spec.Fleet, a *spec.Agent, done map[spec.AgentID]boo
 		g.effects = append(g.effects, messages.Spawn{Actor: self, Under: under},
 			messages.Dismiss{Actor: inbox}, messages.Spawn{Actor: inbox, Under: self})
 	}
-	n.spec = a
+	if n.spec = a; n.parent == nil && a.Supervisor != "" {
+		if parent := supervisorOf(fleet, a); parent == nil || parent.Host == t.host {
+			t.adrift[a.ID] = true
+		}
+	}
 	g.agents = append(g.agents, a)
 	for i := range a.Tasks {
 		t.placeTask(fleet, messages.Target{ID: a.Tasks[i].RuntimeID, Agent: a, Task: &a.Tasks[i]}, g)

@@ -42,7 +42,7 @@ func (r *router) next(passed []spec.AgentID) *spec.Agent {
 		return nil
 	case above.Host != here || below.Host != here:
 		return above
-	case fleet.Chain(below).Fault != "":
+	case slices.Contains([]spec.ChainFault{spec.SupervisorCycle, spec.SupervisorDepth}, fleet.Chain(below).Fault):
 		return above // No tree can hold a loop, and a slip in the graph must lose no fault.
 	}
 	return nil

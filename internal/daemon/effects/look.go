@@ -40,7 +40,7 @@ func SignsOf(a *spec.Agent, record bus.Observed, presence bus.Presence, started,
 		if record.Ask != bus.AskNone {
 			s.Prompt = messages.Prompt(bus.OneLine(string(record.Ask)))
 		}
-	case a.Task(spec.MainTask).Harness != nil || a.Deliver != "":
+	case a.Harness != nil || a.Deliver != "":
 		s.Turn = messages.TurnUnknown
 	}
 	return s
