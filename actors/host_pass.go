@@ -148,7 +148,7 @@ func (h *host) unpark(now messages.Instant, id spec.RuntimeID) {
 		return
 	}
 	a.budget = budget{}
-	a.note(now, "was unparked")
+	h.report.lines.Events = append(h.report.lines.Events, taskEvent(messages.UnparkedEvent, h.tree.tasks[id], "was unparked"))
 	h.report.unparked(id)
 	if !h.pass.full {
 		h.next.add(messages.Wake{Tasks: []spec.RuntimeID{id}}) // This pass has not checked its file.

@@ -26,6 +26,7 @@ type passReport struct {
 
 func (p *passReport) hear(o messages.Outcome) {
 	p.lines.Outcomes = append(p.lines.Outcomes, o)
+	p.lines.Events = append(p.lines.Events, o.Events...)
 	if o.Err != "" {
 		p.fail(o.Err)
 	}

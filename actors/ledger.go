@@ -1,7 +1,6 @@
 package actors
 
 import (
-	"slices"
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
@@ -9,8 +8,6 @@ import (
 )
 
 const (
-	// historyLength is how many launches and exits an account keeps for `st2 why`.
-	historyLength = 10
 	// unplacedLife is how long an account outlasts its task's declaration, which may come back.
 	unplacedLife = time.Hour
 )
@@ -71,7 +68,6 @@ type account struct {
 	// parkShown means that the park is published; parkTold, that it is announced.
 	parkShown, parkTold bool
 	parkCause           string
-	history             []Event
 	latest              decision
 	// unplaced is when an audit first found the task without an actor.
 	unplaced moment
@@ -109,19 +105,6 @@ func (m moment) lasted(now messages.Instant, d time.Duration) bool {
 	return m.set && now.Sub(m.at) >= d
 }
 
-// Event is a launch, adoption, exit or park.
-type Event struct {
-	At   messages.Instant
-	What string
-}
-
-func (a *account) note(now messages.Instant, what string) {
-	if len(a.history) == historyLength {
-		a.history = slices.Delete(a.history, 0, 1)
-	}
-	a.history = append(a.history, Event{At: now, What: what})
-}
-
 // Standing is a task's account, as the operator is shown it.
 type Standing struct {
 	// Verdict and Reason are the task's latest decision.
@@ -129,7 +112,6 @@ type Standing struct {
 	Reason  string
 	// LaunchesLeft is the part of the restart budget that is unspent.
 	LaunchesLeft int
-	History      []Event
 }
 
 // Standing returns a task's account, if a pass has covered it.
@@ -138,7 +120,7 @@ func (l *Ledger) Standing(now messages.Instant, id spec.RuntimeID) (Standing, bo
 	if a == nil || a.latest.verdict == "" {
 		return Standing{}, false
 	}
-	s := Standing{Verdict: a.latest.verdict, Reason: a.latest.reason, History: slices.Clone(a.history)}
+	s := Standing{Verdict: a.latest.verdict, Reason: a.latest.reason}
 	if agent := a.latest.agent; agent != nil {
 		s.LaunchesLeft = a.left(now, agent.Restart)
 	}

@@ -24,7 +24,6 @@ func (t *task) adopt(now messages.Instant) {
 	if gen := t.order.Seen.Generation; t.account.live != gen {
 		t.account.live = gen
 		t.account.loseSight()
-		t.account.note(now, fmt.Sprintf("adopted as PID %d", gen.PID))
 	}
 	t.sight(now)
 }
@@ -42,6 +41,7 @@ func (t *task) countExit(now messages.Instant) {
 	if !gen.Exists() {
 		gen = a.live
 	}
+	seenAlive := a.live == gen
 	a.live = messages.Generation{}
 	a.loseSight()
 	if !gen.Exists() || gen == a.exitCounted {
@@ -52,10 +52,12 @@ func (t *task) countExit(now messages.Instant) {
 		if gen == a.charged {
 			a.refund()
 		}
-		a.note(now, "was stopped on request")
+		if seenAlive && (t.stop == nil || t.stop.generation != gen) {
+			t.record(messages.StoppedEvent, gen, "was stopped on request")
+		}
 		return
 	}
-	a.note(now, seen.Exit.String())
+	t.recordExit(gen, seen.Exit, seenAlive)
 	t.outcome.Exit = &seen.Exit
 	if t.isCrash(now, seen.Exit) {
 		what := seen.Exit.String()
@@ -73,7 +75,7 @@ func (t *task) countExit(now messages.Instant) {
 func (t *task) startAfresh(now messages.Instant) {
 	a := t.account
 	if a.parked {
-		a.note(now, "was unparked with its agent")
+		t.record(messages.UnparkedEvent, messages.Generation{}, "was unparked with its agent")
 		t.outcome.Recovered, a.troubled = true, false
 	}
 	a.budget = budget{}
@@ -96,7 +98,7 @@ func (t *task) isCrash(now messages.Instant, exit messages.Exit) bool {
 func (t *task) park(now messages.Instant) {
 	a, seen := t.account, t.order.Seen
 	a.parked, a.parkTold = true, false
-	a.note(now, "was parked")
+	t.record(messages.ParkedEvent, messages.Generation{}, "was parked: its restart budget is spent")
 	policy := t.order.Agent.Restart
 	a.parkCause = fmt.Sprintf("It was launched %d times without staying up for %s, and last %s. It stays down until `st2 unpark %s`.",
 		a.unrecovered, policy.Interval, seen.Exit, t.id)

@@ -83,7 +83,7 @@ func (t *task) launchStep(now messages.Instant, m messages.Message) effects {
 		t.account.starting = false
 		t.account.spend(now, t.order.Agent.Restart)
 		t.account.live, t.account.charged, t.watched = m.Generation, m.Generation, m.Generation
-		t.account.note(now, fmt.Sprintf("launched as PID %d", m.Generation.PID))
+		t.record(messages.LaunchedEvent, m.Generation, fmt.Sprintf("launched as PID %d", m.Generation.PID))
 		t.pause, t.failure = 0, launchFailure{}
 		verdict := messages.Started
 		if t.order.Seen.Generation.Exists() {
@@ -100,9 +100,6 @@ func (t *task) notLaunched(now messages.Instant, m messages.NotLaunched) effects
 	if m.Taken && first {
 		// A holder started by an earlier supervisor got there first: look again.
 		return append(t.conclude(messages.Unknown, m.Reason), t.wake()...)
-	}
-	if t.failure.reason != m.Reason {
-		t.account.note(now, "could not be launched: "+m.Reason)
 	}
 	t.failure = launchFailure{agent: t.order.Agent, reason: m.Reason, retryAt: now.Add(t.pause), inThisPass: true}
 	t.owe(t.fault(messages.LaunchFailedKind, "cannot be launched", m.Reason), messages.Generation{})

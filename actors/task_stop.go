@@ -114,6 +114,7 @@ func (t *task) checked(now messages.Instant, m messages.Checked) effects {
 }
 
 func (t *task) stopped() effects {
+	t.recordStop()
 	t.alarm, t.pause, t.outcome.Late = alarm{}, 0, true
 	verdict := messages.Waiting
 	if t.stop.tearsDown {

@@ -93,6 +93,8 @@ type Outcome struct {
 	Recovered bool
 	// NotReplaced says why the Order's Replace was refused.
 	NotReplaced string
+	// Events are what has happened to the task since its last verdict.
+	Events []Event
 }
 
 // Proceed gives a Queued task its place.

@@ -105,7 +105,9 @@ type (
 		Settings spec.Settings
 		// Changed lists, sorted, the agents that appeared, changed or vanished.
 		Changed []spec.AgentID
-		Unparks []spec.RuntimeID
+		// Committed means that one of st2's own edits is among the causes.
+		Committed bool
+		Unparks   []spec.RuntimeID
 		// Registers is nil unless the catalog is synced. With Unsaved, they need a RecordCustody.
 		Registers *Registers
 		Unsaved   bool
@@ -172,6 +174,8 @@ type Report struct {
 	Unparked              []spec.RuntimeID
 	OtherHost, Unrunnable []spec.Identity
 	Archived, Released    []spec.Identity
+	// Events go to the history.
+	Events []Event
 	// Full means that every task was covered.
 	Full bool
 	// Unfinished means that a teardown may have left something running.

@@ -112,8 +112,8 @@ func (s *scenario) doTo(verb, name string, o options) {
 	case "delete-record":
 		s.host.DeleteRecord(task)
 	case "account":
-		standing, _ := s.host.System.Ledger().Standing(0, task)
-		s.print(fmt.Sprintf("%s has %d events on account", task, len(standing.History)))
+		_, kept := s.host.System.Ledger().Standing(0, task)
+		s.print(fmt.Sprintf("%s has an account: %t", task, kept))
 	case "kill-holder":
 		s.host.KillHolder(task)
 	case "start-by-hand":

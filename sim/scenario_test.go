@@ -116,7 +116,7 @@ func (s *scenario) newMachine(o options) {
 func (s *scenario) transcribe(f fact.Fact) {
 	switch f := f.(type) {
 	case fact.Heard, fact.Performed, fact.Answered, fact.Wrote, fact.Stored, fact.Emptied, fact.Failed,
-		fact.Declared, fact.UnparkAsked, fact.ReplaceAsked:
+		fact.Declared, fact.UnparkAsked, fact.ReplaceAsked, fact.Held, fact.Recorded:
 		return
 	case fact.Asked:
 		if open, ok := f.Effect.(messages.OpenPass); ok && s.passes {

@@ -159,9 +159,6 @@ func (l *loop) status(r control.Request) control.Reply {
 			continue
 		}
 		standing := control.Standing{Task: id, Verdict: s.Verdict, Reason: s.Reason, LaunchesLeft: s.LaunchesLeft}
-		for _, e := range s.History {
-			standing.History = append(standing.History, control.Event{Ago: now.Sub(e.At), What: e.What})
-		}
 		reply.Tasks = append(reply.Tasks, standing)
 	}
 	return reply

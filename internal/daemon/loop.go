@@ -92,7 +92,10 @@ func (l *loop) Perform(job actors.Job) {
 		l.finished = true
 	case messages.Announce:
 		l.health.note(l.Now(), e.Report)
-		l.output.submit(func() { l.options.OnReport(e.Report) }, false)
+		l.output.submit(func() {
+			l.performer.Record(e.Report.Events...)
+			l.options.OnReport(e.Report)
+		}, false)
 	case messages.AnswerReplace:
 		l.answerReplace(e)
 	case messages.ClosePass:

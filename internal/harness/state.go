@@ -163,6 +163,9 @@ func (s *Session) show() {
 			_, _ = control.Ask(s.Scope, control.Request{Op: control.Stirred, Agent: s.Agent}, control.Prompt)
 		}()
 	}
+	if err == nil && (record.State != s.shown.State || record.Ask != s.shown.Ask) {
+		s.recordTurn(record)
+	}
 	if err == nil { // Else the next tick tries again.
 		s.shown, s.shownAt = record, now
 	}

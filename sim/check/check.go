@@ -75,6 +75,8 @@ type Checker struct {
 	faults faultBook
 	ownership
 	run *run
+	// happenings is what the history is judged by.
+	happenings happenings
 	// upsetAt is the last failed step, panic or power cut. Where it excuses
 	// something, the supervisor may have been kept from knowing better.
 	upsetAt, steppedAt, fencedAt stamp
@@ -112,7 +114,7 @@ func (s stamp) since(t time.Duration) bool { return s.set && s.at >= t }
 // New returns a checker for a machine on which nothing has happened yet.
 func New(c Config) *Checker {
 	return &Checker{
-		Config: c, files: catalog{agents: map[spec.AgentID]*fact.Agent{}},
+		Config: c, happenings: happenings{}, files: catalog{agents: map[spec.AgentID]*fact.Agent{}},
 		agents: map[spec.AgentID]*agent{}, tasks: map[spec.RuntimeID]*task{}, faults: newFaultBook(),
 		doings: map[spec.AgentID]*doings{},
 	}
@@ -156,6 +158,7 @@ func (c *Checker) Note(f fact.Fact) {
 	c.noteFault(f)
 	c.noteProcess(f)
 	c.noteOwnership(f)
+	c.noteHistory(f)
 	c.noteQuiet(f)
 }
 

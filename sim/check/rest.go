@@ -31,6 +31,7 @@ func (c *Checker) ExpectRest(state State) {
 		c.Fail(CommandsEnd, "st2 up cannot start, because an earlier command never ends")
 		return
 	}
+	c.expectWholeHistory()
 	if !state.Announced() {
 		c.Fail(Stays, "the host lock does not name st2 up, though there is room")
 	}

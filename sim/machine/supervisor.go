@@ -210,6 +210,7 @@ func (s *supervisor) Perform(job actors.Job) {
 		s.fs.Kill()
 	case messages.Announce:
 		s.announce(e.Report)
+		s.record(e.Report.Events)
 	case messages.AnswerReplace:
 		m.Note(fact.ReplaceAnswered{AnswerReplace: e})
 	case messages.ClosePass:

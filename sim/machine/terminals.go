@@ -53,6 +53,7 @@ func (m *Machine) hold(l spec.Launch, unit string, conduct Conduct, unattended b
 		ID: l.RuntimeID, Status: effects.SessionRunning, Holder: holder, Child: p.leader,
 		CreatedAt: m.Wall().Format(records.TimeLayout), DisplayName: l.DisplayName, Tags: map[string]string{},
 	}}
+	defer m.Note(fact.Held{Task: l.RuntimeID, Holder: holder.PID}) // After the launch itself.
 	p.session.Token, p.session.Catalog, p.session.Host = fmt.Sprint(holder), l.Catalog, l.Host
 	p.mark = proc.Mark{Generation: p.session.Token, Session: string(l.RuntimeID), Root: ptyRoot, Catalog: l.Catalog}
 	for _, tag := range l.SessionTags() {

@@ -92,7 +92,6 @@ type Standing struct {
 	Verdict      messages.Verdict `json:"verdict"`
 	Reason       string           `json:"reason"`
 	LaunchesLeft int              `json:"launchesLeft"`
-	History      []Event          `json:"history"`
 	Live         *Live            `json:"live,omitempty"`
 }
 
@@ -100,12 +99,6 @@ type Standing struct {
 type Live struct {
 	Generation messages.Generation `json:"generation"`
 	Launch     *spec.Fingerprint   `json:"launch,omitempty"`
-}
-
-// Event is something that happened to a task.
-type Event struct {
-	Ago  time.Duration `json:"ago"`
-	What string        `json:"what"`
 }
 
 // Ask sends a request to the scope's resident supervisor.

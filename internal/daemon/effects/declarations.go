@@ -60,8 +60,8 @@ func (f *Folder) Open(ctx context.Context, e messages.OpenPass) (messages.PassOp
 	if done := f.review.done; f.Validate && e.Full && (done == nil || done.Fleet != snapshot.Fleet || change.Any()) {
 		f.review.due = snapshot
 	}
+	opened := messages.PassOpened{Fleet: snapshot.Fleet, Settings: snapshot.Settings, Changed: change.Changed, Committed: generation != f.generation}
 	f.generation = generation
-	opened := messages.PassOpened{Fleet: snapshot.Fleet, Settings: snapshot.Settings, Changed: change.Changed}
 	if e.Full || change.Issues {
 		opened.Warnings, opened.Errors = snapshot.Issues().Lines()
 		f.partial = len(snapshot.Doubts()) > 0

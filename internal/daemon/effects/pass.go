@@ -21,6 +21,7 @@ func (p *Performer) openPass(ctx context.Context, e messages.OpenPass) messages.
 	if err != nil {
 		return messages.PassOpened{Blocked: err.Error()}
 	}
+	p.recordEdits(p.current().fleet, opened)
 	v := view{fleet: opened.Fleet, settings: opened.Settings, context: p.Context}
 	if v.context.PTYRoot == "" {
 		v.context.PTYRoot = opened.Settings.EffectivePTYRoot(p.Scope.Catalog, p.Context.Ambient)

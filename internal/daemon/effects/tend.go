@@ -7,6 +7,7 @@ import (
 
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/daemon/store/history"
 	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/messages"
 )
@@ -26,6 +27,7 @@ func (p *Performer) tend(running []messages.Target) messages.Tended {
 	if err := p.endTeardown(); err != nil {
 		result.Warnings = append(result.Warnings, "cannot take over the marks of the last teardown: "+err.Error())
 	}
+	history.Open(p.Bus, p.Scope).Prune()
 	p.forgetUndeclared()
 	return result
 }

@@ -30,16 +30,14 @@ func (a *account) task(t *fleet.Task) {
 		}
 		a.suggest("read its last output", "logs", t.Name)
 	}
-	standing := t.Standing
-	if standing.Verdict == "" {
-		return
+	if standing := t.Standing; standing.Verdict != "" {
+		a.verdict(t, standing)
+		if a.fleet.Supervisor.Answered && t.DesiredState == fleet.Alive && t.Lifecycle != spec.AdoptOnly {
+			a.budget(standing)
+		}
 	}
-	a.verdict(t, standing)
-	if a.fleet.Supervisor.Answered && t.DesiredState == fleet.Alive && t.Lifecycle != spec.AdoptOnly {
-		a.budget(standing)
-	}
-	for _, e := range standing.History {
-		a.say("    %s ago: %s", human.Duration(e.Ago), e.What)
+	for _, e := range a.fleet.Past(t) {
+		a.say("    %s ago: %s", a.age(e.Time.Time), e.Summary)
 	}
 }
 
