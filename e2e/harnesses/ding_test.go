@@ -7,6 +7,7 @@ import (
 
 	"github.com/st2/st2/internal/dev/testkit"
 	"github.com/st2/st2/internal/dev/testkit/mockmodel"
+	"github.com/st2/st2/messages/bus"
 )
 
 // These take seconds to enter raw mode and to draw a composer. Mail is there before they start.
@@ -17,6 +18,7 @@ func TestMailReachesAHarnessThatStartsUnderDING(t *testing.T) {
 			r := &rig{Home: testkit.NewHome(t), harness: h, t: t, model: mockmodel.New(t)}
 			r.Env = append(r.Env, "PATH="+testkit.Bin(t)+":"+path, "PTY_ROOT="+filepath.Join(r.Catalog, "pty"), "SHELL=/bin/sh")
 			r.Write("cat/worker/agent.kdl", `agent "worker" { id "worker"; command "exec `+command+`"; ding; }`)
+			r.box = bus.Real().Agent(filepath.Join(r.Catalog, "worker"))
 			h.offline(r)
 			r.send()
 			t.Cleanup(r.finish)
