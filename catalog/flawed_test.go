@@ -20,6 +20,7 @@ func TestAFileThatStopsParsingKeepsItsAgent(t *testing.T) {
 		{someFile, strings.Replace(whole, "{\n", "{\n}}\n", 1), all},
 		{someFile, strings.Replace(whole, `"echo }"`, `"echo`, 1), all},
 		{someFile, "\ufeff<<<<<<< HEAD\r\n" + strings.ReplaceAll(whole, "\n", "\r\n") + "=======\n" + whole + ">>>>>>> b", all},
+		{someFile, strings.Replace(whole, "  //", "  name caf\xe9 //", 1), all},
 		{someFile, "\xff\xfea\x00", "h.a  []"},
 		{"/c/agents/h/a/agent.toml", "id = 'u1'\nsupervisor = \"boss\"\ncommand = \"x\n[exec.e]\nid = 'e'", "u1 boss [u1]"},
 		{"/c/h/a.json", `{"id": "u1", "argv": ["x"],}`, "u1  [u1]"},
@@ -144,4 +145,16 @@ func TestEveryFieldThatChangesAnAgentShowsInADiff(t *testing.T) {
 	for _, f := range restartFields {
 		check(2, f.name, "x")
 	}
+}
+
+func FuzzABrokenFileIsReadWithoutPanic(f *testing.F) {
+	f.Add("agent \"a\" { id \"u\"; env { A \"b\" }; restart { delay 1 }; pty \"p\" { tags a=\"b\" }; pi { prompt \"p\" }; render { file \"f\" \"t\" }; resource \"r\" uri=\"a:b\"")
+	f.Add("identity = 'a'\npty = 'x'\ndelivery_readiness = 'anonymous'\nrestart = 'x'\n[")
+	f.Fuzz(func(t *testing.T, src string) {
+		for _, path := range []string{someFile, "/c/h/agent.toml", "/c/h/a.json"} {
+			if file := Decode("/c", path, []byte(src), "h"); file.Broken() && len(file.Agents) > 0 {
+				t.Errorf("%q is broken, and declares an agent", src)
+			}
+		}
+	})
 }

@@ -49,6 +49,7 @@ func Salvage(src, top string) []Node {
 
 func (n *Node) addSalvaged(word string, at int) {
 	p := parser{src: word}
+	p.checkText()
 	value := p.value()
 	if p.fault != "" || p.pos < len(word) {
 		value = Value{Text: strings.Trim(word, `"`)}

@@ -7,7 +7,7 @@ import (
 )
 
 func FuzzSalvageKeepsItsPlacesInsideTheSource(f *testing.F) {
-	for _, seed := range []string{`agent "a" { id "x`, "}}agent{{;a{b c=\"d\"}}}\nagent #\"", `agent { x """`} {
+	for _, seed := range []string{`agent "a" { id "x`, "}}agent{{;a{b c=\"d\"}}}\nagent #\"", `agent { x """`, "agent \xe9"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, src string) {

@@ -25,8 +25,8 @@ func (f *Folder) Review(agents []*spec.Agent, c spec.Context, prepared *messages
 		said := s.Issues()
 		for _, issue := range s.Validate(f.FS, c, catalog.Errors) {
 			// These warn and stop nothing, since what runs must not hang on the shape of the graph.
-			if !slices.ContainsFunc(said, func(i catalog.Issue) bool { return i.Path == issue.Path && i.Severity == catalog.Error }) &&
-				!(issue.Code == catalog.RenderError && len(prepared.Refusals) > 0) {
+			broken := slices.ContainsFunc(said, func(i catalog.Issue) bool { return i.Path == issue.Path && i.Severity == catalog.Error })
+			if refused := issue.Code == catalog.RenderError && len(prepared.Refusals) > 0; !broken && !refused {
 				prepared.Warnings = append(prepared.Warnings, fmt.Sprintf("%s [%s]: %s", issue.Path, issue.Code, issue.Message))
 			}
 		}

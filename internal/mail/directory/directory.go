@@ -93,8 +93,11 @@ func (d *Directory) Flat() (bool, error) {
 	}
 	snapshot, err := d.Snapshot()
 	if (errors.Is(err, fs.ErrNotExist) || err == nil && snapshot.Empty()) && strings.HasPrefix(d.Declaration, d.Scope.Catalog+"/") {
-		return false, fmt.Errorf("the catalog %s is %w: it was moved or deleted while this agent ran; run st2 down and st2 up where it is now",
-			d.Scope.Catalog, spec.ErrNotFound)
+		gone := fmt.Errorf("cannot find the catalog %s: it was moved or deleted while this agent ran; run st2 down and st2 up where it is now", d.Scope.Catalog)
+		if err == nil { // An emptied folder proves that the agent is gone, and a missing one does not.
+			gone = fmt.Errorf("%w (the agent is %w)", gone, spec.ErrNotFound)
+		}
+		return false, gone
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return true, nil

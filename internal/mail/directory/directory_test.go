@@ -57,7 +57,7 @@ func (r *root) write(rel, text string) {
 func (r *root) open() *Directory {
 	b := bus.Real()
 	b.FS = r
-	return &Directory{Scope: scope.Scope{Catalog: r.dir, Host: "box"}, Bus: b}
+	return &Directory{Scope: scope.Scope{Catalog: r.dir, Host: "box", State: r.t.TempDir()}, Bus: b}
 }
 
 func TestOnlyARootThatIsNoCatalogHasFlatBoxes(t *testing.T) {
