@@ -55,6 +55,8 @@ type account struct {
 	budget
 	// live is the generation last seen alive; exitCounted, the last whose exit was counted.
 	live, exitCounted messages.Generation
+	// stopRecorded is the last generation whose stop is in the history.
+	stopRecorded messages.Generation
 	// replaced is the last generation that was stopped to make way for a new one.
 	replaced messages.Generation
 	// starting means that a launch has been asked for, and its answer not heard.

@@ -52,7 +52,7 @@ func (t *task) countExit(now messages.Instant) {
 		if gen == a.charged {
 			a.refund()
 		}
-		if seenAlive && (t.stop == nil || t.stop.generation != gen) {
+		if seenAlive && gen != a.stopRecorded {
 			t.record(messages.StoppedEvent, gen, "was stopped on request")
 		}
 		return

@@ -47,6 +47,7 @@ func (t *task) recordExit(gen messages.Generation, exit messages.Exit, seenAlive
 // recordStop records the end of a stop, unless the task had ended by itself before.
 func (t *task) recordStop() {
 	if gen := t.stop.generation; gen != t.account.exitCounted {
+		t.account.stopRecorded = gen
 		t.record(messages.StoppedEvent, gen, "was stopped: "+t.stop.reason)
 	}
 }

@@ -26,7 +26,7 @@ supervise() {
 	supervisor=$!
 }
 
-builder=019b7a00-0000-7000-8000-000000000004
+builder=builder
 all_run() { [ "$(pids | wc -l)" -eq 13 ]; }
 replaced() { all_run && [ "$(pid_of $builder)" != "$victim" ]; }
 answered() { [ "$(st2 message ls api-lead --archive --from demo.tester --count --host demo)" = 1 ]; }

@@ -46,7 +46,7 @@ func (r *reading) askSupervisor() {
 	lock := daemon.ReadHostLock(r.Scope)
 	s := &r.Supervisor
 	*s = Supervisor{Running: lock.Live, PID: lock.PID, StaleLock: lock.Exists && !lock.Live}
-	if r.unasked {
+	if r.unasked || r.proving {
 		return
 	}
 	request := control.Request{Op: control.Status, Tasks: r.runtimeIDs(), Live: !r.query.Observe, Evidence: r.query.Launches}

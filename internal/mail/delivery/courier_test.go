@@ -14,12 +14,17 @@ import (
 	"github.com/st2/st2/actors/courier"
 	"github.com/st2/st2/internal/daemon/store/faults"
 	"github.com/st2/st2/internal/dev/testkit"
+	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	// A fault is relayed by a helper, and the first helper starts the process's one reaper.
+	_, _ = proc.Helper{Argv: []string{"true"}, Limit: testkit.Patience}.RunWholeStdout(context.Background())
+	goleak.VerifyTestMain(m, goleak.IgnoreCurrent())
+}
 
 // rig is one agent on the real filesystem, whose transport is a channel.
 type rig struct {
