@@ -33,7 +33,6 @@ linters:
           files: ["**/messages/**", "**/catalog/**", "!**/e2e/**", "!$test"]
           deny:
             - {pkg: github.com/st2/st2/actors, desc: actors import these packages}
-            - {pkg: github.com/st2/st2/internal/daemon, desc: the machine imports these packages}
         catalog:
           files: ["**/catalog/**", "!**/e2e/**", "!$test"]
           deny:
@@ -49,19 +48,55 @@ linters:
           deny:
             - {pkg: github.com/st2/st2/actors, desc: the checkers share no logic with what they check}
             - {pkg: github.com/st2/st2/internal, desc: the checkers share no logic with what they check}
+        # The layers of internal, from the top.
         views:
           files: ["**/internal/view/**", "**/cmd/st2/**", "!$test"]
           deny:
-            - {pkg: github.com/st2/st2/internal/daemon/effects, desc: a view or a command renders a fleet.Snapshot and calls ops}
-            - {pkg: github.com/st2/st2/internal/daemon/terminal, desc: a view or a command renders a fleet.Snapshot and calls ops}
-            - {pkg: github.com/st2/st2/internal/daemon/stuck, desc: a view or a command renders a fleet.Snapshot and calls ops}
-            - {pkg: github.com/st2/st2/internal/daemon/store, desc: a view or a command renders a fleet.Snapshot and calls ops}
-            - {pkg: github.com/st2/st2/internal/daemon/control, desc: a view or a command renders a fleet.Snapshot and calls ops}
+            - {pkg: github.com/st2/st2/internal/daemon, desc: a view or a command renders a fleet.Snapshot and calls ops}
         operations:
-          files: ["**/internal/ops/**", "!$test"]
+          files: ["**/internal/ops/**", "**/internal/eval/**", "!$test"]
           deny:
-            - {pkg: github.com/st2/st2/internal/view, desc: an operation prints nothing}
-            - {pkg: github.com/alecthomas/kong, desc: an operation parses no flag}
+            - {pkg: github.com/st2/st2/internal/view, desc: an operation prints nothing and parses no flag}
+            - {pkg: github.com/alecthomas/kong, desc: an operation prints nothing and parses no flag}
+        fleet:
+          files: ["**/internal/fleet/**", "!$test"]
+          deny:
+            - {pkg: github.com/st2/st2/internal/view, desc: fleet only reads}
+            - {pkg: github.com/st2/st2/internal/ops, desc: fleet only reads}
+            - {pkg: github.com/st2/st2/internal/eval, desc: fleet only reads}
+        daemon:
+          files: ["**/internal/daemon/**", "!$test"]
+          deny:
+            - {pkg: github.com/st2/st2/internal/view, desc: those layers import the daemon}
+            - {pkg: github.com/st2/st2/internal/ops, desc: those layers import the daemon}
+            - {pkg: github.com/st2/st2/internal/eval, desc: those layers import the daemon}
+            - {pkg: github.com/st2/st2/internal/fleet, desc: those layers import the daemon}
+        beside-the-daemon:
+          files: ["**/internal/harness/**", "**/internal/mail/**", "**/internal/setup/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/st2/st2/internal/daemon/store, github.com/st2/st2/internal/daemon/control]
+          deny:
+            - {pkg: github.com/st2/st2/internal/view, desc: these work with no supervisor}
+            - {pkg: github.com/st2/st2/internal/ops, desc: these work with no supervisor}
+            - {pkg: github.com/st2/st2/internal/eval, desc: these work with no supervisor}
+            - {pkg: github.com/st2/st2/internal/fleet, desc: these work with no supervisor}
+            - {pkg: github.com/st2/st2/internal/daemon, desc: these work with no supervisor}
+        stores:
+          files: ["**/internal/daemon/store/**", "**/internal/daemon/control/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/st2/st2/internal/sys, github.com/st2/st2/internal/daemon/store, github.com/st2/st2/internal/daemon/control]
+          deny:
+            - {pkg: github.com/st2/st2/internal, desc: a store stands on sys alone}
+        sys:
+          files: ["**/internal/sys/**", "**/catalog/**", "**/ptyd/**", "**/cmd/pty/**", "**/messages/bus/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/st2/st2/internal/sys]
+          deny:
+            - {pkg: github.com/st2/st2/internal, desc: sys is the only part of internal below these}
+        product:
+          files: ["$all", "!**/internal/dev/**", "!$test"]
+          deny:
+            - {pkg: github.com/st2/st2/internal/dev, desc: dev is not shipped}
         terminals:
           files: ["**/ptyd/**", "**/cmd/pty/**", "!$test"]
           deny:

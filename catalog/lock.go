@@ -108,3 +108,11 @@ func ReadGeneration(f fsys.FS, root string) (Generation, error) {
 	}
 	return Generation(n), nil
 }
+
+// Require fails, with the remedy, unless root is a folder.
+func Require(f fsys.FS, root string) error {
+	if info, err := f.Stat(root); err != nil || !info.Mode.IsDir() {
+		return Missing(root)
+	}
+	return nil
+}

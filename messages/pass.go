@@ -1,6 +1,7 @@
 package messages
 
 import (
+	"slices"
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
@@ -212,3 +213,15 @@ func (Projected) message()   {}
 func (Tended) message()      {}
 func (Swept) message()       {}
 func (Booted) message()      {}
+
+// Eventful reports whether a resident's pass is worth printing.
+func (r Report) Eventful() bool {
+	return len(r.Warnings)+len(r.Errors)+len(r.Unparked)+len(r.Archived)+len(r.Released) > 0 ||
+		slices.ContainsFunc(r.Outcomes, func(o Outcome) bool {
+			switch o.Verdict {
+			case Started, Restarted, Stopped, Collected:
+				return true
+			}
+			return o.GaveUp
+		})
+}

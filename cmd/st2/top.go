@@ -6,7 +6,8 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/st2/st2/internal/daemon"
+	"github.com/st2/st2/catalog"
+	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/internal/view/top"
 )
 
@@ -27,7 +28,7 @@ func (c *topCmd) Run(g *globals) error {
 	if !term.IsTerminal(int(os.Stdout.Fd())) {
 		return errors.New("st2 top needs a terminal; `st2 tasks` and `st2 agents` print the same facts")
 	}
-	if err := daemon.RequireCatalog(scope.Catalog); err != nil {
+	if err := catalog.Require(fsys.OS{}, scope.Catalog); err != nil {
 		return err
 	}
 	return top.Run(scope)

@@ -43,7 +43,7 @@ func (h *health) count(r messages.Report) {
 		for _, o := range r.Outcomes {
 			verdicts += maphash.Comparable(verdictSeed, [2]string{string(o.ID), string(o.Verdict)})
 		}
-		if verdicts == h.verdicts && h.blocked == "" && !Eventful(r) {
+		if verdicts == h.verdicts && h.blocked == "" && !r.Eventful() {
 			return
 		}
 		h.verdicts = verdicts

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
 	"runtime"
 
 	"github.com/st2/st2/actors"
@@ -55,7 +54,7 @@ func (o Options) onlyLooks() bool { return o.DryRun || o.Mode == actors.Relay }
 func Run(ctx context.Context, o Options) error {
 	o.Catalog, o.Host, o.Cores = o.Scope.Catalog, o.Scope.Host, runtime.NumCPU()
 	o.Audit, o.Shared = cmp.Or(o.Audit, actors.DefaultAudit), o.Fixed != nil && !o.moved
-	if err := RequireCatalog(o.Catalog); err != nil && !o.moved {
+	if err := catalog.Require(fsys.OS{}, o.Catalog); err != nil && !o.moved {
 		return err
 	}
 	l := newLoop(ctx, o)
@@ -120,14 +119,6 @@ func Reader(o Options) *effects.Performer {
 	o.DryRun, o.Mode = true, actors.Once
 	config, _ := o.config(func(messages.ActorID, messages.Message) {})
 	return effects.New(config)
-}
-
-// RequireCatalog fails, with the remedy, unless root is a folder.
-func RequireCatalog(root string) error {
-	if info, err := os.Stat(root); err != nil || !info.IsDir() {
-		return catalog.Missing(root)
-	}
-	return nil
 }
 
 func (o Options) config(tell func(messages.ActorID, messages.Message)) (effects.Config, *effects.Folder) {

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/st2/st2/actors"
+	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/control"
 	"github.com/st2/st2/internal/daemon/effects"
@@ -80,7 +81,7 @@ func (r *residency) renew(ctx context.Context, full bool) error {
 		}
 		return nil
 	}
-	if err := RequireCatalog(r.scope.Catalog); err != nil {
+	if err := catalog.Require(fsys.OS{}, r.scope.Catalog); err != nil {
 		return err
 	}
 	return r.take(ctx)

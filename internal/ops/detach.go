@@ -14,8 +14,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/daemon"
+	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages"
@@ -50,7 +51,7 @@ type Detached struct {
 // Detach starts a supervisor in a session of its own, and waits for its first pass. If ctx ends first, it goes on.
 func Detach(ctx context.Context, r DetachRequest) (Detached, error) {
 	o, _, err := r.options(false)
-	if err := cmp.Or(err, daemon.RequireCatalog(o.Scope.Catalog)); err != nil {
+	if err := cmp.Or(err, catalog.Require(fsys.OS{}, o.Scope.Catalog)); err != nil {
 		return Detached{}, err
 	}
 	d := Detached{Catalog: o.Scope.Catalog, Host: o.Scope.Host, Log: supervisorLog(o.Scope)}

@@ -6,9 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/daemon"
 	"github.com/st2/st2/internal/daemon/store/faults"
+	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
@@ -36,7 +37,7 @@ type Faults struct {
 
 // OpenFaults fails if there is no catalog: a mistyped one has no faults either.
 func OpenFaults(sc scope.Scope) (Faults, error) {
-	return Faults{faults.Open(bus.Real(), sc), loadNames(sc)}, daemon.RequireCatalog(sc.Catalog)
+	return Faults{faults.Open(bus.Real(), sc), loadNames(sc)}, catalog.Require(fsys.OS{}, sc.Catalog)
 }
 
 func (f Faults) describe(episodes []messages.Episode) []Fault {

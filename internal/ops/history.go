@@ -61,8 +61,8 @@ func (r HistoryRequest) query(s scope.Scope) (history.Query, *spec.Fleet, error)
 			return q, nil, Invalid(fmt.Sprintf("no event is of the kind %q: the kinds are %v", kind, messages.EventKinds))
 		}
 	}
-	if found, _ := fsys.Exists(fsys.OS{}, s.Catalog); !found {
-		return q, nil, catalog.Missing(s.Catalog)
+	if err := catalog.Require(fsys.OS{}, s.Catalog); err != nil {
+		return q, nil, err
 	}
 	snapshot, err := catalog.Load(fsys.OS{}, s.Catalog, s.Host)
 	if err != nil {

@@ -65,7 +65,7 @@ func Supervise(ctx context.Context, r SuperviseRequest) error {
 	o.Audit = r.Audit
 	o.OnStart = func() { r.OnStart(o.Scope) }
 	o.OnReport = func(report messages.Report) {
-		r.OnPass(report, daemon.Eventful(report) || first && report.Full)
+		r.OnPass(report, report.Eventful() || first && report.Full)
 		first = first && !report.Full
 	}
 	return daemon.Run(ctx, o)

@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/daemon"
 	"github.com/st2/st2/internal/ops"
 	"github.com/st2/st2/internal/sys/human"
 	"github.com/st2/st2/messages"
@@ -17,7 +16,7 @@ import (
 // Report writes the lines of a resident's pass to out, and its complaints to notes.
 func Report(out, notes io.Writer, r messages.Report) {
 	var lines, complaints strings.Builder
-	daemon.Print(&lines, &complaints, r)
+	printReport(&lines, &complaints, r)
 	name := namesIn(r)
 	fmt.Fprint(out, human.ReplaceUUIDs(lines.String(), name))
 	fmt.Fprint(notes, human.ReplaceUUIDs(complaints.String(), name))

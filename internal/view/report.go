@@ -1,4 +1,4 @@
-package daemon
+package view
 
 import (
 	"cmp"
@@ -11,14 +11,14 @@ import (
 	"github.com/st2/st2/messages"
 )
 
-// Line is one line of a report.
-type Line struct {
+// reportLine is one line of a report.
+type reportLine struct {
 	Label string
 	Items []string
 }
 
-// Lines lays a report out, leaving out the empty lines.
-func Lines(r messages.Report) []Line {
+// reportLines lays a report out, leaving out the empty lines.
+func reportLines(r messages.Report) []reportLine {
 	outcomes := slices.Clone(r.Outcomes)
 	slices.SortStableFunc(outcomes, compareOutcomes)
 	with := func(verdicts ...messages.Verdict) []string {
@@ -30,7 +30,7 @@ func Lines(r messages.Report) []Line {
 		}
 		return slices.Compact(ids)
 	}
-	lines := []Line{
+	lines := []reportLine{
 		{"launched", with(messages.Started, messages.Restarted)},
 		{"restarted", with(messages.Restarted)},
 		{"torn down", with(messages.Stopped)},
@@ -44,7 +44,7 @@ func Lines(r messages.Report) []Line {
 		{"released", texts(r.Released)},
 		{"archived", texts(r.Archived)},
 	}
-	return slices.DeleteFunc(lines, func(l Line) bool { return len(l.Items) == 0 })
+	return slices.DeleteFunc(lines, func(l reportLine) bool { return len(l.Items) == 0 })
 }
 
 // compareOutcomes is the order of the declarations, with undeclared tasks last.
@@ -91,22 +91,10 @@ func adopted(sorted []messages.Outcome) []string {
 	return identities
 }
 
-// Eventful reports whether a resident's pass is worth printing.
-func Eventful(r messages.Report) bool {
-	return len(r.Warnings)+len(r.Errors)+len(r.Unparked)+len(r.Archived)+len(r.Released) > 0 ||
-		slices.ContainsFunc(r.Outcomes, func(o messages.Outcome) bool {
-			switch o.Verdict {
-			case messages.Started, messages.Restarted, messages.Stopped, messages.Collected:
-				return true
-			}
-			return o.GaveUp
-		})
-}
-
-// Print writes a report's lines to out and its diagnostics to diagnostics.
-func Print(out, diagnostics io.Writer, r messages.Report) {
+// printReport writes a report's lines to out and its diagnostics to diagnostics.
+func printReport(out, diagnostics io.Writer, r messages.Report) {
 	var lines, notes strings.Builder
-	for _, l := range Lines(r) {
+	for _, l := range reportLines(r) {
 		fmt.Fprintf(&lines, "  %s (%d): %s\n", l.Label, len(l.Items), strings.Join(l.Items, ", "))
 	}
 	whose := map[string]string{} // A declared ID tells a person nothing.
