@@ -56,8 +56,10 @@ func (d *decoder) catalogBlock(block *kdl.Node, s *spec.Settings) {
 			s.OnEscalation = d.nonEmpty(n)
 		case "max-starting":
 			s.MaxStarting = d.count(n, 1)
+		case "max-awake":
+			s.MaxAwake = d.count(n, 1)
 		default:
-			d.fail(n, "unknown setting %q: use pty-root, archive-after, escalate-after, on-escalation, max-starting or stuck-after", n.Name)
+			d.fail(n, "unknown setting %q: use pty-root, archive-after, escalate-after, on-escalation, max-starting, max-awake or stuck-after", n.Name)
 			continue
 		}
 		d.once(&names, n, CatalogConfig)

@@ -67,6 +67,11 @@ var agentFields = slices.Concat([]field[spec.Agent]{
 	{"desired-state", declaring | noNull, (*agentDecoder).desired, values.desired},
 	{"retired", declaring | noNull, (*agentDecoder).desired, func(v values, a *spec.Agent) { v.flag("retired", a.Desired.State == spec.Retired) }},
 	{"restart", many | asFields, (*agentDecoder).restart, func(v values, a *spec.Agent) { showAll(v.below("restart"), restartFields, &a.Restart) }},
+	{"sleep-after", 0, func(d *agentDecoder, a *spec.Agent, n *kdl.Node) { a.SleepAfter = d.wait(n) }, func(v values, a *spec.Agent) {
+		if a.SleepAfter > 0 {
+			v.put("sleep-after-ms", lengthField, a.SleepAfter.String(), false)
+		}
+	}},
 	{"meta", many | inert | asValues, (*agentDecoder).meta, func(v values, a *spec.Agent) { v.below("meta").list("managed-by", a.ManagedBy) }},
 	{"ding", declaring | launching, (*agentDecoder).companion, inTasks},
 	{"pty", many | declaring | launching | asMembers, (*agentDecoder).task, inTasks},

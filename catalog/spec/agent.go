@@ -39,6 +39,8 @@ type Agent struct {
 	Workspace string
 	Desired   Desired
 	Restart   Restart
+	// SleepAfter is how long it may be idle before it is stopped, and zero if it never is.
+	SleepAfter time.Duration
 	// Tasks holds authored and derived tasks in name order.
 	Tasks []Task
 	// Resources are in name order.

@@ -17,7 +17,9 @@ type Settings struct {
 	OnEscalation string
 	// MaxStarting is zero when the number of CPUs applies.
 	MaxStarting int
-	Profiles    []Profile
+	// MaxAwake bounds how many agents with sleep-after run at once on a host. Zero sets no bound.
+	MaxAwake int
+	Profiles []Profile
 }
 
 // DefaultSettings applies to whatever catalog.kdl leaves out.
