@@ -54,6 +54,9 @@ func (d *decoder) allowanceOf(n *kdl.Node) *spec.Allowance {
 	if len(n.Children) > 0 || slices.ContainsFunc(extra, unfit) || slices.Contains(extra, "true") || slices.Contains(extra, "false") {
 		d.fail(n, `allow-bus takes nothing, #false, or the names of further st2 commands, as in allow-bus "faults" "why"`)
 	}
+	if slices.Contains(extra, "inbox") {
+		d.fail(n, `allow-bus cannot cover "inbox": only a person answers a prompt, so remove that word`)
+	}
 	return &spec.Allowance{Extra: extra}
 }
 

@@ -17,6 +17,8 @@ const (
 	LogsDir      = "logs"
 	// SyncDir holds what hosts tell each other. It exists only in a synced catalog.
 	SyncDir = "_sync"
+	// InboxDir holds what waits for the operator.
+	InboxDir = "_inbox"
 )
 
 // bundleDepth is the depth of agents/<host>/<identity>.
@@ -98,7 +100,7 @@ func searchable(rel string) bool {
 		// What an agent leaves in these stays its own after its declaration has gone.
 		return strings.Count(rel, "/") < bundleDepth || name != bundleWorkspace && !slices.Contains(stateDirs, name)
 	}
-	return rel != PTYDir && rel != LogsDir && rel != SyncDir
+	return rel != PTYDir && rel != LogsDir && rel != SyncDir && rel != InboxDir
 }
 
 // isBundle reports a folder that is deep enough in agents to be one agent's alone.

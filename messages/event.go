@@ -16,12 +16,13 @@ const (
 	MailEvent     EventKind = "mail"
 	TurnEvent     EventKind = "turn"
 	EditEvent     EventKind = "edit"
+	AnswerEvent   EventKind = "answer"
 )
 
 // EventKinds lists them all.
 var EventKinds = []EventKind{
 	LaunchedEvent, ExitedEvent, StoppedEvent, ParkedEvent, UnparkedEvent,
-	FaultEvent, MailEvent, TurnEvent, EditEvent,
+	FaultEvent, MailEvent, TurnEvent, EditEvent, AnswerEvent,
 }
 
 // Event is one entry of the history. It holds no message body and no secret.

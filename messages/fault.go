@@ -72,6 +72,8 @@ type Episode struct {
 	Closure Closure `json:"closure,omitempty"`
 	// Ended means that the condition is over.
 	Ended bool `json:"ended,omitempty"`
+	// Unheard means that it has passed the root, and on-escalation has failed.
+	Unheard bool `json:"unheard,omitempty"`
 	// Waited is the age of the last hop when the episode was read.
 	Waited time.Duration `json:"-"`
 }
@@ -102,4 +104,10 @@ func (e Episode) Told() bool {
 // resolved by itself is still told once.
 func (e Episode) Settled() bool {
 	return e.Closure != "" && (e.Closure != Resolved || e.Told())
+}
+
+// PassedRoot reports whether the episode has come to the operator.
+func (e Episode) PassedRoot() bool {
+	hop, told := e.LastHop()
+	return e.Unheard || told && hop.To == Operator
 }

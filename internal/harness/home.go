@@ -11,7 +11,9 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/scope"
 )
 
 const (
@@ -28,8 +30,12 @@ type home struct {
 	undo       []func()
 }
 
+func homeDir(s scope.Scope, task spec.RuntimeID) string {
+	return filepath.Join(s.SupervisorDir(), "harnesses", "task-"+url.PathEscape(string(task)))
+}
+
 func openHome(c Config) (h *home, err error) {
-	h = &home{dir: filepath.Join(c.Scope.SupervisorDir(), "harnesses", "task-"+url.PathEscape(string(c.Task)))}
+	h = &home{dir: homeDir(c.Scope, c.Task)}
 	if err := os.MkdirAll(h.dir, 0o700); err != nil {
 		return nil, err
 	}

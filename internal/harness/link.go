@@ -64,11 +64,12 @@ type HookServer interface {
 
 func (s *Session) socket() string { return filepath.Join(s.ShortDir, socketName) }
 
-func (s *Session) listen(ctx context.Context) error {
-	_ = fsys.Discard(fsys.OS{}, s.socket())
-	listener, err := net.Listen("unix", s.socket())
+func (s *Session) listen(ctx context.Context, name string, serve func(context.Context, *Link)) error {
+	socket := filepath.Join(s.ShortDir, name)
+	_ = fsys.Discard(fsys.OS{}, socket)
+	listener, err := net.Listen("unix", socket)
 	if err != nil {
-		return fmt.Errorf("cannot listen for hooks in %s: %w", s.Dir, err)
+		return fmt.Errorf("cannot listen on %s in %s: %w", name, s.Dir, err)
 	}
 	s.companions.Go(func() {
 		<-ctx.Done()
@@ -78,7 +79,11 @@ func (s *Session) listen(ctx context.Context) error {
 		for ctx.Err() == nil {
 			switch conn, err := listener.Accept(); {
 			case err == nil:
-				s.companions.Go(func() { s.serve(ctx, newLink(conn)) })
+				s.companions.Go(func() {
+					defer conn.Close()
+					defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+					serve(ctx, newLink(conn))
+				})
 			case !errors.Is(err, net.ErrClosed):
 				time.Sleep(100 * time.Millisecond) // Out of descriptors, for now.
 			}
@@ -88,8 +93,6 @@ func (s *Session) listen(ctx context.Context) error {
 }
 
 func (s *Session) serve(ctx context.Context, link *Link) {
-	defer link.Close()
-	defer context.AfterFunc(ctx, func() { _ = link.Close() })()
 	var call Call
 	if link.Decode(&call) != nil {
 		return

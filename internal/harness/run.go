@@ -69,7 +69,7 @@ func (s *Session) run(start Start, signals <-chan os.Signal) (syscall.WaitStatus
 	if err := s.verifyHooks(); err != nil {
 		return 0, err
 	}
-	if err := s.listen(ctx); err != nil {
+	if err := errors.Join(s.listen(ctx, socketName, s.serve), s.listen(ctx, answerSocketName, s.serveAnswer)); err != nil {
 		return 0, err
 	}
 	start.Restored = s.Restore()

@@ -56,6 +56,7 @@ type Session struct {
 	sideLog string
 	// owner is the process whose hooks count.
 	owner int
+	waits waits
 }
 
 func newSession(c Config, h *home, m *memory, newDriver NewDriver) *Session {
@@ -65,6 +66,7 @@ func newSession(c Config, h *home, m *memory, newDriver NewDriver) *Session {
 		Agent: string(c.Agent), Harness: string(c.Harness), PTYSession: string(c.Task),
 		Incarnation: fmt.Sprintf("%d-%d", os.Getpid(), time.Now().UnixMilli()),
 	}
+	s.waits = newWaits(c)
 	s.driver = newDriver(s)
 	s.courier = delivery.New(delivery.Config{
 		Scope: c.Scope, Agent: c.Agent, Transport: &transport{s.driver, s},

@@ -48,6 +48,7 @@ func (s *Session) enter(state bus.HarnessState, ask bus.Ask) {
 		s.resolve(messages.NotReadyKind, messages.NotHeardKind, messages.DriverFailedKind, messages.HooksUnverifiedKind)
 	}
 	s.turn.State, s.turn.Ask = state, ask
+	s.followTurn()
 	s.show()
 }
 
@@ -105,6 +106,7 @@ func (s *Session) ended(exit string, failure error) {
 	}
 	s.deaf = false
 	s.resolve(messages.NotReadyKind, messages.NotHeardKind)
+	s.followTurn()
 	s.show()
 }
 
@@ -114,6 +116,7 @@ func (s *Session) tick() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.capSideLog()
+	s.publish()
 	if s.turn.State != "" {
 		s.judgeSilence(hears)
 	}

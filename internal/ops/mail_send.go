@@ -118,6 +118,7 @@ func (m Mail) AwaitAnswer(ctx context.Context, agent Ref, question bus.Name) (Me
 	if err != nil {
 		return Message{}, err
 	}
+	_ = m.room.Seen(asked, answer) // Or it is seen twice.
 	return newMessage(answer, bus.WithBody), nil
 }
 

@@ -8,7 +8,7 @@ import (
 )
 
 // Operator is the name under which a person writes. A person is no agent and
-// has no inbox: a reply stays in the history of the agent that made it.
+// has no mailbox: what an agent writes to them stays in that agent's history.
 const Operator = "operator"
 
 // FromHost is the name under which a host's st2 itself writes.

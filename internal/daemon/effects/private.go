@@ -14,7 +14,7 @@ import (
 func (p *Performer) KeepPrivate() error {
 	root, fleet := p.Scope.Catalog, p.current().fleet
 	var errs []error
-	for _, dir := range []string{catalog.ControlDir, catalog.LogsDir, catalog.PTYDir, catalog.SyncDir} {
+	for _, dir := range []string{catalog.ControlDir, catalog.LogsDir, catalog.PTYDir, catalog.SyncDir, catalog.InboxDir} {
 		errs = append(errs, fsys.KeepPrivate(p.fs, filepath.Join(root, dir)))
 	}
 	if fleet == nil {

@@ -116,7 +116,7 @@ func (r Room) Reply(from directory.Mailbox, name bus.Name, m bus.Message) (Poste
 		m.Subject = bus.OneLine(original.ReplySubject())
 	}
 	if original.FromOperator && from.Agent != nil {
-		return r.post(from, bus.Recipient{ID: bus.Operator, Address: bus.Operator}, m)
+		return r.ToOperator(from, m)
 	}
 	to, err := r.senderOf(original, from.ID)
 	if err != nil {

@@ -35,7 +35,7 @@ var (
 	// The folders of agents are shared as well, or Syncthing would miss the
 	// event of a new one, and with it the first files inside.
 	usuallyShared = []string{
-		"!/catalog.kdl", "!/_templates", "!/" + catalog.SyncDir,
+		"!/catalog.kdl", "!/_templates", "!/" + catalog.SyncDir, "!/" + catalog.InboxDir,
 		"!/agents/*/*/agent.{kdl,toml,json}", "!/agents/*/*/status", "!/agents/*/*/resources",
 		"/agents/*/*/*", "/agents/*/.*", "/agents/.*", "!/agents", "*",
 	}

@@ -30,15 +30,18 @@ func PageApart(scope scope.Scope, request messages.FileEpisodes) (filed messages
 	return filed
 }
 
-// PageHere runs on-escalation in the catalog's folder, for the episodes that need it.
+// PageHere runs on-escalation for the episodes that need it.
 func PageHere(scope scope.Scope, request messages.FileEpisodes) messages.EpisodesFiled {
-	return Open(bus.Real(), scope).Page(request.Episodes, func(lines []byte) error {
-		_, err := proc.Helper{
-			Argv: []string{"sh", "-c", request.Command}, Dir: scope.Catalog, Stdin: lines, Limit: pagerLimit,
-			Env: environ.Overlay(os.Environ(), nil, []string{spec.EnvCatalog + "=" + scope.Catalog}),
-		}.Run(context.Background())
-		return err
-	})
+	return Open(bus.Real(), scope).Page(request.Episodes, func(lines []byte) error { return RunPager(scope, request.Command, lines) })
+}
+
+// RunPager runs on-escalation in the catalog's folder, as no agent.
+func RunPager(scope scope.Scope, command string, lines []byte) error {
+	_, err := proc.Helper{
+		Argv: []string{"sh", "-c", command}, Dir: scope.Catalog, Stdin: lines, Limit: pagerLimit,
+		Env: environ.Overlay(os.Environ(), []string{spec.EnvAgent}, []string{spec.EnvCatalog + "=" + scope.Catalog}),
+	}.Run(context.Background())
+	return err
 }
 
 // Page tells the operator, by handing page the episodes as JSON lines. The hop
@@ -66,19 +69,22 @@ func (s Store) Page(episodes []messages.Episode, page func(lines []byte) error) 
 	if len(due) == 0 {
 		return t.EpisodesFiled
 	}
-	if err := page(lines); err != nil {
+	err := page(lines)
+	if err != nil {
 		t.fail(fmt.Errorf("on-escalation: %w", err), due...)
-		return t.result("the operator")
+	} else {
+		t.Filed = append(t.Filed, due...)
 	}
-	t.Filed = append(t.Filed, due...)
 	_ = s.locked(func() error { // The caller remembers what the disk does not.
 		for _, e := range due {
-			if e, ok, _ := s.current(e); ok {
-				e.Hops = append(e.Hops, messages.Hop{To: messages.Operator, At: s.bus.Now().UTC(), Filed: true})
+			if e, ok, _ := s.current(e); ok && (err == nil || !e.Unheard) {
+				if e.Unheard = err != nil; err == nil {
+					e.Hops = append(e.Hops, messages.Hop{To: messages.Operator, At: s.bus.Now().UTC(), Filed: true})
+				}
 				_ = s.write(e)
 			}
 		}
 		return nil
 	})
-	return t.EpisodesFiled
+	return t.result("the operator")
 }

@@ -21,6 +21,7 @@ import (
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/store/history"
+	"github.com/st2/st2/internal/daemon/store/inbox"
 	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages"
@@ -43,11 +44,16 @@ type Store struct {
 	dir     string
 	host    spec.Host
 	history history.Log
+	catalog string
+	inbox   inbox.Store
 }
 
 // Open returns the scope's store. It touches no file.
 func Open(b bus.Bus, scope scope.Scope) Store {
-	return Store{bus: b, dir: filepath.Join(scope.SupervisorDir(), "faults"), host: scope.Host, history: history.Open(b, scope)}
+	return Store{
+		bus: b, dir: filepath.Join(scope.SupervisorDir(), "faults"), host: scope.Host, history: history.Open(b, scope),
+		catalog: scope.Catalog, inbox: inbox.Open(b, scope),
+	}
 }
 
 // Dir is the folder of the lasting episodes.
@@ -216,6 +222,7 @@ func (s Store) write(e messages.Episode) error {
 	if err := fsys.Replace(s.bus.FS, path, encode(e), fsys.Write{Perm: 0o600, Durable: true}); err != nil {
 		return fmt.Errorf("cannot store a fault: %w", err)
 	}
+	s.share(e)
 	if !e.Ended || !e.Settled() {
 		return nil
 	}

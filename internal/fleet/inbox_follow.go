@@ -1,0 +1,71 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+
+	"github.com/st2/st2/internal/daemon/store/faults"
+	"github.com/st2/st2/internal/daemon/store/inbox"
+	"github.com/st2/st2/internal/sys/scope"
+	"github.com/st2/st2/messages/bus"
+)
+
+const (
+	// requestRecheck finds a driver that was killed, which changes no file. It runs only while a request is open.
+	requestRecheck = 2 * time.Second
+	// inboxSettle makes one reading of a burst of changes.
+	inboxSettle = 20 * time.Millisecond
+)
+
+// FollowInbox passes on the whole inbox, and again each time that it differs,
+// until ctx ends or emit fails. What cannot be read is left out.
+func FollowInbox(ctx context.Context, s scope.Scope, emit func([]Item) error) error {
+	watcher, err := fsnotify.NewWatcher()
+	if err != nil {
+		return fmt.Errorf("cannot follow the inbox: %w", err)
+	}
+	defer watcher.Close()
+	store, faultsDir := inbox.Open(bus.Real(), s), faults.Open(bus.Real(), s).Dir()
+	var last []Item
+	for {
+		// Each time, since somebody may have deleted a folder.
+		if err := errors.Join(store.MakeDir(), os.MkdirAll(faultsDir, 0o700), watcher.Add(store.Dir()), watcher.Add(faultsDir)); err != nil {
+			return fmt.Errorf("cannot follow the inbox: %w", err)
+		}
+		if items, _ := ReadInbox(s); !reflect.DeepEqual(items, last) {
+			if last, err = items, emit(items); err != nil {
+				return err
+			}
+		}
+		var due <-chan time.Time
+		if slices.ContainsFunc(last, func(i Item) bool { return i.Stored[0].IsRequest() }) {
+			due = time.After(requestRecheck)
+		}
+		if !awaitChange(ctx, watcher, due) {
+			return nil
+		}
+	}
+}
+
+func awaitChange(ctx context.Context, watcher *fsnotify.Watcher, due <-chan time.Time) bool {
+	for changed := false; ; changed = true {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-due:
+			return true
+		case <-watcher.Errors: //nolint:errcheck // Events were lost, and the files say which.
+		case <-watcher.Events:
+		}
+		if !changed {
+			due = time.After(inboxSettle)
+		}
+	}
+}
