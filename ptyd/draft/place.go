@@ -52,6 +52,9 @@ var (
 	question      = pattern(`(?i)` + choices + `|^\s*\? |\S ?\?($|\s[^$#%]*$)|\b(press|hit) (enter|return|any key)|\bto confirm\b`)
 	// A prompt with no mark of its own, as in "[me] ", "(gdb) " and "In [1]: ".
 	bracketed = pattern(`^(\[[^\[\]]+\]|\([^()]+\)|In \[\d+\]:) $`)
+	// chat is the user's turn in a conversation, or an arrow or an emoji
+	// after at most one word. Spinners are drawn in Braille.
+	chat = pattern(`^(((?i)you|human|me|message|prompt|input|chat):|(\w+ ?)?([^\P{So}\x{2800}-\x{28ff}]\x{fe0f}?|[←-⇿])) $`)
 	// menu is a list or a pair of buttons, of which Return would pick one.
 	menu = pattern(`(?m)^[ │┃]*[❯›] \d\. .*\n[ │┃]*\d\. |^[ │┃]*1\. Yes.*\n[ │┃]*[❯›] 2\. |^\? .*\n(  .*\n)*❯ |< *Yes *> +< *No *>|Allow once .* Reject`)
 	// viewer knows vi and less by their looks, behind ssh or tmux.
@@ -102,7 +105,7 @@ func (s Sight) unsafe(known string) string {
 		return notReading
 	case secondPrompt(mark) && !s.drawsItself():
 		return "the program waits for the rest of a statement"
-	case s.blankRow(), isPrompt(s.Left), s.Left == known, lineEditor, s.drawsItself():
+	case s.blankRow(), isPrompt(s.Left), chat(s.Left), s.Left == known, lineEditor, s.drawsItself():
 		return ""
 	}
 	return "the cursor is neither on a blank row nor at a prompt"

@@ -13,10 +13,14 @@ func TestWhereALineMayBeTyped(t *testing.T) {
 		want      wire.Draft
 		screens   []string
 	}{
-		{true, wire.DraftClean, []string{"", "How are you?\r\n", "$ ", "> ", "me@box:~/a b$ ", "[me] ", "(gdb) ", "main? $ ", ">>> "}},
+		{true, wire.DraftClean, []string{
+			"", "How are you?\r\n", "$ ", "> ", "me@box:~/a b$ ", "[me] ", "(gdb) ", "main? $ ", ">>> ",
+			"You: ", "human: ", "Message: ", "🤖 ", "agent → ",
+		}},
 		{true, wire.DraftUnknown, []string{
 			"Delete the work? [Y/n] ", "Delete the work (y/n)\r\n", "[y/N] ", "Overwrite? > ", "Name: ", "Branch [main] ", "#? ",
 			"Press Enter to go on > ", "working...", "... ", "   ...> ", "quote> ", "Continuer ? ",
+			"Commit message: ", "User: ", "Delete it? → ", "⠋ ", "Wipe the disk ⚠ ",
 		}},
 		{false, wire.DraftClean, []string{
 			editor + "➜  src git:(main) ", editor + "In [1]: ", fullScreen, fullScreen + "┃  Ask anything", fullScreen + hidden + "m1",
