@@ -11,7 +11,7 @@ var claude = harness{
 		r.Write(".claude.json", `{"hasCompletedOnboarding": true}`)
 		r.Run("st2", "pretrust", "--harness", "claude", r.workspace)
 		// The default mode would have the provider judge the command.
-		r.Write(".claude/settings.json", `{"permissions": {"ask": ["Bash(touch:*)"], "allow": ["Bash(claude:*)"]}}`)
+		r.Write(".claude/settings.json", `{"permissions": {"ask": ["Bash(touch:*)", "Bash(git add:*)", "Bash(printenv:*)"], "allow": ["Bash(claude:*)"]}}`)
 		r.Env = append(r.Env, "ANTHROPIC_BASE_URL="+r.model.URL, "ANTHROPIC_AUTH_TOKEN=made-up",
 			"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "CLAUDE_CODE_MAX_RETRIES=1", "CLAUDE_CODE_ENABLE_TODO_TOOLS=1")
 	},
