@@ -101,7 +101,7 @@ func (h *host) opened(now messages.Instant, m messages.PassOpened) effects {
 		// A clash can end through a change to the other party.
 		h.next.add(messages.Wake{Full: true})
 	}
-	h.pass.ended = messages.PassEnded{Full: h.pass.full, Changed: len(m.Changed) > 0, Synced: m.Registers != nil}
+	h.pass.ended = messages.PassEnded{Full: h.pass.full, Changed: len(m.Changed) > 0, Edited: m.Changed, Synced: m.Registers != nil}
 	h.reviewCustody(m)
 	changed := m.Changed
 	if h.pass.full {
@@ -334,6 +334,7 @@ func (h *host) closePass(now messages.Instant) effects {
 	}
 	out = slices.Concat(out, h.tendCustody(now), h.sweepSoon(now))
 	out = append(append(out, h.brief(h.pass.full)), h.report.announce()...)
+	h.pass.ended.Held = sortedKeys(h.handovers.open)
 	out = append(out, tellServices(h.pass.ended)...)
 	h.pass = pass{}
 	return out

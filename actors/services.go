@@ -17,6 +17,7 @@ var services = []service{
 	{"archive", func(p *Plan, l *Ledger) Actor { return &archivist{plan: p, catalog: &l.catalog} }},
 	{resourceService, func(_ *Plan, l *Ledger) Actor { return &resourceWatch{ledger: l} }},
 	{"flaws", func(p *Plan, l *Ledger) Actor { return &flawWatch{plan: p, catalog: &l.catalog} }},
+	{"schedules", func(p *Plan, l *Ledger) Actor { return &scheduler{plan: p, catalog: &l.catalog} }},
 	{"sync", func(*Plan, *Ledger) Actor { return &syncUpkeep{} }},
 }
 

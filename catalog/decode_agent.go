@@ -21,8 +21,8 @@ type agentDecoder struct {
 	restartSeen seen
 	// main gathers the compact task, whose env every other task inherits.
 	main taskDraft
-	// tasks holds the named tasks as written.
-	tasks                                       []taskDraft
+	// tasks holds the named tasks as written, and producers those of the streams.
+	tasks, producers                            []taskDraft
 	ding, harness, deliver, readiness, allowBus *kdl.Node
 	resourceNames                               map[string]bool
 }
@@ -41,6 +41,7 @@ func (d *decoder) agent(n *kdl.Node, index int, host spec.Host) *spec.Agent {
 	unknown := readAll(ad, agentFields, "agent", a, n.Children, &ad.seen)
 	ad.place(n, host)
 	ad.checkDelivery()
+	ad.lowerStreams()
 	ad.lowerTasks()
 	ad.checkDriver()
 	if !a.Runnable() && d.errors == 0 {

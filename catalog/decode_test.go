@@ -183,8 +183,6 @@ func TestFaultsInKDL(t *testing.T) {
 		`address "A"`:         at + "lowercase",
 		`name "a"; name "a"`:  at + "more than once",
 		`type "batch"`:        "unknown-type",
-		`schedule "x"`:        "unsupported-schedule",
-		`stream "x"`:          "unsupported-stream",
 		`pty { command "x" }`: "unknown-task-kind",
 		`keep true`:           at + "#true",
 		`retired "true"`:      at + "#true",

@@ -46,14 +46,6 @@ func choiceField[T any, W ~string](name string, t traits, at func(*T) *W, words 
 	}
 }
 
-func unsupported(name string, t traits, code Code, message string) field[spec.Agent] {
-	return field[spec.Agent]{
-		name, t | many | inert,
-		func(d *agentDecoder, _ *spec.Agent, n *kdl.Node) { d.report(Error, code, n.Span.Start, "%s", message) },
-		func(values, *spec.Agent) {},
-	}
-}
-
 // readDelivery reads the fields that depend on each other, and reports their repeats itself.
 func readDelivery(d *agentDecoder, _ *spec.Agent, n *kdl.Node) { d.delivery(n) }
 

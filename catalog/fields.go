@@ -82,8 +82,8 @@ var agentFields = slices.Concat([]field[spec.Agent]{
 	{"deliver", many | declaring | noNull, readDelivery, func(v values, a *spec.Agent) { v.text("delivery", string(a.Deliver)) }},
 	{"delivery-readiness", many | declaring | noNull, readDelivery, func(v values, a *spec.Agent) { v.object("delivery-readiness", a.Readiness) }},
 	{"allow-bus", many | asListOrOne, readDelivery, func(v values, a *spec.Agent) { v.object("allow-bus", a.AllowBus) }},
-	unsupported("schedule", 0, UnsupportedSchedule, "schedule is reserved and unsupported: remove it"),
-	unsupported("stream", declaring, UnsupportedStream, "stream is unsupported: use an exec task that sends messages"),
+	{"schedule", many | asMembers, (*agentDecoder).schedule, values.schedules},
+	{"stream", many | declaring | launching | asMembers, (*agentDecoder).stream, values.streams},
 }, harnessFields(), mainTaskFields())
 
 var taskFields = []field[spec.Task]{

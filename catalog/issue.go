@@ -25,8 +25,6 @@ type Code string
 const (
 	ParseError             Code = "parse-error"
 	UnknownTaskKind        Code = "unknown-task-kind"
-	UnsupportedSchedule    Code = "unsupported-schedule"
-	UnsupportedStream      Code = "unsupported-stream"
 	UnexpectedTopLevelNode Code = "unexpected-top-level-node"
 	DeclarationShape       Code = "declaration-shape"
 	NoIdentity             Code = "no-identity"

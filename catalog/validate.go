@@ -105,7 +105,7 @@ func (v *validator) files() {
 				if v.rigour >= Complete {
 					issue.Severity = Error
 				}
-			case UnknownTaskKind, UnsupportedSchedule, UnexpectedTopLevelNode, DeclarationShape:
+			case UnknownTaskKind, UnexpectedTopLevelNode, DeclarationShape:
 				shape = true
 			case ParseError:
 				parse = true

@@ -19,6 +19,8 @@ type Custody struct {
 type Belongings struct {
 	Receipts int `json:"receipts,omitempty"`
 	Archived int `json:"archived,omitempty"`
+	// Streams counts the writes to the records of its streams and schedules.
+	Streams int `json:"streams,omitempty"`
 	// Context is when the working state was last written, in Unix milliseconds.
 	Context int64 `json:"context,omitempty"`
 }

@@ -8,6 +8,8 @@ type (
 	PassEnded struct {
 		// Full means that Seen holds every declared task; Changed, that some declaration is new.
 		Full, Changed, Synced bool
+		// Edited lists the IDs whose declarations changed; Held, in order, those that are between two hosts.
+		Edited, Held []spec.AgentID
 		// Seen is what the pass saw, before it acted.
 		Seen []Sighting
 	}

@@ -89,6 +89,9 @@ func generateAgent(line *timeline.Timeline, others []*fact.Agent) *fact.Agent {
 		main.Kind = spec.Exec
 		a.Tasks = []fact.Task{main}
 	}
+	if line.Chance(0.1) {
+		a.Schedule = generateSchedule(line)
+	}
 	if line.Chance(0.25) {
 		a.Tasks = append(a.Tasks, generateSideTask(line, a.ID))
 	}

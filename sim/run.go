@@ -40,7 +40,7 @@ func newRun(line *timeline.Timeline, fleet Fleet, c machine.Config) *run {
 	c.Host, c.Line, c.Note = fleet.Host, line, r.note
 	r.host = machine.New(c)
 	r.checker = check.New(check.Config{
-		Host: fleet.Host, Settings: fleet.Settings, Audit: c.Audit, Now: r.host.Now,
+		Host: fleet.Host, Settings: fleet.Settings, Audit: c.Audit, Now: r.host.Now, Wall: r.host.Wall,
 		SlowestStep: machine.SlowestStep, SlowestEvent: machine.SlowestEvent, PlantedPanic: machine.PlantedPanic,
 	})
 	r.host.Configure(fleet.Settings)

@@ -162,6 +162,9 @@ func (s *scenario) revised(id spec.AgentID, o options) *fact.Agent {
 	a.Host, a.Supervisor, a.State, a.Name = word(o, "host", a.Host), word(o, "under", a.Supervisor), word(o, "state", a.State), word(o, "name", a.Name)
 	r.Mode, r.Attempts = word(o, "mode", r.Mode), o.number("attempts", r.Attempts)
 	r.Interval, r.Delay = o.duration("interval", r.Interval), o.duration("delay", r.Delay)
+	if every := o.duration("schedule", 0); every > 0 {
+		a.Schedule = fact.Schedule{Every: every, Skip: o.has("skip")}
+	}
 	if o.has("ding") {
 		a.Tasks = append(a.Tasks, companionOf(id))
 	}

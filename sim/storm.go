@@ -85,7 +85,7 @@ func (s *storm) begin() {
 		s.crash, s.sicken, s.sicken, s.killHolder, s.startByHand, s.reusePID, s.raceRetirement,
 		s.edit, s.editStorm, s.deleteAgent, s.addAgent, s.interruptCommit, s.host.Overflow,
 		s.host.Kill, s.runCommand, s.replace, s.unpark, s.sendMail, s.rateLimit, s.host.Acknowledge,
-		s.act, s.act, s.writeNotes,
+		s.act, s.act, s.writeNotes, s.reschedule, s.wobbleClock,
 		s.fillDisk, s.hideEvidence, s.breakWorkspace, s.stepClock, s.sleep, s.cutPower, s.deleteRecord, s.rename,
 	} {
 		if s.line.Chance(0.5) {

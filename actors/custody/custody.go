@@ -261,7 +261,7 @@ func (j Judge) Former(a *spec.Agent, r Ruling) []string {
 
 // Arrived reports whether a host has all the state that was sent to it.
 func Arrived(has, sent messages.Belongings) bool {
-	return has.Receipts >= sent.Receipts && has.Archived >= sent.Archived && has.Context >= sent.Context
+	return has.Receipts >= sent.Receipts && has.Archived >= sent.Archived && has.Streams >= sent.Streams && has.Context >= sent.Context
 }
 
 // Seize returns the entry by which the operator overrides a handover.

@@ -45,6 +45,8 @@ type Agent struct {
 	Tasks []Task
 	// Resources are in name order.
 	Resources []Resource
+	// Streams holds the streams and schedules, in name order.
+	Streams []Stream
 	// Render is the plan for the workspace, in the order written.
 	Render []RenderOp
 	// Driver is the effective session driver: declared, or implied by Harness.

@@ -62,6 +62,7 @@ func commands() []command {
 		{name: "ls", help: "List the declared agents and their tasks.", group: inspectGroup, flags: &lsCmd{}},
 		{name: "sim", help: "Test the supervisor on a simulated machine.", group: inspectGroup, flags: &simCmd{}},
 		{name: "pty", help: "Run pty on the catalog's terminals.", group: inspectGroup, flags: &ptyCmd{}, verbatim: true},
+		{name: "event", help: "Feed an agent's stream from outside.", group: busGroup, flags: &eventCmd{}},
 		{name: "status", help: "Show or set an agent's presence.", group: busGroup, flags: &statusCmd{}},
 		{name: "activity", help: "Show or set what an agent is doing.", group: busGroup, flags: &activityCmd{}},
 		{name: "context", help: "Keep an agent's working state and decisions.", group: busGroup, flags: &contextCmd{}},

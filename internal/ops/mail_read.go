@@ -18,6 +18,8 @@ type Message struct {
 	TS       bus.Millis `json:"ts"`
 	From     *string    `json:"from"`
 	Content
+	// Event is nil unless the message comes from a stream.
+	*bus.Event
 }
 
 // Content is the same for a message's sender and its recipient.
@@ -36,7 +38,7 @@ func newMessage(m bus.Message, part bus.Part) Message {
 	if part == bus.WithBody {
 		content.Body = new(m.Body)
 	}
-	return Message{m.Name, m.Name.Sent(), orNull(m.From), content}
+	return Message{m.Name, m.Name.Sent(), orNull(m.From), content, orNull(m.Event)}
 }
 
 // Listing is mail in one place, oldest first. Its JSON is that of Messages.

@@ -16,9 +16,9 @@ type Ref struct {
 	ID   spec.AgentID
 }
 
-func orNull[T ~string](text T) *T {
-	if text == "" {
+func orNull[T comparable](value T) *T {
+	if value == *new(T) {
 		return nil
 	}
-	return &text
+	return &value
 }

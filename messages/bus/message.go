@@ -28,6 +28,7 @@ type Message struct {
 	Tags           []string
 	Priority       string
 	IdempotencyKey string
+	Event          Event
 	Body           string
 }
 
@@ -39,7 +40,7 @@ func (m Message) fields() []field {
 	return []field{
 		{"from", m.From}, {"from-id", string(m.FromID)}, {"from-kind", kind}, {"subject", m.Subject},
 		{"in-reply-to", string(m.InReplyTo)}, {"tags", joinTags(m.Tags)}, {"priority", m.Priority},
-		{"idempotency-key", m.IdempotencyKey},
+		{"idempotency-key", m.IdempotencyKey}, {"stream", string(m.Event.Stream)}, {"event-id", m.Event.ID}, {"key", m.Event.Key},
 	}
 }
 
@@ -72,6 +73,12 @@ func messageOf(name Name, fields []field, body string) Message {
 			if f.value == "low" || f.value == "normal" || f.value == "high" {
 				m.Priority = f.value
 			}
+		case "stream":
+			m.Event.Stream = spec.StreamName(f.value)
+		case "event-id":
+			m.Event.ID = f.value
+		case "key":
+			m.Event.Key = f.value
 		case "idempotency-key":
 			m.IdempotencyKey = f.value
 		}

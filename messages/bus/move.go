@@ -16,7 +16,9 @@ func (b Box) Belongings() (messages.Belongings, error) {
 	archived, archiveErr := b.names(b.Folder(Archive), "")
 	context, err := b.bus.FS.Stat(b.ContextPath())
 	has := messages.Belongings{Receipts: len(receipts), Archived: len(archived), Context: context.ModTime().UnixMilli()}
-	return has, cmp.Or(receiptsErr, archiveErr, fsys.IgnoreMissing(err))
+	var streamsErr error
+	has.Streams, streamsErr = b.streamWrites()
+	return has, cmp.Or(receiptsErr, archiveErr, streamsErr, fsys.IgnoreMissing(err))
 }
 
 // MakeInbox creates the inbox, so that it can be watched.
@@ -47,7 +49,7 @@ func (b Box) Gather(former Box, contextSince Millis) (copied int, err error) {
 			}
 		}
 	}
-	return copied, b.gatherContext(former, contextSince)
+	return copied, errors.Join(b.gatherContext(former, contextSince), b.gatherStreams(former))
 }
 
 func (b Box) copyFrom(former Box, rel string) error {

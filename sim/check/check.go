@@ -56,6 +56,8 @@ type Config struct {
 	Audit    time.Duration
 	// Now is the machine's elapsed time.
 	Now func() time.Duration
+	// Wall is its wall clock.
+	Wall func() time.Time
 	// A step takes at most SlowestStep, and an event SlowestEvent.
 	SlowestStep, SlowestEvent time.Duration
 	// PlantedPanic is the reason of the panics that are no bug.
@@ -73,6 +75,7 @@ type Checker struct {
 	tasks  map[spec.RuntimeID]*task
 	doings map[spec.AgentID]*doings
 	faults faultBook
+	slots  slotBook
 	ownership
 	run *run
 	// happenings is what the history is judged by.
@@ -159,6 +162,7 @@ func (c *Checker) Note(f fact.Fact) {
 	c.noteProcess(f)
 	c.noteOwnership(f)
 	c.noteHistory(f)
+	c.noteSlots(f)
 	c.noteQuiet(f)
 }
 

@@ -80,7 +80,9 @@ func (c *Checker) noteProcess(f fact.Fact) {
 			c.Fail(Undisturbed, "%s is signalled, and nobody wants it stopped", f.Program)
 		}
 	case fact.Archived:
-		c.archived(f)
+		if !c.slots.sending {
+			c.archived(f)
+		}
 	}
 	c.noteBudget(f)
 }

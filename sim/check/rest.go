@@ -39,6 +39,7 @@ func (c *Checker) ExpectRest(state State) {
 		if a := c.files.agents[id]; a.Host == c.Host {
 			c.checkAgent(a, state)
 			c.checkDoings(id)
+			c.checkSlots(a, state)
 		}
 	}
 	// With neither a record nor a declaration, a daemon cannot be told from its task.
@@ -119,7 +120,7 @@ func (c *Checker) declaredHere(id spec.RuntimeID) bool {
 
 func (c *Checker) noteQuiet(f fact.Fact) {
 	q := c.quiet
-	if q == nil {
+	if q == nil || c.slots.sending {
 		return
 	}
 	switch f := f.(type) {

@@ -21,6 +21,8 @@ type Agent struct {
 	// Name shows in a terminal's metadata and changes nothing else.
 	Name  string
 	Tasks []Task
+	// Schedule is zero for none.
+	Schedule Schedule
 }
 
 // Task is one process of an agent. Its main task has the agent's ID.
@@ -103,7 +105,7 @@ func (a *Agent) KDL() []byte {
 	for _, t := range a.Tasks {
 		b.WriteString("  " + t.kdl() + "\n")
 	}
-	return []byte(b.String() + "}\n")
+	return []byte(b.String() + a.Schedule.kdl() + "}\n")
 }
 
 func (t Task) kdl() string {

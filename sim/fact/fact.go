@@ -180,6 +180,8 @@ type (
 		To            spec.AgentID
 		Name, Subject string
 		Faults        []messages.EpisodeID
+		// Slot is the ID of a schedule's event.
+		Slot string
 	}
 	// Archived is its move to the archive, by its reader or by the supervisor.
 	Archived struct {

@@ -50,7 +50,7 @@ func (m *Machine) diskChanged(c disk.Change) {
 		m.Note(fact.Archived{Agent: owner, Name: name, Settled: bySupervisor})
 	case string(bus.Inbox):
 		letter := bus.Decode(bus.Name(name), m.read(c.To))
-		mailed := fact.Mailed{To: owner, Name: name, Subject: letter.Subject}
+		mailed := fact.Mailed{To: owner, Name: name, Subject: letter.Subject, Slot: letter.Event.ID}
 		for _, match := range faultIDs().FindAllStringSubmatch(letter.Body, -1) {
 			mailed.Faults = append(mailed.Faults, messages.EpisodeID(match[1]))
 		}

@@ -27,6 +27,10 @@ func (p *Performer) doService(ctx context.Context, e messages.Effect) messages.M
 		return p.lookAtBindings(ctx, e)
 	case messages.NoticeResource:
 		return done(p.noticeResource(e))
+	case messages.ReadClock:
+		return p.readClock(e)
+	case messages.MoveCursors:
+		return p.moveCursors(e)
 	case messages.FollowSync:
 		return p.Watches.FollowSync()
 	case messages.PokeCouriers:

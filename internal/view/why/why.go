@@ -29,6 +29,8 @@ type Explanation struct {
 	State   fleet.State  `json:"state"`
 	Lines   []string     `json:"lines"`
 	Next    []Suggestion `json:"next"`
+	// Schedules holds those that will send something.
+	Schedules []NextSlot `json:"schedules,omitempty"`
 }
 
 // Suggestion is a command that would help.
@@ -86,6 +88,7 @@ func Why(ctx context.Context, subject fleet.Subject, flags []string) (Explanatio
 	}
 	if whole {
 		a.mail()
+		a.schedules()
 	}
 	for _, e := range agent.Lasting() {
 		if whole || e.Task == subject.Task.RuntimeID {
