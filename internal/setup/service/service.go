@@ -119,7 +119,7 @@ func systemctl(ctx context.Context, args ...string) error {
 	return nil
 }
 
-// Install writes the unit to path, then enables and starts it.
+// Install writes the unit to path, enables and starts it, and lets it outlive a logout.
 func (u Unit) Install(ctx context.Context, path string) error {
 	text, err := u.text()
 	if err == nil {
@@ -135,6 +135,9 @@ func (u Unit) Install(ctx context.Context, path string) error {
 	}
 	if err != nil {
 		return fmt.Errorf("cannot install the service: %w", err)
+	}
+	if !lingers(ctx) {
+		_, _ = output(ctx, "loginctl", "--no-ask-password", "enable-linger") // Warnings tells of a refusal.
 	}
 	return nil
 }

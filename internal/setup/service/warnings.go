@@ -17,8 +17,7 @@ import (
 // Warnings lists what would make the service behave unlike `st2 up` in this shell.
 func (u Unit) Warnings(ctx context.Context, snapshot *catalog.Snapshot) []string {
 	var warnings []string
-	linger, err := output(ctx, "loginctl", "show-user", strconv.Itoa(os.Getuid()), "--property=Linger")
-	if err != nil || strings.TrimSpace(linger) != "Linger=yes" {
+	if !lingers(ctx) {
 		warnings = append(warnings, "lingering is not on, so the supervisor and its agents end when you log out; run `loginctl enable-linger`")
 	}
 	if _, err := proc.FindScopes(ctx); err != nil {
@@ -29,6 +28,12 @@ func (u Unit) Warnings(ctx context.Context, snapshot *catalog.Snapshot) []string
 			strings.Join(names, ", $"), Name))
 	}
 	return warnings
+}
+
+// lingers reports that the user's services outlive their last login.
+func lingers(ctx context.Context) bool {
+	linger, err := output(ctx, "loginctl", "show-user", strconv.Itoa(os.Getuid()), "--property=Linger")
+	return err == nil && strings.TrimSpace(linger) == "Linger=yes"
 }
 
 // lacking lists the variables that launches would read here, and not find in the service.
