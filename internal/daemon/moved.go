@@ -16,6 +16,7 @@ import (
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/effects"
 	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages"
 )
@@ -31,15 +32,45 @@ func pathsFile(s scope.Scope) string {
 // pathsOf returns the paths at which this very folder has been run, and its inode.
 func pathsOf(s scope.Scope) (paths []string, inode uint64) {
 	folder, _ := fsys.OS{}.Stat(s.Catalog)
+	return pathsWhere(s, func(inode uint64) bool { return inode == folder.Inode }), folder.Inode
+}
+
+func pathsWhere(s scope.Scope, wanted func(inode uint64) bool) (paths []string) {
 	data, _ := fsys.OS{}.ReadFile(pathsFile(s), maxPathsBytes) // Without it, the records still name the old path.
 	for line := range strings.Lines(string(data)) {
 		var was uint64
 		var path string
-		if _, err := fmt.Sscanf(line, "%d %q", &was, &path); err == nil && was == folder.Inode {
+		if _, err := fmt.Sscanf(line, "%d %q", &was, &path); err == nil && wanted(was) {
 			paths = append(paths, path)
 		}
 	}
-	return paths, folder.Inode
+	return paths
+}
+
+// stranded fails while something runs for a vanished folder that this one was
+// copied from. That is a move to another filesystem, or a copy whose original
+// has since moved; nothing tells which, so it signals nobody.
+func stranded(s scope.Scope) error {
+	folder, _ := fsys.OS{}.Stat(s.Catalog)
+	for _, path := range pathsWhere(s, func(inode uint64) bool { return inode != folder.Inode }) {
+		if _, err := os.Stat(path); !fsys.IsAbsent(err) {
+			continue
+		}
+		var pids []string
+		if resident := lastResident(scope.NewScope(path, s.Host)); resident.lives() {
+			pids = append(pids, strconv.Itoa(resident.PID))
+		}
+		for _, id := range proc.Carrying(spec.EnvCatalog + "=" + path) {
+			if mark := proc.MarkIn(proc.StartEnv(id.PID)); mark != (proc.Mark{}) && mark.Launch != proc.NoLaunch {
+				pids = append(pids, strconv.Itoa(id.PID))
+			}
+		}
+		if pids != nil {
+			return fmt.Errorf("cannot reach what the catalog started at %s, which is gone; "+
+				"run `st2 down` on the original if this is a copy, or else end these processes: PID %s", path, strings.Join(pids, " "))
+		}
+	}
+	return nil
 }
 
 // notePath adds the scope's path to the list.
@@ -75,6 +106,9 @@ func Down(ctx context.Context, o Options) (messages.Report, error) {
 		before = joined(before, report)
 	}
 	report, err := Once(ctx, o)
+	if err == nil {
+		err = stranded(o.Scope)
+	}
 	return joined(before, report), err
 }
 

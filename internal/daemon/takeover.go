@@ -83,6 +83,11 @@ func alreadySupervising(s scope.Scope, pid int) error {
 
 // takeOver takes the kernel lock whose holder alone may launch or signal.
 func takeOver(ctx context.Context, s scope.Scope, mode actors.Mode) (release func(), err error) {
+	if mode != actors.Teardown {
+		if err := stranded(s); err != nil {
+			return nil, err
+		}
+	}
 	if err := os.MkdirAll(s.SupervisorDir(), 0o700); err != nil {
 		return nil, fmt.Errorf("cannot create the supervisor's state folder: %w", err)
 	}
