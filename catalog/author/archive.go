@@ -132,7 +132,8 @@ func (c Catalog) eligible(fleet *spec.Fleet, identities []spec.Identity, hasReco
 	return slices.SortedFunc(maps.Keys(leaving), spec.CompareAgents), skipped
 }
 
-func (c Catalog) archivable(fleet *spec.Fleet, identity spec.Identity, hasRecord HasRecord) (*spec.Agent, error) {
+// movable finds an agent whose folder is its own.
+func (c Catalog) movable(fleet *spec.Fleet, identity spec.Identity) (*spec.Agent, error) {
 	matches := slices.DeleteFunc(fleet.WithIdentity(identity), func(a *spec.Agent) bool { return a.Host != c.Host })
 	switch {
 	case len(matches) == 0:
@@ -144,17 +145,22 @@ func (c Catalog) archivable(fleet *spec.Fleet, identity spec.Identity, hasRecord
 	if a.Source.Path != c.abs(canonical) || path.Base(a.Source.Dir) != string(identity) || len(fleet.InFile(a.Source.Path)) > 1 {
 		return nil, refuse(NonCanonical, "it must be declared alone in %s", canonical)
 	}
-	if a.Desired.State != spec.Retired {
-		return nil, refuse(NotRetired, "it is %s: retire it with `st2 agent desired-state`", a.Desired.State)
-	}
 	entries, err := c.FS.ReadDir(a.Source.Dir)
 	for _, e := range entries {
 		if e.Name != declarationFile && len(fleet.InFile(a.Source.Dir+"/"+e.Name)) > 0 {
 			err = fmt.Errorf("its folder also holds the declaration %s", e.Name)
 		}
 	}
+	return a, classify(NonCanonical, err)
+}
+
+func (c Catalog) archivable(fleet *spec.Fleet, identity spec.Identity, hasRecord HasRecord) (*spec.Agent, error) {
+	a, err := c.movable(fleet, identity)
 	if err != nil {
-		return nil, classify(NonCanonical, err)
+		return nil, err
+	}
+	if a.Desired.State != spec.Retired {
+		return nil, refuse(NotRetired, "it is %s: retire it with `st2 agent desired-state`", a.Desired.State)
 	}
 	if present, err := hasRecord(a); err != nil {
 		return nil, refuse(RecordPresent, "cannot tell whether its tasks are gone: %w", err)

@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"strings"
+	"unicode"
 
 	"github.com/st2/st2/catalog/kdl"
 	"github.com/st2/st2/catalog/spec"
@@ -21,10 +21,13 @@ type Draft struct {
 	Supervisor string
 	// Workspace is absolute. A harness without one gets the bundle's .workspace.
 	Workspace string
-	// Either Harness and Prompt or Argv says what runs.
-	Harness spec.Driver
-	Prompt  string
-	Argv    []string
+	Role      string
+	// SleepAfter is a duration, as a declaration writes it.
+	SleepAfter string
+	// Argv is what runs, or with a Harness that harness's further arguments.
+	Argv          []string
+	Harness       spec.Driver
+	Prompt, Model string
 	// Ding has mail announced in the terminal of Argv.
 	Ding bool
 	// AllowBus lets the harness use the bus without asking.
@@ -70,7 +73,11 @@ func (c Catalog) Propose(ctx context.Context, d Draft) (Proposal, error) {
 	if err != nil {
 		return Proposal{}, err
 	}
-	source, err := NewSpec(c.abs(path.Join(dir, declarationFile)), d.declaration(id, c.Host, supervisor))
+	var above spec.AgentID
+	if supervisor != nil {
+		above = supervisor.ID
+	}
+	source, err := NewSpec(c.DeclarationPath(d.Identity), d.Declaration(id, c.Host, above))
 	if err != nil {
 		return Proposal{}, err
 	}
@@ -89,6 +96,11 @@ func (c Catalog) Propose(ctx context.Context, d Draft) (Proposal, error) {
 		}
 	}
 	return p, nil
+}
+
+// DeclarationPath is where an agent of the selected host is published.
+func (c Catalog) DeclarationPath(identity spec.Identity) string {
+	return c.abs(declarationPath(c.Host, identity))
 }
 
 func (c Catalog) sameFolder(a, b string) bool {
@@ -125,25 +137,55 @@ func (d Draft) ownWorkspace() bool { return d.Workspace == "" && d.Harness != ""
 
 func literal(text string) string { return kdl.Quote(spec.Literal(text)) }
 
-func (d Draft) declaration(id spec.AgentID, host spec.Host, supervisor *spec.Agent) []byte {
-	lines := []string{"id " + kdl.Quote(string(id)), "host " + kdl.Quote(string(host))}
-	if supervisor != nil {
-		lines = append(lines, "supervisor "+kdl.Quote(string(supervisor.ID)))
+func literals(node string, words []string) string {
+	for _, word := range words {
+		node += " " + literal(word)
+	}
+	return node
+}
+
+// prose writes several lines as a block that is easy to edit, where that gives the same text.
+func prose(text string) string {
+	const indent = "\n      "
+	odd := func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) || r == '\\' }
+	if !strings.Contains(text, "\n") || strings.ContainsFunc(text, odd) || strings.Contains(text, `"""`) || strings.Contains(text+"\n", " \n") {
+		return kdl.Quote(text)
+	}
+	return `"""` + indent + strings.ReplaceAll(text, "\n", indent) + indent + `"""`
+}
+
+func (d Draft) harnessBlock() string {
+	var lines []string
+	if d.Model != "" {
+		lines = append(lines, "model "+literal(d.Model))
+	}
+	if len(d.Argv) > 0 {
+		lines = append(lines, literals("args", d.Argv))
+	}
+	return string(d.Harness) + " {\n    " + strings.Join(append(lines, "prompt "+prose(d.Prompt)), "\n    ") + "\n  }"
+}
+
+// Declaration is the text of the agent's file. A root has no supervisor.
+func (d Draft) Declaration(id spec.AgentID, host spec.Host, supervisor spec.AgentID) []byte {
+	var lines []string
+	text := func(node, value string) {
+		if value != "" {
+			lines = append(lines, node+" "+kdl.Quote(value))
+		}
 	}
 	if d.ownWorkspace() {
 		d.Workspace = workspaceDir
 	}
-	if d.Workspace != "" {
-		lines = append(lines, "workspace "+literal(d.Workspace))
-	}
+	text("id", string(id))
+	text("host", string(host))
+	text("supervisor", string(supervisor))
+	text("role", d.Role)
+	text("workspace", spec.Literal(d.Workspace))
+	text("sleep-after", d.SleepAfter)
 	if d.Harness != "" {
-		lines = append(lines, string(d.Harness)+" {\n    prompt "+kdl.Quote(d.Prompt)+"\n  }", `delivery-readiness "credential"`)
+		lines = append(lines, d.harnessBlock(), `delivery-readiness "credential"`)
 	} else {
-		argv := "argv"
-		for _, word := range d.Argv {
-			argv += " " + literal(word)
-		}
-		lines = append(lines, argv)
+		lines = append(lines, literals("argv", d.Argv))
 	}
 	if d.Ding {
 		lines = append(lines, "ding")

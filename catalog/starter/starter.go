@@ -1,5 +1,5 @@
-// Package starter writes a first catalog: one root and one worker, which run
-// without any account.
+// Package starter writes a first catalog: one root and one worker that run
+// without any account, or a team of coding agents.
 package starter
 
 import (
@@ -66,11 +66,43 @@ const settings = `catalog {
 }
 `
 
+const leadName = "lead"
+
 type file struct{ path, text string }
 
+type declaration struct {
+	identity spec.Identity
+	text     string
+}
+
+// Agents are those that a catalog starts with: Plain, or a Team.
+type Agents interface {
+	declare(host spec.Host, leadID spec.AgentID) []declaration
+}
+
+// Plain is a shell and a clock.
+type Plain struct{}
+
+func (Plain) declare(host spec.Host, leadID spec.AgentID) []declaration {
+	quoted := kdl.Quote(string(host))
+	return []declaration{{leadName, fmt.Sprintf(lead, leadID, quoted)}, {"worker", fmt.Sprintf(worker, newID(), quoted, leadID)}}
+}
+
+func newID() spec.AgentID { return spec.AgentID(uuid.Must(uuid.NewV7()).String()) }
+
+// Check says why Write would refuse, and writes nothing.
+func Check(f fsys.FS, root string, host spec.Host, ambient spec.Lookup, agents Agents) error {
+	if present, err := fsys.Exists(f, root); !present {
+		return err
+	}
+	_, err := prepare(f, root, host, ambient, agents)
+	return err
+}
+
 // Write adds the starter agents of host to the catalog at root, which need
-// not exist, and returns the files it wrote. It never replaces a file.
-func Write(ctx context.Context, f fsys.FS, root string, host spec.Host, ambient spec.Lookup) ([]string, error) {
+// not exist, and returns the files it wrote. It never replaces a file, and
+// after an error it leaves none.
+func Write(ctx context.Context, f fsys.FS, root string, host spec.Host, ambient spec.Lookup, agents Agents) ([]string, error) {
 	if err := fsys.MkdirAll(f, root, 0o700, true); err != nil {
 		return nil, fmt.Errorf("cannot create the catalog: %w", err)
 	}
@@ -79,16 +111,9 @@ func Write(ctx context.Context, f fsys.FS, root string, host spec.Host, ambient 
 		return nil, err
 	}
 	defer unlock()
-	if err := catalog.CheckFences(f, root); err != nil {
-		return nil, err
-	}
-	s, err := catalog.Load(f, root, host)
+	files, err := prepare(f, root, host, ambient, agents)
 	if err != nil {
 		return nil, err
-	}
-	files, err := plan(f, s, ambient)
-	if err != nil {
-		return nil, fmt.Errorf("cannot start a catalog in %s: %w", root, err)
 	}
 	var written []string
 	for _, each := range files {
@@ -99,27 +124,41 @@ func Write(ctx context.Context, f fsys.FS, root string, host spec.Host, ambient 
 		if err == nil {
 			written = append(written, each.path)
 		} else if !errors.Is(err, fs.ErrExist) {
-			return written, fmt.Errorf("cannot write the catalog: %w", err)
+			for _, path := range written {
+				err = errors.Join(err, fsys.Discard(f, path))
+			}
+			return nil, fmt.Errorf("cannot write the catalog: %w", err)
 		}
 	}
 	return written, nil
 }
 
-func plan(f fsys.FS, s *catalog.Snapshot, ambient spec.Lookup) ([]file, error) {
+func prepare(f fsys.FS, root string, host spec.Host, ambient spec.Lookup, agents Agents) ([]file, error) {
+	if err := catalog.CheckFences(f, root); err != nil {
+		return nil, err
+	}
+	s, err := catalog.Load(f, root, host)
+	if err != nil {
+		return nil, err
+	}
+	files, err := plan(f, s, ambient, agents)
+	if err != nil {
+		return nil, fmt.Errorf("cannot start a catalog in %s: %w", root, err)
+	}
+	return files, nil
+}
+
+func plan(f fsys.FS, s *catalog.Snapshot, ambient spec.Lookup, agents Agents) ([]file, error) {
 	if err := s.Issues().Err(); err != nil {
 		return nil, err
 	}
 	if slices.Contains(s.Fleet.Hosts(), s.Host) {
-		return nil, fmt.Errorf("host '%s' already has agents there; add one with `st2 agent new`", s.Host)
+		return nil, fmt.Errorf("host '%s' already has agents there; add one with `st2 agent new`, or set CATALOG to a new folder", s.Host)
 	}
-	leadID, workerID := uuid.Must(uuid.NewV7()), uuid.Must(uuid.NewV7())
-	host := kdl.Quote(string(s.Host))
-	declaration := func(identity string) string {
-		return filepath.Join(s.Root, catalog.AgentsDir, string(s.Host), identity, "agent.kdl")
-	}
-	files := []file{
-		{declaration("lead"), fmt.Sprintf(lead, leadID, host)},
-		{declaration("worker"), fmt.Sprintf(worker, workerID, host, leadID)},
+	leadID := newID()
+	var files []file
+	for _, d := range agents.declare(s.Host, leadID) {
+		files = append(files, file{filepath.Join(s.Root, catalog.AgentsDir, string(s.Host), string(d.identity), "agent.kdl"), d.text})
 	}
 	for _, each := range files {
 		if err := catalog.Decode(s.Root, each.path, []byte(each.text), s.Host).Issues.Err(); err != nil {
@@ -130,7 +169,7 @@ func plan(f fsys.FS, s *catalog.Snapshot, ambient spec.Lookup) ([]file, error) {
 		}
 	}
 	fits := func(settings spec.Settings) bool {
-		return store.Root(settings.CatalogPTYRoot(s.Root, ambient)).CheckID(leadID.String()) == nil
+		return store.Root(settings.CatalogPTYRoot(s.Root, ambient)).CheckID(string(leadID)) == nil
 	}
 	// Moving the root of a catalog that has agents would hide their terminals.
 	if s.Fleet.Len() == 0 && !fits(s.Settings) && fits(spec.Settings{PTYRoot: shortPTYRoot}) {

@@ -33,6 +33,7 @@ func printReceipt[T any](f receiptFlag, receipt T, err error, words ...any) erro
 
 type agentCmd struct {
 	New          agentNewCmd     `cmd:"" help:"Declare a new agent."`
+	Rm           agentRmCmd      `cmd:"" help:"Stop and archive an agent, and remove its worktree if that holds no work."`
 	Address      addressCmd      `cmd:"" help:"Set or clear an agent's address."`
 	DesiredState desiredStateCmd `cmd:"" help:"Suspend, retire or resume an agent."`
 	Digest       agentDigestCmd  `cmd:"" help:"Print the digest of a spec or a bundle."`

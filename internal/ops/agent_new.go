@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -19,6 +20,14 @@ type NewAgentRequest struct {
 	author.Draft
 	// Worktree is a Git repository, in a new worktree and branch of which the agent is to work.
 	Worktree string
+	Setup    Setup
+}
+
+// Setup is a shell command that readies a new worktree.
+type Setup struct {
+	Command string
+	// Output gets what it prints.
+	Output *os.File
 }
 
 // NewAgent is a new declaration. Its JSON is that of the publication.
@@ -28,31 +37,42 @@ type NewAgent struct {
 	Notes []string `json:"-"`
 }
 
-func (r NewAgentRequest) plan() (d author.Draft, tree worktree.Worktree, err error) {
+func checkHarness(d spec.Driver) error {
+	if !slices.Contains(spec.Drivers(), d) {
+		return Invalid(fmt.Sprintf("unknown harness %q: use one of %v", d, spec.Drivers()))
+	}
+	return nil
+}
+
+func (r NewAgentRequest) plan(ctx context.Context) (d author.Draft, source worktree.Source, err error) {
 	switch d = r.Draft; {
-	case (d.Harness == "") == (len(d.Argv) == 0):
+	case d.Harness == "" && len(d.Argv) == 0:
 		err = Invalid("say what to run: either --harness with --prompt, or -- COMMAND")
-	case d.Harness != "" && !slices.Contains(spec.Drivers(), d.Harness):
-		err = Invalid(fmt.Sprintf("unknown harness %q: use one of %v", d.Harness, spec.Drivers()))
+	case d.Harness != "" && checkHarness(d.Harness) != nil:
+		err = checkHarness(d.Harness)
 	case d.AllowBus && d.Harness == "":
 		err = Invalid("--allow-bus requires --harness")
+	case d.Model != "" && d.Harness == "":
+		err = Invalid("--model requires --harness")
 	case d.Ding && d.Harness != "":
 		err = Invalid("drop --ding: a harness gets its mail from its driver")
+	case r.Setup.Command != "" && r.Worktree == "":
+		err = Invalid("--setup requires --worktree")
 	case r.Worktree != "":
-		tree, err = worktree.Plan(r.Worktree, string(d.Identity))
-		d.Workspace = tree.Dir
+		source, err = worktree.Find(ctx, r.Worktree)
+		d.Workspace = source.Place(string(d.Identity))
 	case d.Workspace != "":
 		if info, err := os.Stat(d.Workspace); err != nil || !info.IsDir() {
-			return d, tree, fmt.Errorf("cannot work in %s: it is not a folder; create it first", d.Workspace)
+			return d, source, fmt.Errorf("cannot work in %s: it is not a folder; create it first", d.Workspace)
 		}
 		d.Workspace, err = filepath.Abs(d.Workspace)
 	}
-	return d, tree, err
+	return d, source, err
 }
 
-// NewAgent declares an agent, and creates the catalog if there is none.
+// NewAgent declares an agent, and creates the catalog if there is none. After an error no new worktree is left.
 func (c Catalog) NewAgent(ctx context.Context, r NewAgentRequest) (agent NewAgent, err error) {
-	draft, tree, err := r.plan()
+	draft, source, err := r.plan(ctx)
 	if err != nil {
 		return agent, err
 	}
@@ -63,27 +83,56 @@ func (c Catalog) NewAgent(ctx context.Context, r NewAgentRequest) (agent NewAgen
 	if err != nil {
 		return agent, err
 	}
-	note := func(format string, args ...any) { agent.Notes = append(agent.Notes, fmt.Sprintf(format, args...)) }
 	if r.Worktree != "" {
-		if err := tree.Add(); err != nil {
-			return agent, err
+		tree, failure := c.addWorktree(ctx, source, draft.Identity, r.Setup)
+		if failure != nil {
+			return agent, failure
 		}
-		note("added the worktree %s on the branch %s", tree.Dir, tree.Branch)
+		defer func() {
+			failure := err
+			if declared, _ := fsys.Exists(c.FS, c.DeclarationPath(draft.Identity)); declared { // A publication can fail after its commit.
+				failure = nil
+			}
+			notes, undone := settle(ctx, failure, tree)
+			agent.Notes, err = append(notes, agent.Notes...), errors.Join(err, undone)
+		}()
 	}
 	// Before the publication, at which a running supervisor launches it.
 	if r.Harness != "" && setup.InstallHooks() {
-		note("installed st2's hooks")
+		agent.Notes = append(agent.Notes, "installed st2's hooks")
 	}
 	if agent.Published, err = c.publish(ctx, proposal.Publication); err != nil {
 		return agent, err
 	}
 	for _, other := range proposal.Sharing {
-		note("notice: %s also works in %s; --worktree keeps agents apart", other.BusIdentity(), proposal.Workspace)
+		agent.Notes = append(agent.Notes, fmt.Sprintf("notice: %s also works in %s; --worktree keeps agents apart", other.BusIdentity(), proposal.Workspace))
 	}
 	if r.Harness != "" {
-		for _, step := range setup.Pending(r.Harness, proposal.Workspace) {
-			note("still needed: %s  # %s", step.Command, step.Why)
-		}
+		agent.Notes = append(agent.Notes, stillNeeded(r.Harness, proposal.Workspace)...)
 	}
 	return agent, nil
+}
+
+func stillNeeded(d spec.Driver, workspace string) (notes []string) {
+	for _, step := range setup.Pending(d, workspace) {
+		notes = append(notes, fmt.Sprintf("still needed: %s  # %s", step.Command, step.Why))
+	}
+	return notes
+}
+
+func (c Catalog) addWorktree(ctx context.Context, source worktree.Source, name spec.Identity, s Setup) (*worktree.Addition, error) {
+	return source.Add(ctx, worktree.Order{Name: string(name), Owner: c.DeclarationPath(name), Setup: s.Command, Output: s.Output})
+}
+
+// settle keeps the worktrees and returns their notes, or after a failure undoes them.
+func settle(ctx context.Context, failure error, trees ...*worktree.Addition) (notes []string, err error) {
+	for _, tree := range trees {
+		if failure != nil {
+			err = errors.Join(err, tree.Undo(ctx))
+			continue
+		}
+		tree.Keep()
+		notes = append(notes, tree.Notes...)
+	}
+	return notes, err
 }

@@ -117,12 +117,14 @@ func (c Catalog) Validate(ctx context.Context, candidate string) (Validation, er
 type Initialized struct {
 	Catalog string   `json:"catalog"`
 	Written []string `json:"written"`
+	// Notes say what else was done, and what is left to do.
+	Notes []string `json:"-"`
 }
 
 // Init writes a small working catalog for the host.
 func (c Catalog) Init(ctx context.Context) (Initialized, error) {
-	written, err := starter.Write(ctx, c.FS, c.Root, c.Host, os.LookupEnv)
-	return Initialized{c.Root, written}, err
+	written, err := starter.Write(ctx, c.FS, c.Root, c.Host, os.LookupEnv, starter.Plain{})
+	return Initialized{Catalog: c.Root, Written: written}, err
 }
 
 // Variables are those by which other programs find a catalog.
