@@ -47,13 +47,19 @@ func pathsWhere(s scope.Scope, wanted func(inode uint64) bool) (paths []string) 
 	return paths
 }
 
+// occupied reports that the folder at path is one that has been run there.
+func occupied(path string, s scope.Scope) bool {
+	there, _ := pathsOf(scope.NewScope(path, s.Host))
+	return slices.Contains(there, path)
+}
+
 // stranded fails while something runs for a vanished folder that this one was
 // copied from. That is a move to another filesystem, or a copy whose original
 // has since moved; nothing tells which, so it signals nobody.
 func stranded(s scope.Scope) error {
 	folder, _ := fsys.OS{}.Stat(s.Catalog)
 	for _, path := range pathsWhere(s, func(inode uint64) bool { return inode != folder.Inode }) {
-		if _, err := os.Stat(path); !fsys.IsAbsent(err) {
+		if occupied(path, s) {
 			continue
 		}
 		var pids []string
@@ -96,7 +102,7 @@ func Down(ctx context.Context, o Options) (messages.Report, error) {
 	var before messages.Report
 	paths, _ := pathsOf(o.Scope)
 	for _, path := range paths {
-		if there, _ := pathsOf(scope.NewScope(path, o.Scope.Host)); slices.Contains(there, path) {
+		if occupied(path, o.Scope) {
 			continue // It is this one, or another has taken its place.
 		}
 		report, err := downAt(ctx, o, path)
