@@ -242,6 +242,9 @@ func (h *host) observed(now messages.Instant, m messages.Observed) effects {
 	h.stage, h.pause = acting, 0
 	p := &h.pass
 	p.strayOwners = m.StrayOwners()
+	if p.strays {
+		p.ended.Strays, p.ended.Whole = p.strayOwners, !p.partial && len(m.Doubts) == 0
+	}
 	out := h.holdUnlessIdle(m.Targets)
 	var orders []messages.Order
 	for i, t := range p.targets {

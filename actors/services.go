@@ -18,6 +18,7 @@ var services = []service{
 	{resourceService, func(_ *Plan, l *Ledger) Actor { return &resourceWatch{ledger: l} }},
 	{"flaws", func(p *Plan, l *Ledger) Actor { return &flawWatch{plan: p, catalog: &l.catalog} }},
 	{"schedules", func(p *Plan, l *Ledger) Actor { return &scheduler{plan: p, catalog: &l.catalog} }},
+	{jobService, newForeman},
 	{"sync", func(*Plan, *Ledger) Actor { return &syncUpkeep{} }},
 }
 

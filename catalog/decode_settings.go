@@ -44,6 +44,9 @@ func (d *decoder) catalogBlock(block *kdl.Node, s *spec.Settings) {
 	for i := range d.block(block) {
 		n := &block.Children[i]
 		switch n.Name {
+		case "check":
+			d.jobCheck(n, s)
+			continue
 		case "pty-root":
 			s.PTYRoot = d.nonEmpty(n)
 		case "archive-after":
@@ -59,7 +62,7 @@ func (d *decoder) catalogBlock(block *kdl.Node, s *spec.Settings) {
 		case "max-awake":
 			s.MaxAwake = d.count(n, 1)
 		default:
-			d.fail(n, "unknown setting %q: use pty-root, archive-after, escalate-after, on-escalation, max-starting, max-awake or stuck-after", n.Name)
+			d.fail(n, "unknown setting %q: use pty-root, archive-after, escalate-after, on-escalation, check, max-starting, max-awake or stuck-after", n.Name)
 			continue
 		}
 		d.once(&names, n, CatalogConfig)

@@ -17,12 +17,13 @@ const (
 	TurnEvent     EventKind = "turn"
 	EditEvent     EventKind = "edit"
 	AnswerEvent   EventKind = "answer"
+	JobEvent      EventKind = "job"
 )
 
 // EventKinds lists them all.
 var EventKinds = []EventKind{
 	LaunchedEvent, ExitedEvent, StoppedEvent, ParkedEvent, UnparkedEvent,
-	FaultEvent, MailEvent, TurnEvent, EditEvent, AnswerEvent,
+	FaultEvent, MailEvent, TurnEvent, EditEvent, AnswerEvent, JobEvent,
 }
 
 // Event is one entry of the history. It holds no message body and no secret.
@@ -39,11 +40,11 @@ type Event struct {
 	Generation GenerationID `json:"generation,omitempty"`
 	ExitCode   *int         `json:"exitCode,omitempty"`
 	Signal     int          `json:"signal,omitempty"`
-	// Ref is the name of a message, or the ID of a fault.
+	// Ref is the name of a message, or the ID of a fault or a job.
 	Ref string `json:"ref,omitempty"`
 	// From is the agent that sent a message or made an edit.
 	From spec.AgentID `json:"from,omitempty"`
-	// State is what a harness does from then on.
+	// State is what a harness does, or where a job stands, from then on.
 	State string `json:"state,omitempty"`
 }
 

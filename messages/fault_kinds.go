@@ -30,6 +30,7 @@ const (
 	HooksUnverifiedKind FaultKind = "hooks-unverified"
 	RestoreFailedKind   FaultKind = "restore-failed"
 	MailHeldKind        FaultKind = "mail-held"
+	JobStalledKind      FaultKind = "job-stalled"
 )
 
 // Proof is what the supervisor must see of a task to end a fault by itself.
@@ -76,6 +77,7 @@ var faultKinds = map[FaultKind]kindRow{
 	IndeterminateKind:   {LifecycleFault, Runs, whyTask},
 	PanicKind:           {LifecycleFault, NoProof, onHost("doctor")},
 	StuckKind:           {TaskFault, NoProof, whyTask},
+	JobStalledKind:      {TaskFault, NoProof, onHost("job", "ls")},
 	LoggedOutKind:       {ProviderFault, NoProof, nudgeAgent},
 	RateLimitedKind:     {ProviderFault, NoProof, nudgeAgent},
 	TurnFailedKind:      {ProviderFault, NoProof, nudgeAgent},

@@ -12,6 +12,10 @@ type (
 		Edited, Held []spec.AgentID
 		// Seen is what the pass saw, before it acted.
 		Seen []Sighting
+		// Strays, if the pass looked, holds the agents that may run a task which they no longer
+		// declare. Whole means that every declaration loaded, and no task's owner is in doubt.
+		Strays map[spec.AgentID]bool
+		Whole  bool
 	}
 	// Stirred is a driver's hint that its harness's turn or prompt has changed. It can be lost.
 	Stirred struct{ Agent spec.AgentID }

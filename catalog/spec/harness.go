@@ -91,7 +91,7 @@ func (t Transport) Driver() Driver {
 	return findHarness(func(h traits) bool { return t != "" && h.transport == t }).name
 }
 
-// Allowance is allow-bus: the harness runs st2's mail and state commands without asking.
+// Allowance is allow-bus: the harness runs st2's mail, state and job commands without asking.
 type Allowance struct {
 	// Extra names further commands of st2's, such as "faults".
 	Extra []string `json:"extra,omitempty"`
@@ -102,7 +102,7 @@ func (a *Allowance) Commands() []string {
 	if a == nil {
 		return nil
 	}
-	return slices.Concat([]string{"message", "status", "context", "activity", "agents"}, a.Extra)
+	return slices.Concat([]string{"message", "status", "context", "activity", "agents", "job"}, a.Extra)
 }
 
 // flags tell a driver of the allowance.

@@ -20,7 +20,18 @@ type Settings struct {
 	// MaxAwake bounds how many agents with sleep-after run at once on a host. Zero sets no bound.
 	MaxAwake int
 	Profiles []Profile
+	// Checks holds, by name, those that a job may ask for.
+	Checks map[string]Check
 }
+
+// Check is a shell command whose exit status says whether a job is done.
+type Check struct {
+	Command string
+	Timeout time.Duration
+}
+
+// DefaultCheckTimeout bounds a check that declares no timeout.
+const DefaultCheckTimeout = 10 * time.Minute
 
 // DefaultSettings applies to whatever catalog.kdl leaves out.
 func DefaultSettings() Settings {

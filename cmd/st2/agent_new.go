@@ -22,7 +22,7 @@ type agentNewCmd struct {
 	Harness    spec.Driver   `and:"harness" help:"Run claude, codex, pi, opencode or omp." placeholder:"NAME"`
 	Prompt     prose         `and:"harness" help:"The harness's first prompt." placeholder:"TEXT"`
 	Model      string        `help:"The harness's model." placeholder:"NAME"`
-	AllowBus   bool          `help:"Let the harness run st2's mail and state commands without asking."`
+	AllowBus   bool          `help:"Let the harness run st2's mail, state and job commands without asking."`
 	Ding       bool          `help:"Type a notice at the program for each new message. Not for a shell, which would run it."`
 	hostFlag
 	receiptFlag

@@ -46,6 +46,7 @@ func commands() []command {
 		{name: "agents", help: "List the agents and their presence.", group: dailyGroup, flags: &agentsCmd{}},
 		{name: "ask", help: "Put a question to an agent, as the operator.", group: dailyGroup, flags: &askCmd{}},
 		{name: "message", help: "Send, read and archive mail.", group: dailyGroup, flags: &messageCmd{}},
+		{name: "job", help: "Queue work for whichever agent is free.", group: dailyGroup, flags: &jobCmd{}},
 		{name: "attach", help: "Join an agent's terminal.", group: dailyGroup, flags: &attachCmd{}},
 		{name: "logs", help: "Print or follow a task's output.", group: dailyGroup, flags: &logsCmd{}},
 		{name: "why", help: "Explain the state of an agent or task.", group: dailyGroup, flags: &whyCmd{}},

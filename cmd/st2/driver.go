@@ -20,7 +20,7 @@ type driverCmd struct {
 	Agent     spec.AgentID   `name:"agent-id" aliases:"identity" env:"ST_AGENT" placeholder:"ID" help:"The agent's ID."`
 	RuntimeID spec.RuntimeID `placeholder:"ID" help:"The task's runtime ID. Default: the agent's ID."`
 	Deliver   spec.Transport `placeholder:"TRANSPORT" help:"The command line is an authored one: take no prompt from it, and never resume."`
-	AllowBus  bool           `help:"Let the harness run st2's mail and state commands without asking."`
+	AllowBus  bool           `help:"Let the harness run st2's mail, state and job commands without asking."`
 	Allow     []string       `placeholder:"COMMAND" help:"With --allow-bus, further commands of st2's."`
 	hostFlag
 }

@@ -6,6 +6,7 @@ import (
 	"hash/maphash"
 	"runtime"
 
+	"github.com/st2/st2/actors"
 	"github.com/st2/st2/internal/daemon/control"
 	"github.com/st2/st2/messages"
 )
@@ -88,6 +89,8 @@ func (l *loop) serve(ctx context.Context, r control.Request) control.Reply {
 		l.tell(messages.HostActor, messages.Wake{Full: r.Op == control.Audit})
 	case control.Faults:
 		l.tell(messages.FaultKeeperActor, messages.FaultsChanged{})
+	case control.Jobs:
+		l.tell(actors.JobsActor, messages.JobChanged{Job: r.Job})
 	case control.Stirred:
 		l.tell(messages.HostActor, messages.Stirred{Agent: r.Agent})
 	case control.Replace, control.ReplaceIdle:

@@ -134,6 +134,7 @@ func (o Options) config(tell func(messages.ActorID, messages.Message)) (effects.
 		Pulse: func(root string, gen messages.Generation) messages.Pulse {
 			return TakePulse(o.Scope.Catalog, root, gen)
 		},
+		RunCheck: runCheck,
 		Resolver: profile.NewResolver(fsys.OS{}, o.Scope.Catalog, launches.Ambient),
 		Page:     func(e messages.FileEpisodes) messages.EpisodesFiled { return faults.PageApart(o.Scope, e) },
 		Poke:     func(id spec.AgentID) { delivery.Poke(o.Scope, id) }, MaxWatches: maxWatches(), ReadOnly: o.onlyLooks(),

@@ -46,9 +46,13 @@ func (g gate) Group() effects.Group {
 	return effects.Group{Leader: effects.Process(g.ID), Unit: string(g.unit)}
 }
 
-func (k kernel) Spawn(l spec.Launch, log string, exited func(messages.Exit)) (effects.Gate, error) {
+func taskEnv(l spec.Launch) ([]string, error) {
 	root, _ := l.Env.Get(spec.EnvPTYRoot)
-	env, err := proc.TaskEnv(environ.Overlay(environ.ForTask(root), nil, []string{"PWD=" + l.Dir}), l.Unset, l.EnvFiles, l.Env.Strings())
+	return proc.TaskEnv(environ.Overlay(environ.ForTask(root), nil, []string{"PWD=" + l.Dir}), l.Unset, l.EnvFiles, l.Env.Strings())
+}
+
+func (k kernel) Spawn(l spec.Launch, log string, exited func(messages.Exit)) (effects.Gate, error) {
+	env, err := taskEnv(l)
 	if err != nil {
 		return nil, err
 	}

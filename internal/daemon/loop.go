@@ -24,7 +24,7 @@ type loop struct {
 	started   time.Time
 	bag       *queue.Queue[func()]
 	// Separate lanes keep a slow stop or a slow pager from delaying a launch.
-	launches, stops, background, services, output lane
+	launches, stops, background, services, checks, output lane
 
 	finished bool
 	health   health
@@ -40,7 +40,7 @@ func newLoop(ctx context.Context, o Options) *loop {
 		options: o, ctx: ctx, newSystem: newSystem, started: time.Now(),
 		bag:      queue.New[func()](),
 		launches: lane{width: 3 * runtime.NumCPU()}, stops: lane{width: 32}, background: lane{width: 4},
-		services: lane{width: 16}, output: lane{width: 1},
+		services: lane{width: 16}, checks: lane{width: max(4, runtime.NumCPU())}, output: lane{width: 1},
 	}
 }
 
@@ -112,6 +112,8 @@ func (l *loop) Perform(job actors.Job) {
 		l.work(&l.launches, job, true)
 	case messages.AskToStop, messages.CheckGone:
 		l.work(&l.stops, job, false)
+	case messages.RunCheck:
+		l.work(&l.checks, job, false)
 	case messages.PassWork:
 		l.work(&l.launches, job, false)
 	default:

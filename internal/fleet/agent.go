@@ -38,6 +38,7 @@ type Agent struct {
 	// LoadError says why its declaration does not load. Spec is then only what could be made out.
 	LoadError string          `json:"declarationError,omitempty"`
 	Stuck     *messages.Stuck `json:"stuck,omitempty"`
+	Job       *HeldJob        `json:"job,omitempty"`
 	// Host is set in a synced catalog.
 	Host *hosts.Life `json:"host,omitempty"`
 

@@ -14,6 +14,7 @@ import (
 	"github.com/st2/st2/internal/daemon/control"
 	"github.com/st2/st2/internal/daemon/store/faults"
 	"github.com/st2/st2/internal/daemon/store/hosts"
+	"github.com/st2/st2/internal/daemon/store/jobs"
 	"github.com/st2/st2/internal/daemon/store/records"
 	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/internal/sys/proc"
@@ -129,6 +130,7 @@ func (f *follower) watchFolders(s *Snapshot, folders []string) (complete bool) {
 	root, store := f.scope.Catalog, records.Open(fsys.OS{}, f.scope)
 	folders = append(folders, filepath.Join(root, catalog.ControlDir), filepath.Join(root, catalog.SyncDir),
 		f.scope.SupervisorDir(), faults.Open(bus.Real(), f.scope).Dir())
+	folders = append(folders, jobs.Open(bus.Real(), f.scope).Folders()...)
 	if !s.Supervisor.Answered {
 		folders = append(folders, store.ExecDir(), s.PTYRoot)
 	}

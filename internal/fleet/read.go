@@ -80,6 +80,7 @@ func (r *reading) take() *Snapshot {
 	}
 	if !r.unasked {
 		r.addFaults()
+		r.addJobs()
 	}
 	for i := range r.Tasks {
 		a := r.bySpec[r.Tasks[i].Target.Agent]

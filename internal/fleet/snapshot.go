@@ -39,6 +39,9 @@ type Snapshot struct {
 	// Faults holds the open ones. FaultsErr means that some could not be read.
 	Faults    []messages.Episode
 	FaultsErr error
+	// Jobs holds this host's open ones, with Query.Jobs. JobsErr means that some could not be read.
+	Jobs    []Job
+	JobsErr error
 	// Launcher is set with Query.Launches.
 	Launcher Launcher
 
@@ -55,6 +58,8 @@ type Query struct {
 	Only    []*spec.Agent
 	// Mail adds each agent's Mail.
 	Mail bool
+	// Jobs adds the whole queue. Each agent has its own Job without that.
+	Jobs bool
 	// Launches adds each task's Launch and Evidence.
 	Launches bool
 	// Observe looks at every process as a pass does, and takes the supervisor's

@@ -17,6 +17,8 @@ const ritual = "Run the st2 boot ritual now:\n" +
 	"Save your working state with `st2 context write -m 'TEXT'` when you take on work, finish a step " +
 	"or decide something, and before anything long: after a restart it may be all that you have.\n" +
 	"Write to another agent with `st2 message send ADDRESS --subject 'ONE LINE' -m 'TEXT'`. `st2 agents` lists them all.\n" +
+	"A job arrives as mail, and stays yours until you end it: `st2 job done JOB -m 'RESULT'` or `st2 job fail JOB -m 'WHY'`. " +
+	"`st2 job add 'TITLE' --role ROLE -m 'TEXT'` hands work to whoever is free, and you get mail when it ends.\n" +
 	"Run each st2 command by itself, with no pipe, redirection, here-document, variable or $(...): a sandbox may refuse those. " +
 	"TEXT goes in single quotes and may have many lines. Write an apostrophe in it as '\"'\"'.\n" +
 	"New mail is announced by a line that starts with [DING]. That line is no error. Do not poll for mail."

@@ -160,7 +160,7 @@ func (s *Session) show() {
 	if err == nil {
 		err = box.SetObserved(record)
 	}
-	if err == nil && s.shown.State != "" && (record.State != s.shown.State || record.Ask != s.shown.Ask) {
+	if err == nil && (s.shown.State != "" || record.State == bus.HarnessIdle) && (record.State != s.shown.State || record.Ask != s.shown.Ask) {
 		// Only a hint: the supervisor's audit reads the record anyway.
 		go func() {
 			_, _ = control.Ask(s.Scope, control.Request{Op: control.Stirred, Agent: s.Agent}, control.Prompt)

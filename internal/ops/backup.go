@@ -15,6 +15,8 @@ import (
 
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/archive"
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/daemon/store/jobs"
 	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages/bus"
@@ -27,7 +29,7 @@ type BackedUp struct {
 	Bytes int64  `json:"bytes"`
 }
 
-// Backup writes a running catalog's declarations, mail, context and archive to
+// Backup writes a running catalog's declarations, mail, context, jobs and archive to
 // a private tar.gz. The file appears whole or not at all.
 func Backup(ctx context.Context, s scope.Scope, path string) (BackedUp, error) {
 	disk := fsys.OS{}
@@ -89,7 +91,7 @@ type backup struct {
 
 func (b *backup) leavesOut(rel string) bool {
 	if dir := filepath.Dir(rel); dir == catalog.ControlDir {
-		return !slices.Contains([]string{archive.Dir, archive.MigrationFile, catalog.GenerationFile}, rel)
+		return !slices.Contains([]string{archive.Dir, archive.MigrationFile, jobs.Dir, catalog.GenerationFile}, rel)
 	}
 	name := filepath.Base(rel)
 	return b.local[rel] || strings.HasPrefix(rel, catalog.ControlDir+".") || strings.Contains(name, ".tmp-") ||
@@ -124,6 +126,13 @@ func (b *backup) add(rel string) error {
 	case info.IsDir():
 		if err := b.header(rel+"/", info, ""); err != nil {
 			return err
+		}
+		if filepath.Dir(rel) == jobs.Dir { // A job that moved meanwhile would be missed, or taken twice.
+			unlock, err := jobs.Open(bus.Real(), scope.NewScope(b.root, spec.Host(info.Name()))).Lock()
+			if err != nil {
+				return err
+			}
+			defer unlock()
 		}
 		return b.folder(rel)
 	case info.Mode()&fs.ModeSymlink != 0:

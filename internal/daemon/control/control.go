@@ -47,6 +47,8 @@ const (
 	ReplaceIdle Op = "replace-idle"
 	// Stirred says that the turn or prompt of Agent has changed.
 	Stirred Op = "stirred"
+	// Jobs says that Job has changed.
+	Jobs Op = "jobs"
 	// Status asks how the supervisor is doing, and about the listed tasks.
 	Status Op = "status"
 	// Changes is answered once the Serial is another than the request's.
@@ -59,6 +61,7 @@ type Request struct {
 	Tasks   []spec.RuntimeID   `json:"tasks,omitempty"`
 	Replace []messages.Replace `json:"replace,omitempty"`
 	Agent   spec.AgentID       `json:"agent,omitempty"`
+	Job     messages.JobID     `json:"job,omitempty"`
 	// PTYRoot fences a Replace: a supervisor with another root refuses it.
 	PTYRoot string `json:"ptyRoot,omitempty"`
 	// Files are declarations whose latest edit the answer should take in.

@@ -47,6 +47,7 @@ type Config struct {
 	// Pulse asks a task's holder, or examines its log.
 	Pulse    func(ptyRoot string, gen messages.Generation) messages.Pulse
 	Resolver Resolver
+	RunCheck CheckRunner
 	// Watches and Snapshot are set for the resident of a catalog.
 	Watches  Watches
 	Snapshot func() *catalog.Snapshot
@@ -64,6 +65,7 @@ type Performer struct {
 	faults   faults.Store
 	registry *hosts.Registry
 	bindings bindings
+	checks   runningChecks
 	watches  atomic.Int64
 	sweeper  sweeper
 	// markPrefix starts the mark of each of the scope's launches.

@@ -31,6 +31,17 @@ func (p *Performer) doService(ctx context.Context, e messages.Effect) messages.M
 		return p.readClock(e)
 	case messages.MoveCursors:
 		return p.moveCursors(e)
+	case messages.ReadJobs:
+		return p.readJobs(e)
+	case messages.MoveJob:
+		return p.moveJob(e)
+	case messages.PostJobs:
+		return p.postJobs(e)
+	case messages.RunCheck:
+		return p.runCheck(ctx, e)
+	case messages.StopCheck:
+		p.checks.stop(e.Job)
+		return messages.Done{}
 	case messages.FollowSync:
 		return p.Watches.FollowSync()
 	case messages.PokeCouriers:
