@@ -53,6 +53,10 @@ func (c *Checker) noteSlots(f fact.Fact) {
 				c.checkPunctual(id)
 			}
 		}
+	case fact.Asked:
+		if f.From == (messages.ActorID{Role: messages.ServiceRole, Name: "schedules"}) && len(c.slots.agents) == 0 {
+			c.Fail(GoesQuiet, "%s, and no schedule has been declared", f)
+		}
 	case fact.Heard, fact.Ended:
 		c.slots.sending = false
 	case fact.PowerCut:
