@@ -71,7 +71,7 @@ func (f fixture) declare(catalog, name, body string) {
 func (f fixture) recordCatalog() {
 	const retired = `supervisor "lead"; command "true"; desired-state "retired" reason="Done"`
 	f.Write("cat/catalog.kdl", `catalog { archive-after "1d"; }`+"\n")
-	f.declare("cat", "lead", `command "cat"; ding; exec "job" { command "sleep 1000"; }`)
+	f.declare("cat", "lead", `command "cat"; ding; exec "job" { command "sleep 1000"; }; stream "ci"; schedule "yearly" { cron "@yearly"; ding "Review."; }`)
 	f.declare("cat", "dev", retired)
 	f.declare("cat", "old", retired)
 	f.st2("catalog", "archive", "--identity", "dev")
@@ -102,6 +102,7 @@ func (f fixture) recordFleet() {
 	}
 	must(f.t, up.Process.Kill())
 	_ = up.Wait()
+	f.st2("event", "emit", "lead", "--stream", "ci", "--event-id", "1", "-m", "Red")
 	f.st2("status", "lead", "--set", "busy")
 	f.st2("activity", "lead", "--set", "Reviewing", "--plan", "Release", "--step", "Tests")
 	for _, text := range []string{"Earlier state\n", "Present state\n"} {
