@@ -191,10 +191,13 @@ func (k *faultKeeper) updated(m messages.EpisodesUpdated) effects {
 }
 
 // route hands an episode to whoever was told last, or else sends it up from
-// the agent that it is about.
+// the agent that it is about. What only a person can cure goes to the operator.
 func (k *faultKeeper) route(e messages.Episode) messages.Effect {
 	m := messages.Unanswered{Episode: e}
 	hop, told := e.LastHop()
+	if e.ForPerson() {
+		return k.assign(m, nil)
+	}
 	if !told {
 		return escalate(e.Agent, m)
 	}

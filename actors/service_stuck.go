@@ -88,8 +88,10 @@ func (w *stuckWatch) judge(m messages.Looked) effects {
 			w.end(s.Sighting, &found)
 		case !w.lasting[s.ID]:
 			w.lasting[s.ID] = true
-			found.Raise = append(found.Raise, w.plan.fault(s.Target, messages.StuckKind, "is "+stuck.String(),
-				fmt.Sprintf("It is alive, but has been %s since %s. Nothing is stopped for that.", stuck, stuck.Since.Format(time.RFC3339))))
+			fault := w.plan.fault(s.Target, messages.StuckKind, "is "+stuck.String(),
+				fmt.Sprintf("It is alive, but has been %s since %s. Nothing is stopped for that.", stuck, stuck.Since.Format(time.RFC3339)))
+			fault.AtPrompt = stuck.Reason == messages.StuckAtPrompt
+			found.Raise = append(found.Raise, fault)
 		}
 		if w.lasting[s.ID] {
 			w.stuck[s.Agent.ID] = s

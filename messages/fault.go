@@ -39,6 +39,13 @@ type Fault struct {
 	Output string `json:"output,omitempty"`
 	// Recovery is the argv of the command that would help.
 	Recovery []string `json:"recovery,omitempty"`
+	// AtPrompt marks an agent that is stuck because it waits for a person.
+	AtPrompt bool `json:"atPrompt,omitempty"`
+}
+
+// ForPerson reports a fault that no model can cure, which skips the supervisors.
+func (f Fault) ForPerson() bool {
+	return f.AtPrompt || f.Kind == LoggedOutKind || f.Kind == NotReadyKind
 }
 
 // Operator stands for the person above the root agent, who has no agent ID.

@@ -12,6 +12,7 @@ import (
 	"github.com/st2/st2/actors"
 	"github.com/st2/st2/sim/hosts"
 	"github.com/st2/st2/sim/mail"
+	"github.com/st2/st2/sim/prompts"
 )
 
 const (
@@ -95,6 +96,12 @@ func (b Batch) one(system *actors.System, seed uint64, trace io.Writer) (steps i
 			fmt.Fprintf(trace, "seed %d: several hosts\n", seed)
 		}
 		return steps, hosts.Run(seed, trace)
+	}
+	if seed%mailEvery == 1 {
+		if trace != nil {
+			fmt.Fprintf(trace, "seed %d: prompts\n", seed)
+		}
+		return steps, prompts.Run(seed, trace)
 	}
 	if seed%mailEvery != 0 {
 		return steps, nil

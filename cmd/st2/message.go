@@ -51,9 +51,12 @@ func printPosted(f jsonFlag, p ops.Posted, err error) error {
 }
 
 type messageSendCmd struct {
-	To   string       `arg:"" optional:"" help:"The recipient's address."`
-	ToID spec.AgentID `name:"to-id" help:"Select the recipient by its ID." placeholder:"ID"`
+	To         string       `arg:"" optional:"" help:"The recipient's address."`
+	ToID       spec.AgentID `name:"to-id" help:"Select the recipient by its ID." placeholder:"ID"`
+	ToOperator bool         `help:"Write to the operator, who finds it in st2 inbox."`
+	teamFlags
 	composeFlags
+	FYI       bool           `name:"fyi" help:"Wake nobody: announce it with the next mail that does."`
 	InReplyTo ops.MessageRef `help:"The file name or short ID of the message that this one answers." placeholder:"FILE"`
 	Tags      []string       `sep:"none" help:"Tags, separated by commas." placeholder:"A,B"`
 }
@@ -68,9 +71,15 @@ func (c *messageSendCmd) Run(g *globals, parent *messageCmd) error {
 	if err := cmp.Or(err, draftErr); err != nil {
 		return err
 	}
-	posted, err := mail.Send(ops.SendRequest{
+	request := ops.SendRequest{
 		To: ops.Ref{Name: c.To, ID: c.ToID}, Draft: draft, InReplyTo: c.InReplyTo, Tags: bus.SplitTags(strings.Join(c.Tags, ",")),
-	})
+		ToOperator: c.ToOperator, FYI: c.FYI,
+	}
+	if c.teamFlags != (teamFlags{}) {
+		posts, err := mail.SendToTeam(ops.Team(c.teamFlags), request)
+		return printTeamPosts(c.jsonFlag, posts, err)
+	}
+	posted, err := mail.Send(request)
 	return printPosted(c.jsonFlag, posted, err)
 }
 
@@ -124,9 +133,10 @@ func (c *messageStatusCmd) Run(g *globals, parent *messageCmd) error {
 }
 
 type askCmd struct {
-	Agent string `arg:"" help:"The agent's address. With --id, leave it out."`
+	Agent string `arg:"" help:"The agent's address. With --id, --under or --role, leave it out."`
 	Text  string `arg:"" optional:"" help:"The question, or - for standard input."`
 	idFlag
+	teamFlags
 	Wait bool `help:"Wait for the reply and print it."`
 	timeoutFlag
 	jsonFlag
@@ -134,14 +144,15 @@ type askCmd struct {
 }
 
 func (askCmd) Help() string {
-	return "Without --wait it prints the question's file name, and `st2 message thread` finds the reply later.\n\n" +
+	return "Without --wait it prints the question's file name, and the reply comes to `st2 inbox`.\n\n" +
 		`Example: st2 ask lead "What is left to do?" --wait`
 }
 
 func (c *askCmd) Run(g *globals) error {
 	subject, word := itemArgs{c.Agent, c.Text, c.idFlag}.split()
-	if subject == (subjectArg{}) {
-		return usageError("expected an agent and a question in quotes")
+	toTeam := c.teamFlags != teamFlags{}
+	if toTeam == (subject != subjectArg{}) {
+		return usageError("expected an agent and a question in quotes, or a team and a question")
 	}
 	question, err := readProse(word)
 	mail, openErr := (&busFlags{hostFlag: c.hostFlag}).open(g)
@@ -153,6 +164,9 @@ func (c *askCmd) Run(g *globals) error {
 		return err
 	}
 	defer cancel()
+	if toTeam {
+		return c.askTeam(ctx, mail, question.text)
+	}
 	posted, err := mail.Ask(subject.ref(), question.text)
 	if err != nil || !c.Wait && c.Timeout == "" {
 		return printPosted(c.jsonFlag, posted, err)
@@ -160,7 +174,7 @@ func (c *askCmd) Run(g *globals) error {
 	view.Warnings(os.Stderr, posted.Warnings)
 	answer, err := mail.AwaitAnswer(ctx, subject.ref(), posted.Filename)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("no reply within %s; look for it later with: st2 message thread %s", c.Timeout, posted.Filename)
+		return fmt.Errorf("no reply within %s; look for it later in `st2 inbox`, or with: st2 message thread %s", c.Timeout, posted.Filename)
 	}
 	return show(c.jsonFlag, answer, err, func(out io.Writer, m ops.Message) { fmt.Fprint(out, *m.Body) })
 }

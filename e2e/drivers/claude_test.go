@@ -165,7 +165,7 @@ func TestClaudeLoggedOutIsOneFaultAndHoldsMail(t *testing.T) {
 	}
 	refused()
 	refused()
-	if body := r.awaitFaults(1)[0].Body; strings.Contains(body+r.read(r.box.ObservedPath()), apiKey) {
+	if body := r.awaitFailure(bus.HarnessLoggedOut); strings.Contains(body+r.read(r.box.ObservedPath()), apiKey) {
 		t.Fatalf("the key is in the catalog: %s", body)
 	}
 	name := r.send("held")
@@ -176,10 +176,10 @@ func TestClaudeLoggedOutIsOneFaultAndHoldsMail(t *testing.T) {
 	r.fire("Stop", "")
 	r.awaitState(bus.HarnessIdle, bus.AskNone)
 	r.contains(r.Run("st2", "nudge", "--failed", "--host", "lab"), "no agent")
-	r.awaitFaults(1)
+	r.awaitItems(0)
 
 	refused()
-	r.awaitFaults(2)
+	r.awaitItems(1)
 	r.Run("st2", "nudge", "lab.worker")
 	r.contains(r.woken(), "st2 nudge")
 }

@@ -194,7 +194,7 @@ func TestCodexFailures(t *testing.T) {
 			s.begin()
 			s.failTurn(info)
 			s.awaitState(state, bus.AskNone)
-			s.contains(s.awaitFaults(1)[0].Body, "No to ***")
+			s.contains(s.awaitFailure(state), "No to ***")
 			name := s.send("After the failure")
 			if state != bus.HarnessFailed {
 				s.awaitMail(name, bus.Held)

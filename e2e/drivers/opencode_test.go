@@ -142,7 +142,7 @@ func TestOpenCodeFailures(t *testing.T) {
 				o.tell("session.status", fields)
 			}
 			o.awaitState(state, bus.AskNone)
-			o.awaitFaults(1)
+			o.awaitFailure(state)
 			name := o.send("After the failure")
 			if state != bus.HarnessFailed {
 				o.awaitMail(name, bus.Held)

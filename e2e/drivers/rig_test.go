@@ -2,6 +2,7 @@
 package drivers
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/dev/testkit"
+	"github.com/st2/st2/internal/fleet"
 	"github.com/st2/st2/messages/bus"
 )
 
@@ -171,4 +173,26 @@ func (r *rig) saveLargeContext() string {
 	}
 	r.check(r.box.WriteContext([]byte(context.String())))
 	return context.String()
+}
+
+// awaitItems requires that the operator's inbox comes to hold exactly n items.
+func (r *rig) awaitItems(n int) []fleet.Item {
+	r.t.Helper()
+	var items []fleet.Item
+	testkit.Eventually(r.t, fmt.Sprint("the inbox has ", n, " items"), func() bool {
+		r.check(json.Unmarshal([]byte(r.Run("st2", "inbox", "--json", "--host", "lab")), &items))
+		return len(items) == n
+	})
+	return items
+}
+
+// awaitFailure returns the account of the one fault of a failed turn. Only a person can log in.
+func (r *rig) awaitFailure(state bus.HarnessState) string {
+	r.t.Helper()
+	if state != bus.HarnessLoggedOut {
+		return r.awaitFaults(1)[0].Body
+	}
+	item := r.awaitItems(1)[0]
+	r.awaitFaults(0)
+	return item.Detail
 }

@@ -144,7 +144,7 @@ func refusedLoginIsOneFault(r *rig) {
 	r.model.Refuse(http.StatusUnauthorized)
 	r.send()
 	r.awaitState(bus.HarnessLoggedOut)
-	r.await("the lead hears of it", func() bool { return len(r.leadMail()) > before })
+	r.await("the operator hears of it", func() bool { return strings.Contains(r.Run("st2", "inbox"), "log in") })
 
 	held := r.send()
 	r.model.Refuse(0)
@@ -155,8 +155,8 @@ func refusedLoginIsOneFault(r *rig) {
 	}) {
 		r.t.Error("mail was spent on an agent that was logged out")
 	}
-	if faults := r.leadMail()[before:]; len(faults) != 1 || !strings.Contains(faults[0], agentID) {
-		r.t.Fatalf("the lead got %q, want one fault about the worker", faults)
+	if faults := r.leadMail()[before:]; len(faults) != 0 {
+		r.t.Fatalf("the lead got %q, though only a person can log in", faults)
 	}
 }
 

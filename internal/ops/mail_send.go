@@ -4,8 +4,10 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/st2/st2/internal/fleet"
+	"github.com/st2/st2/internal/mail/directory"
 	"github.com/st2/st2/internal/mail/mailroom"
 	"github.com/st2/st2/messages/bus"
 )
@@ -49,18 +51,31 @@ func (m Mail) posted(p mailroom.Posted, err error) (Posted, error) {
 
 // SendRequest is a message from the actor.
 type SendRequest struct {
-	To Ref
+	To         Ref
+	ToOperator bool
 	Draft
 	InReplyTo MessageRef
 	Tags      []string
+	// FYI wakes nobody. It is announced with the next mail that does.
+	FYI bool
 }
+
+const errTwoRecipients = Invalid("name one recipient: an agent, a team or --to-operator")
 
 // Send puts a message in an inbox.
 func (m Mail) Send(r SendRequest) (Posted, error) {
-	if r.To == (Ref{}) {
+	var to directory.Mailbox
+	var err error
+	switch named := r.To != (Ref{}); {
+	case named && r.ToOperator:
+		return Posted{}, errTwoRecipients
+	case r.ToOperator:
+		to, err = m.Mailbox(Ref{}) // Where the message is kept.
+	case named:
+		to, err = m.Mailbox(r.To)
+	default:
 		return Posted{}, Invalid("name the recipient: give its address or --to-id")
 	}
-	to, err := m.Mailbox(r.To)
 	if err != nil {
 		return Posted{}, err
 	}
@@ -68,6 +83,17 @@ func (m Mail) Send(r SendRequest) (Posted, error) {
 	if err != nil {
 		return Posted{}, err
 	}
+	message, err := m.compose(r, to)
+	switch {
+	case err != nil:
+		return Posted{}, err
+	case r.ToOperator:
+		return m.posted(m.room.ToOperator(from, message))
+	}
+	return m.posted(m.room.Send(from, to, message))
+}
+
+func (m Mail) compose(r SendRequest, to directory.Mailbox) (bus.Message, error) {
 	var answered bus.Name
 	if r.InReplyTo != "" {
 		own, err := m.Mailbox(Ref{})
@@ -75,15 +101,15 @@ func (m Mail) Send(r SendRequest) (Posted, error) {
 			own = to
 		}
 		if answered, err = r.InReplyTo.among(own, to); err != nil {
-			return Posted{}, err
+			return bus.Message{}, err
 		}
 	}
 	message, err := r.message()
-	if err != nil {
-		return Posted{}, err
-	}
 	message.InReplyTo, message.Tags = answered, r.Tags
-	return m.posted(m.room.Send(from, to, message))
+	if r.FYI && message.Wakes() {
+		message.Tags = append(slices.Clip(r.Tags), bus.FYI)
+	}
+	return message, err
 }
 
 // Reply answers a message that the actor has received.

@@ -84,6 +84,7 @@ func (p Post) list() (messages.InboxListed, error) {
 			listed.Waiting = append(listed.Waiting, messages.MailName(name))
 		}
 	}
+	listed.Waiting = untilLastWaking(box, listed.Waiting)
 	// The same backlog gets the same name, so a session can tell a repeat.
 	sum := all.Sum(nil)
 	listed.Backlog = messages.MailName(fmt.Sprintf("%013d-%x.md", binary.BigEndian.Uint32(sum), sum[4:7]))

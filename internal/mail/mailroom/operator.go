@@ -22,7 +22,7 @@ func (r Room) ToOperator(from directory.Mailbox, m bus.Message) (Posted, error) 
 	if err := inbox.Open(r.Bus, at).Put(inbox.OfMessage(from.Agent, m)); err != nil {
 		return Posted{}, err
 	}
-	if inbox.MayAnnounce(at) {
+	if m.Wakes() && inbox.MayAnnounce(at) {
 		if err := inbox.Announce(at); err != nil {
 			posted.Warnings = append(posted.Warnings, err.Error())
 		}

@@ -3,6 +3,7 @@ package mailroom
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/st2/st2/internal/mail/delivery"
@@ -43,12 +44,12 @@ func (r Room) await(ctx context.Context, m directory.Mailbox, folder func(bus.Bo
 	}
 }
 
-// AwaitMail returns the unread mail, as soon as there is any.
+// AwaitMail returns the unread mail, as soon as there is any that wakes.
 func (r Room) AwaitMail(ctx context.Context, m directory.Mailbox, part bus.Part) ([]bus.Message, error) {
 	var unread []bus.Message
 	err := r.await(ctx, m, func(b bus.Box) string { return b.Folder(bus.Inbox) }, func(b bus.Box) (done bool, err error) {
 		unread, err = b.List(bus.Inbox, part)
-		return len(unread) > 0, err
+		return slices.ContainsFunc(unread, bus.Message.Wakes), err
 	})
 	return unread, err
 }
