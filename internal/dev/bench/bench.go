@@ -43,6 +43,7 @@ var groups = []group{
 	{"catalog", true, measureCatalog},
 	{"commands", false, measureCommands},
 	{"history", false, measureHistory},
+	{"inbox", false, measureInbox},
 	{"hosts", false, measureHosts},
 	{"render", false, measureRender},
 	{"sim", false, measureSim},
