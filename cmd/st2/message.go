@@ -174,7 +174,7 @@ func (c *askCmd) Run(g *globals) error {
 	view.Warnings(os.Stderr, posted.Warnings)
 	answer, err := mail.AwaitAnswer(ctx, subject.ref(), posted.Filename)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("no reply within %s; look for it later in `st2 inbox`, or with: st2 message thread %s", c.Timeout, posted.Filename)
+		return fmt.Errorf("no reply within %s; look for it later with: st2 message thread %s, or st2 inbox", c.Timeout, posted.Filename)
 	}
 	return show(c.jsonFlag, answer, err, func(out io.Writer, m ops.Message) { fmt.Fprint(out, *m.Body) })
 }

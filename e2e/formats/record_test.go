@@ -42,6 +42,7 @@ func TestRecord(t *testing.T) {
 	f.recordFleet()
 	f.recordInterruptions()
 	f.recordConversations()
+	f.st2("message", "send", "--to-operator", "--as", "dev", "-m", "Ready")
 	f.Run("st2", "hooks", "install")
 	f.moveFingerprints()
 	must(t, os.Rename(f.scope().SupervisorDir(), filepath.Join(f.Dir, scopeStandIn)))

@@ -26,7 +26,7 @@ var urgency = []messages.ItemKind{messages.PermissionItem, messages.QuestionItem
 func ReadInbox(s scope.Scope) ([]Item, error) {
 	stored, err := inbox.Open(bus.Real(), s).List(inbox.Runs)
 	// This host's faults are read at their source.
-	stored = slices.DeleteFunc(stored, func(i messages.Item) bool { return i.Kind == messages.FaultItem && i.Host == s.Host })
+	stored = slices.DeleteFunc(stored, func(i messages.Item) bool { return i.Fault != "" && i.Host == s.Host })
 	episodes, faultsErr := faults.Open(bus.Real(), s).Lasting()
 	for _, e := range episodes {
 		if e.Closure == "" && e.PassedRoot() {
@@ -53,7 +53,7 @@ func itemsOf(s scope.Scope, stored []messages.Item) []Item {
 	items := []Item{}
 	loggedOut := map[spec.Host][]messages.Item{}
 	for _, i := range stored {
-		if i.Kind == messages.FaultItem {
+		if i.Fault != "" {
 			i = Names{declared(), i.Host}.fault(i)
 		}
 		switch {
@@ -76,9 +76,6 @@ func (n Names) fault(i messages.Item) messages.Item {
 	i.Address, i.Subject = spec.Address(i.Agent), n.Text(i.Subject)
 	if a, err := n.Fleet.ByID(i.Agent); err == nil {
 		i.Address = a.Address
-	}
-	if i.Fault == messages.NotReadyKind { // As a rule that is a login or trust dialog.
-		i.Kind = messages.QuestionItem
 	}
 	return i
 }

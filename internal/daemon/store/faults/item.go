@@ -8,8 +8,12 @@ import (
 
 // Item is an episode as the operator's inbox has it.
 func Item(e messages.Episode, host spec.Host) messages.Item {
+	kind := messages.FaultItem
+	if e.AtPrompt || e.Kind == messages.NotReadyKind { // As a rule the latter is a login or trust dialog.
+		kind = messages.QuestionItem
+	}
 	return messages.Item{
-		ID: messages.ItemID(e.ID), Kind: messages.FaultItem, Agent: e.Agent, Host: host, Task: e.Task, Since: e.RaisedAt,
+		ID: messages.ItemID(e.ID), Kind: kind, Agent: e.Agent, Host: host, Task: e.Task, Since: e.RaisedAt,
 		Subject: e.Summary, Detail: Describe(e), Fault: e.Kind, Recovery: e.Recovery,
 	}
 }
