@@ -42,6 +42,7 @@ func commands() []command {
 	return []command{
 		{name: "up", help: "Run the declared fleet and keep it running.", group: dailyGroup, flags: &upCmd{}},
 		{name: "top", help: "Watch the fleet live, and act on it.", group: dailyGroup, flags: &topCmd{}},
+		{name: "web", help: "Watch the fleet and answer it in a browser.", group: dailyGroup, flags: &webCmd{}},
 		{name: "inbox", help: "List and answer what waits for you.", group: dailyGroup, flags: &inboxCmd{}},
 		{name: "agents", help: "List the agents and their presence.", group: dailyGroup, flags: &agentsCmd{}},
 		{name: "ask", help: "Put a question to an agent, as the operator.", group: dailyGroup, flags: &askCmd{}},

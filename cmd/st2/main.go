@@ -34,7 +34,7 @@ type exitCode int
 func (e exitCode) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
 // lasting names the commands that stay, and so count for their memory.
-var lasting = []string{"up", "top", "ding", "driver", "eval"}
+var lasting = []string{"up", "top", "web", "ding", "driver", "eval"}
 
 // supervising names the commands that may stop the very task that they were started from.
 var supervising = []string{"up", "down", "replace"}
