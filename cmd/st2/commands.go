@@ -58,6 +58,7 @@ func commands() []command {
 		{name: "unpark", help: "Give a parked task another chance.", group: runGroup, flags: &unparkCmd{}},
 		{name: "eval", help: "Run a single-file spec's evaluation.", group: runGroup, flags: &evalCmd{}},
 		{name: "nudge", help: "Release an agent's held mail and wake it.", group: runGroup, flags: &nudgeCmd{}},
+		{name: "interrupt", help: "End an agent's running turn.", group: runGroup, flags: &interruptCmd{}},
 		{name: "driver", help: "Run a coding harness and deliver its mail.", group: runGroup, flags: &driverCmd{}},
 		{name: "tasks", help: "List the tasks and their processes.", group: inspectGroup, flags: &tasksCmd{}},
 		{name: "doctor", help: "Check the host and say what to fix.", group: inspectGroup, flags: &doctorCmd{}},

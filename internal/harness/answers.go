@@ -18,7 +18,7 @@ import (
 	"github.com/st2/st2/messages/bus"
 )
 
-// An answer reaches its driver on a socket in the task's private folder, as one
+// An answer or an interrupt reaches its driver on a socket in the task's private folder, as one
 // line of JSON, and gets one verdict. Nothing is stored that could be used later.
 const (
 	answerSocketName = "answers.sock"
@@ -26,12 +26,29 @@ const (
 	answerPatience = 10 * time.Second
 )
 
+type order struct {
+	messages.Answer
+	Interrupt bool `json:"interrupt,omitempty"`
+}
+
 type verdict struct {
 	Refusal string `json:"refusal,omitempty"`
+	// Idle means that an interrupt found no turn.
+	Idle bool `json:"idle,omitempty"`
 }
+
+var errNoDriver = errors.New("no driver is listening")
 
 // SendAnswer hands an answer to a task's driver on this host, and returns once the harness has it.
 func SendAnswer(ctx context.Context, s scope.Scope, task spec.RuntimeID, a messages.Answer) error {
+	_, err := order{Answer: a}.send(ctx, s, task)
+	if errors.Is(err, errNoDriver) {
+		return requests.ErrOver
+	}
+	return err
+}
+
+func (o order) send(ctx context.Context, s scope.Scope, task spec.RuntimeID) (v verdict, err error) {
 	dir, forget, err := shortName(homeDir(s, task))
 	var conn net.Conn
 	if err == nil {
@@ -40,33 +57,38 @@ func SendAnswer(ctx context.Context, s scope.Scope, task spec.RuntimeID, a messa
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ECONNREFUSED):
-		return requests.ErrOver
+		return v, errNoDriver
 	case err != nil:
-		return err
+		return v, err
 	}
 	link := newLink(conn)
 	defer link.Close()
 	_ = link.SetDeadline(time.Now().Add(2 * answerPatience))
-	var v verdict
-	if err = link.Encode(a); err == nil {
+	if err = link.Encode(o); err == nil {
 		err = link.Decode(&v)
 	}
 	switch {
 	case err != nil:
-		return fmt.Errorf("its driver has not said whether it took the answer: %w", err)
+		return v, fmt.Errorf("its driver has not said whether that was done: %w", err)
 	case v.Refusal != "":
-		return errors.New(v.Refusal)
+		return v, errors.New(v.Refusal)
 	}
-	return nil
+	return v, nil
 }
 
 func (s *Session) serveAnswer(ctx context.Context, link *Link) {
-	var a messages.Answer
-	if link.Decode(&a) != nil {
+	var o order
+	if link.Decode(&o) != nil {
 		return
 	}
 	var v verdict
-	if err := s.answer(ctx, a); err != nil {
+	var err error
+	if o.Interrupt {
+		v.Idle, err = s.interrupt(ctx)
+	} else {
+		err = s.answer(ctx, o.Answer)
+	}
+	if err != nil {
 		v.Refusal = Masked(err.Error())
 	}
 	_ = link.Encode(v) // The history has it too.
