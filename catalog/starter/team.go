@@ -17,7 +17,7 @@ Split a request into jobs that can be done apart. A free worker takes each:
   st2 job add 'TITLE' --role worker -m 'WHAT TO DO, AND HOW TO TELL THAT IT WORKS'
 Add --after JOB if it needs another job's result, and --check NAME if catalog.kdl declares a check.
 You get mail when a job ends, so end your turn and do not poll. st2 job ls shows the queue.
-Each worker commits on its own branch. Review that with st2 diff WORKER, then merge it here: git merge st2/WORKER.
+Each worker commits on its own branch. Review that with git diff HEAD...st2/WORKER, then merge it here: git merge st2/WORKER.
 When all is merged, reply to the request with what was done.`
 
 const workerPrompt = `You are a worker, in a Git worktree and on a branch of your own. Jobs come as mail: wait for one.

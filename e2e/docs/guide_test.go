@@ -1,6 +1,7 @@
 package docs
 
 import (
+	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
@@ -31,14 +32,24 @@ func steps(page string) (all []step) {
 	return all
 }
 
+// standIn only has to start. The tests of the real harnesses take the same commands to their end.
+const standIn = "#!/bin/sh\n[ \"$1\" != --version ] || exec echo '2.1.358 (Claude Code)'\nexec cat\n"
+
 func TestTheFirstFleetGuideWorksAsWritten(t *testing.T) {
 	all := steps(read(t, "first-fleet.md"))
 	if len(all) == 0 {
 		t.Fatal("the guide has no console block")
 	}
-	home, exports := testkit.NewHome(t), ""
+	if _, err := exec.LookPath("git"); err != nil {
+		t.Skip("needs git")
+	}
+	home := testkit.NewHome(t)
+	home.Write("bin/claude", standIn)
+	home.Run("sh", "-c", "chmod +x bin/claude && git init -qb main project && "+
+		"git -C project -c user.name=Test -c user.email=test@example.invalid commit -q --allow-empty -m First")
+	exports := "unset CATALOG\nPATH=~/bin:$PATH\n"
 	for _, s := range all {
-		if strings.HasPrefix(s.command, "export ") {
+		if strings.HasPrefix(s.command, "export ") || strings.HasPrefix(s.command, "cd ") {
 			exports += s.command + "\n"
 		}
 		// A reader is slower than st2, so a command is repeated until it prints what is shown.
