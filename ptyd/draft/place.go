@@ -49,7 +49,7 @@ const choices = `[\[(]\s*y(es)?\s*[/|,]\s*n[^\])]*[\])]|\by(es)?/no?\b`
 
 var (
 	endsInChoices = pattern(`(?i)(` + choices + `)[\s?:>]*$`)
-	question      = pattern(`(?i)` + choices + `|^\s*\? |\S ?\?($|\s[^$#%]*$)|\b(press|hit) (enter|return|any key)|\bto confirm\b`)
+	question      = pattern(`(?i)` + choices + `|^\s*\? |\S ?\?($|\s[^$#%]*$)|\b(press|hit) (enter|return|any key)|\bto confirm\b|^((your|enter) )?(choice|choose|select(ion)?|answer|confirm) ?>`)
 	// A prompt with no mark of its own, as in "[me] ", "(gdb) " and "In [1]: ".
 	bracketed = pattern(`^(\[[^\[\]]+\]|\([^()]+\)|In \[\d+\]:) $`)
 	// chat is the user's turn in a conversation, or an arrow or an emoji
@@ -75,7 +75,7 @@ func (s Sight) danger() string {
 	switch parked := s.drawsItself() && s.CursorHidden; {
 	case s.Secret():
 		return readsPassword
-	case !parked && question(s.Left), parked && menu(s.Screen), endsInChoices(s.Left), blank(s.Left) && endsInChoices(s.Above):
+	case !parked && question(s.Left), parked && menu(s.Screen), endsInChoices(s.Left), blank(strings.Trim(s.Left, ">❯› ")) && endsInChoices(s.Above):
 		return "the program is asking a question"
 	case s.FullScreen && viewer(s.Screen):
 		return "an editor or a pager is open"

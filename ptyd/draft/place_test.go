@@ -15,11 +15,12 @@ func TestWhereALineMayBeTyped(t *testing.T) {
 	}{
 		{true, wire.DraftClean, []string{
 			"", "How are you?\r\n", "$ ", "> ", "me@box:~/a b$ ", "[me] ", "(gdb) ", "main? $ ", ">>> ",
-			"You: ", "human: ", "Message: ", "🤖 ", "agent → ",
+			"How can I help?\r\n> ", "Delete it? [y/N]\r\n$ ", "~/answer> ", "You: ", "human: ", "Message: ", "🤖 ", "agent → ",
 		}},
 		{true, wire.DraftUnknown, []string{
 			"Delete the work? [Y/n] ", "Delete the work (y/n)\r\n", "[y/N] ", "Overwrite? > ", "Name: ", "Branch [main] ", "#? ",
 			"Press Enter to go on > ", "working...", "... ", "   ...> ", "quote> ", "Continuer ? ",
+			"Delete it all? [y/N]\r\n> ", "1) yes\r\n2) no\r\nChoice> ", "Your answer > ",
 			"Commit message: ", "User: ", "Delete it? → ", "⠋ ", "Wipe the disk ⚠ ",
 		}},
 		{false, wire.DraftClean, []string{
