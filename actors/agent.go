@@ -120,7 +120,9 @@ func follow(main messages.Verdict) (messages.Want, string) {
 	switch main {
 	case messages.Adopted, messages.Started, messages.Restarted:
 		return messages.Run, ""
-	case messages.Held, messages.Kept, messages.Parked, messages.LaunchFailed, messages.Refused:
+	case messages.Asleep:
+		return messages.Sleep, "its agent is asleep"
+	case messages.Held, messages.Kept, messages.Parked, messages.LaunchFailed, messages.Refused, messages.NoPlace:
 		return messages.Stop, fmt.Sprintf("its agent's task is not running (%s)", main)
 	}
 	return messages.AsIs, fmt.Sprintf("it waits for its agent's task (%s)", main)

@@ -113,6 +113,9 @@ func (h *host) opened(now messages.Instant, m messages.PassOpened) effects {
 	}
 	growth := h.tree.update(h.fleet, changed, h.pass.full)
 	h.report.lines.Errors = append(h.report.lines.Errors, growth.clashes...)
+	if len(changed) > 0 {
+		h.ledger.places.keepOnly(h.tree.tasks)
+	}
 	for _, id := range growth.dismissed {
 		delete(h.stopping, id)
 	}
@@ -249,6 +252,7 @@ func (h *host) observed(now messages.Instant, m messages.Observed) effects {
 	var orders []messages.Order
 	for i, t := range p.targets {
 		seen := m.Targets[i]
+		h.ledger.places.see(t, seen.Life)
 		p.ended.Seen = append(p.ended.Seen, messages.Sighting{Target: t, Life: seen.Life, Generation: seen.Generation})
 		orders = append(orders, messages.Order{Target: t, Seen: seen, Refusal: p.refusals[t.Agent.ID], Replace: p.replace[t.ID]})
 		if r, ok := p.replace[t.ID]; ok {
@@ -313,6 +317,7 @@ func (h *host) closePass(now messages.Instant) effects {
 	h.stage = idle
 	h.starts.forget(func(t messages.Target) bool { return h.tree.tasks[t.ID] != t })
 	h.liftHolds()
+	h.callWaiters()
 	out := append(effects{messages.ClosePass{}}, h.callQueued(now)...)
 	for _, id := range sortedKeys(h.replacing) {
 		_, stopping := h.stopping[id]

@@ -47,6 +47,8 @@ func (p *passReport) hear(o messages.Outcome) {
 		if o.Agent.Desired.State != spec.Running {
 			p.end = append(p.end, messages.Ending{Task: o.ID})
 		}
+	case messages.Asleep:
+		p.end = append(p.end, messages.Ending{Task: o.ID})
 	case messages.Refused:
 		fault := p.plan.fault(o.Target, messages.LaunchRefusedKind, "is not launched", o.Reason)
 		fault.Class = o.Refusal.Class

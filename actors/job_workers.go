@@ -114,5 +114,5 @@ func (w *workers) release(j messages.Job) (e messages.MoveJob, proved bool) {
 
 // asleep reports an agent that mail would wake.
 func (w *workers) asleep(a *spec.Agent) bool {
-	return declared(w.fleet, a.ID) == a && a.Host == w.host && a.Desired.State == spec.Running && false
+	return declared(w.fleet, a.ID) == a && a.Host == w.host && a.Desired.State == spec.Running && w.ledger.Asleep(a)
 }

@@ -17,13 +17,14 @@ const (
 type Ledger struct {
 	accounts map[spec.RuntimeID]*account
 	catalog  catalogView
+	places   places
 	// told holds the version of each bound file of which its subscriber knows.
 	told map[subscriber]messages.FileVersion
 }
 
 // NewLedger returns an empty ledger.
 func NewLedger() *Ledger {
-	return &Ledger{accounts: map[spec.RuntimeID]*account{}, told: map[subscriber]messages.FileVersion{}}
+	return &Ledger{places: newPlaces(), accounts: map[spec.RuntimeID]*account{}, told: map[subscriber]messages.FileVersion{}}
 }
 
 func (l *Ledger) open(id spec.RuntimeID) *account {
@@ -61,6 +62,8 @@ type account struct {
 	replaced messages.Generation
 	// starting means that a launch has been asked for, and its answer not heard.
 	starting bool
+	// roused means that it is to be launched though it is asleep.
+	roused bool
 	// lastUnknown is the time of the latest exit with an unknown status.
 	lastUnknown moment
 	// owed is a fault that is decided but not yet stored.

@@ -82,7 +82,7 @@ func (p *Plan) newActor(id messages.ActorID, ledger *Ledger) Actor {
 	case messages.AgentRole:
 		return &agent{plan: p, id: spec.AgentID(id.Name), catalog: &ledger.catalog}
 	case messages.TaskRole:
-		return &task{plan: p, id: spec.RuntimeID(id.Name), account: ledger.open(spec.RuntimeID(id.Name))}
+		return &task{plan: p, ledger: ledger, id: spec.RuntimeID(id.Name), account: ledger.open(spec.RuntimeID(id.Name))}
 	case messages.InboxRole:
 		return newInbox(p, spec.AgentID(id.Name))
 	}

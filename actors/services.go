@@ -19,6 +19,8 @@ var services = []service{
 	{"flaws", func(p *Plan, l *Ledger) Actor { return &flawWatch{plan: p, catalog: &l.catalog} }},
 	{"schedules", func(p *Plan, l *Ledger) Actor { return &scheduler{plan: p, catalog: &l.catalog} }},
 	{jobService, newForeman},
+	{"sleep", newSleepWatch},
+	{wakeService, func(_ *Plan, l *Ledger) Actor { return &mailWatch{ledger: l} }},
 	{"sync", func(*Plan, *Ledger) Actor { return &syncUpkeep{} }},
 }
 

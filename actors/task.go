@@ -1,6 +1,7 @@
 package actors
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -28,6 +29,10 @@ const (
 	queued
 	clearing
 	launching
+	// marking tries to fall asleep, unmarking gives that up, and waking precedes a launch.
+	marking
+	unmarking
+	waking
 	askingToStop
 	// stopping and killing wait, outside any pass, for the group to end.
 	stopping
@@ -40,6 +45,7 @@ type task struct {
 	plan    *Plan
 	id      spec.RuntimeID
 	account *account
+	ledger  *Ledger
 
 	phase phase
 	order messages.Order
@@ -56,6 +62,10 @@ type task struct {
 	failure    launchFailure
 	// stop is the latest, and nil before the first.
 	stop *stop
+	// doze is a request for the next pass.
+	doze messages.Doze
+	// woken means that this pass has ended its agent's sleep.
+	woken bool
 }
 
 func (t *task) Step(now messages.Instant, m messages.Message) effects {
@@ -72,6 +82,14 @@ func (t *task) Step(now messages.Instant, m messages.Message) effects {
 		return t.raised(now, m)
 	case messages.Done:
 		return t.done(now, m.Err)
+	case messages.Doze:
+		t.doze = m
+		return t.wake()
+	case messages.Rouse:
+		t.account.roused = true
+		return t.wake()
+	case messages.RestSeen:
+		return t.marked(now, m)
 	case messages.Proceed:
 		if t.phase == queued {
 			return t.launch()
@@ -85,7 +103,7 @@ func (t *task) Step(now messages.Instant, m messages.Message) effects {
 }
 
 func (t *task) obey(now messages.Instant, order messages.Order) effects {
-	t.order, t.outcome = order, messages.Outcome{}
+	t.order, t.outcome, t.woken = order, messages.Outcome{}, false
 	if order.Replace.Task != "" {
 		t.outcome.NotReplaced = t.whyNotReplace()
 	}
@@ -120,6 +138,8 @@ func (t *task) decide(now messages.Instant) effects {
 	case a.parked != a.parkShown && t.outcome.Err == "":
 		t.phase = showingPark
 		return effects{messages.ShowPark{Task: t.id, Parked: a.parked}}
+	case t.hasFalseMark():
+		return t.unmarkSleep(unmarking)
 	}
 	switch t.order.Seen.Life {
 	case messages.Unproven:
@@ -134,7 +154,7 @@ func (t *task) decide(now messages.Instant) effects {
 func (t *task) whileAlive(now messages.Instant) effects {
 	seen := t.order.Seen
 	switch {
-	case t.order.Want == messages.Stop || t.order.Want == messages.Collect:
+	case t.order.Want == messages.Stop || t.order.Want == messages.Collect || t.order.Want == messages.Sleep:
 		return t.beginStop(t.order.Because)
 	case t.order.Replace.Task != "" && t.outcome.NotReplaced == "":
 		// The operator asked for this launch, so it starts a new budget.
@@ -143,8 +163,10 @@ func (t *task) whileAlive(now messages.Instant) effects {
 	case seen.StopAsked && t.account.upSince.lasted(now, stopGrace):
 		t.phase = withdrawingStop
 		return effects{messages.WithdrawStop{Generation: seen.Generation}}
+	case t.dozes():
+		return t.markSleep()
 	}
-	t.pause, t.failure = 0, launchFailure{}
+	t.pause, t.failure, t.doze, t.account.roused = 0, launchFailure{}, messages.Doze{}, false
 	out := append(t.conclude(messages.Adopted, "it is running"), t.awaitRecovery(now)...)
 	if t.plan.resident() && t.watched != seen.Generation {
 		t.watched = seen.Generation
@@ -165,6 +187,8 @@ func (t *task) whileDown(now messages.Instant) effects {
 		return t.conclude(messages.Kept, "it has ended, and `keep` protects its record from a relaunch")
 	case order.Seen.Life == messages.Lingering:
 		return t.beginStop("it has ended, but processes of its group are left")
+	case t.sleepsOn():
+		return t.conclude(messages.Asleep, cmp.Or(order.Because, "it is asleep; mail, `st2 attach` and `st2 nudge` wake it"))
 	case order.Want == messages.Run:
 		return t.considerLaunch(now)
 	case order.Want == messages.Collect && hasRecord:
@@ -197,6 +221,8 @@ func (t *task) done(now messages.Instant, err string) effects {
 			return t.notLaunched(now, messages.NotLaunched{Reason: err})
 		}
 		return t.start()
+	case unmarking, waking:
+		return t.unmarked(now, err)
 	case askingToStop:
 		return t.stopAsked(now, err)
 	}
@@ -258,6 +284,7 @@ func (t *task) announce(verdict messages.Verdict, reason string) effects {
 	o := t.outcome
 	o.Target, o.Verdict, o.Reason = t.order.Target, verdict, reason
 	t.outcome, t.account.latest = messages.Outcome{}, decision{o.Agent, verdict, reason}
+	t.ledger.places.follow(t.id, verdict)
 	out := effects{tell(messages.HostActor, o)}
 	if o.Agent != nil {
 		out = append(out, tell(messages.AgentActor(o.Agent.ID), o))

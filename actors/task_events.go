@@ -48,6 +48,10 @@ func (t *task) recordExit(gen messages.Generation, exit messages.Exit, seenAlive
 func (t *task) recordStop() {
 	if gen := t.stop.generation; gen != t.account.exitCounted {
 		t.account.stopRecorded = gen
-		t.record(messages.StoppedEvent, gen, "was stopped: "+t.stop.reason)
+		if t.stop.sleeps && t.order.Sleeps() {
+			t.record(messages.SleptEvent, gen, "fell asleep: "+t.stop.reason)
+		} else {
+			t.record(messages.StoppedEvent, gen, "was stopped: "+t.stop.reason)
+		}
 	}
 }

@@ -43,6 +43,8 @@ func (t *task) considerLaunch(now messages.Instant) effects {
 	case now < earliest:
 		wait := earliest.Sub(now).Round(time.Millisecond)
 		return t.concludeUntil(now, earliest, messages.Waiting, fmt.Sprintf("its restart policy puts the next launch off by %s", wait))
+	case !t.hasPlace(now):
+		return t.awaitPlace()
 	case startsHarness(order.Target):
 		t.phase = queued
 		return t.announce(messages.Queued, "it waits for other harnesses to finish starting")
@@ -55,6 +57,9 @@ func startsHarness(t messages.Target) bool {
 }
 
 func (t *task) launch() effects {
+	if t.order.Seen.Sleep != messages.Unmarked {
+		return t.unmarkSleep(waking)
+	}
 	if t.order.Seen.Life == messages.Absent {
 		return t.start()
 	}
@@ -84,9 +89,9 @@ func (t *task) launchStep(now messages.Instant, m messages.Message) effects {
 		t.account.spend(now, t.order.Agent.Restart)
 		t.account.live, t.account.charged, t.watched = m.Generation, m.Generation, m.Generation
 		t.record(messages.LaunchedEvent, m.Generation, fmt.Sprintf("launched as PID %d", m.Generation.PID))
-		t.pause, t.failure = 0, launchFailure{}
+		t.pause, t.failure, t.account.roused = 0, launchFailure{}, false
 		verdict := messages.Started
-		if t.order.Seen.Generation.Exists() {
+		if t.order.Seen.Generation.Exists() && !t.woken {
 			verdict = messages.Restarted
 		}
 		return append(t.conclude(verdict, "it is running"), t.awaitRecovery(now)...)

@@ -24,6 +24,7 @@ type stop struct {
 	reason     string
 	// tearsDown is false when only the remains of an ended task are swept away.
 	tearsDown bool
+	sleeps    bool
 	// sweeps is false after a crash, whose relaunch must not wait, and in a teardown, which sweeps once for all.
 	sweeps   bool
 	deadline messages.Instant
@@ -67,6 +68,7 @@ func (t *task) beginStop(reason string) effects {
 	seen := t.order.Seen
 	t.phase = askingToStop
 	t.stop = &stop{generation: seen.Generation, reason: reason, tearsDown: t.order.Want != messages.Run}
+	t.stop.sleeps = t.order.Want == messages.Sleep
 	t.stop.sweeps = t.plan.Mode != Teardown && (t.stop.tearsDown || seen.Life == messages.Alive)
 	if t.order.Replace.Task != "" && t.outcome.NotReplaced == "" {
 		t.account.replaced = seen.Generation
@@ -117,7 +119,9 @@ func (t *task) stopped() effects {
 	t.recordStop()
 	t.alarm, t.pause, t.outcome.Late = alarm{}, 0, true
 	verdict := messages.Waiting
-	if t.stop.tearsDown {
+	if t.stop.sleeps {
+		verdict = messages.Asleep
+	} else if t.stop.tearsDown {
 		verdict = messages.Stopped
 	}
 	out := t.conclude(verdict, t.stop.reason)

@@ -31,6 +31,7 @@ const (
 	FullPass
 	Couriers
 	BoundAgents
+	Sleepers
 )
 
 const (
@@ -71,6 +72,11 @@ var Contracts = []Contract{
 		Name: "mail", Roots: "the inboxes of local agents, in a catalog that is synced",
 		Paths: messages.MailPath, Changes: messages.Created, Meaning: "mail has come from another host",
 		Debounce: Debounce{Quiet: 5 * time.Millisecond, Max: 50 * time.Millisecond}, Consumer: Couriers,
+	},
+	{
+		Name: "sleepers", Roots: "the inboxes of local agents with sleep-after",
+		Paths: messages.SleeperMailPath, Changes: messages.Created, Meaning: "an agent that may be asleep has mail",
+		Debounce: Debounce{Quiet: 2 * time.Millisecond, Max: 50 * time.Millisecond}, Consumer: Sleepers,
 	},
 	{
 		Name: "resources", Roots: "the folders of resolved bindings",
@@ -135,6 +141,8 @@ func (w *watcher) response() messages.Effect {
 	switch {
 	case w.consumer == Couriers:
 		return messages.PokeCouriers{Paths: paths}
+	case w.consumer == Sleepers && len(paths) < mostPaths:
+		return tell(serviceActor(wakeService), messages.MailCame{Paths: paths})
 	case w.consumer == BoundAgents:
 		return tell(serviceActor(resourceService), messages.BindingsTouched{Paths: paths})
 	case w.consumer == FullPass || len(paths) == mostPaths:

@@ -38,6 +38,7 @@ const (
 	HoldLoggedOut   HoldReason = "logged out"
 	HoldRateLimited HoldReason = "rate-limited"
 	HoldDND         HoldReason = "dnd"
+	HoldAsleep      HoldReason = "falling asleep"
 	HoldNoReceipt   HoldReason = "no receipt"
 )
 

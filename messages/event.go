@@ -12,6 +12,8 @@ const (
 	StoppedEvent  EventKind = "stopped"
 	ParkedEvent   EventKind = "parked"
 	UnparkedEvent EventKind = "unparked"
+	SleptEvent    EventKind = "slept"
+	WokeEvent     EventKind = "woke"
 	FaultEvent    EventKind = "fault"
 	MailEvent     EventKind = "mail"
 	TurnEvent     EventKind = "turn"
@@ -22,7 +24,7 @@ const (
 
 // EventKinds lists them all.
 var EventKinds = []EventKind{
-	LaunchedEvent, ExitedEvent, StoppedEvent, ParkedEvent, UnparkedEvent,
+	LaunchedEvent, ExitedEvent, StoppedEvent, ParkedEvent, UnparkedEvent, SleptEvent, WokeEvent,
 	FaultEvent, MailEvent, TurnEvent, EditEvent, AnswerEvent, JobEvent,
 }
 

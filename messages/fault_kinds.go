@@ -21,6 +21,7 @@ const (
 	IndeterminateKind   FaultKind = "indeterminate"
 	PanicKind           FaultKind = "panic"
 	StuckKind           FaultKind = "stuck"
+	NoPlaceKind         FaultKind = "no-place"
 	LoggedOutKind       FaultKind = "logged-out"
 	RateLimitedKind     FaultKind = "rate-limited"
 	TurnFailedKind      FaultKind = "turn-failed"
@@ -78,6 +79,7 @@ var faultKinds = map[FaultKind]kindRow{
 	PanicKind:           {LifecycleFault, NoProof, onHost("doctor")},
 	StuckKind:           {TaskFault, NoProof, whyTask},
 	JobStalledKind:      {TaskFault, NoProof, onHost("job", "ls")},
+	NoPlaceKind:         {LifecycleFault, Runs, whyTask},
 	LoggedOutKind:       {ProviderFault, NoProof, nudgeAgent},
 	RateLimitedKind:     {ProviderFault, NoProof, nudgeAgent},
 	TurnFailedKind:      {ProviderFault, NoProof, nudgeAgent},

@@ -26,6 +26,8 @@ const (
 	Stop
 	// Collect is Stop, and on a later pass the removal of the dead record.
 	Collect
+	// Sleep is Stop for an idle agent's main task and companions.
+	Sleep
 )
 
 // Order hands a task its part of a pass.
@@ -66,6 +68,9 @@ const (
 	Stopped    Verdict = "torn down"
 	StopFailed Verdict = "stop failed"
 	Collected  Verdict = "collected"
+	// Asleep is stopped for being idle. NoPlace would be launched, but for max-awake.
+	Asleep  Verdict = "asleep"
+	NoPlace Verdict = "no place"
 	// Down is not running, as wanted.
 	Down    Verdict = "down"
 	Unknown Verdict = "unknown"

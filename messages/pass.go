@@ -222,6 +222,6 @@ func (r Report) Eventful() bool {
 			case Started, Restarted, Stopped, Collected:
 				return true
 			}
-			return o.GaveUp
+			return o.GaveUp || o.Verdict == Asleep && o.Late
 		})
 }

@@ -88,6 +88,7 @@ type Observation struct {
 	Vanished bool
 	// StaleMetadata means that the session's name or tags lag the declaration.
 	StaleMetadata bool
+	Sleep         SleepState
 	// Owner is the agent that this supervisor's scope launched it for, if any.
 	Owner spec.AgentID
 	// Reason says what makes it Unproven.

@@ -17,6 +17,8 @@ const (
 	CustodyPath
 	// MailPath is a message in a local agent's inbox.
 	MailPath
+	// SleeperMailPath is a message in the inbox of an agent that may sleep.
+	SleeperMailPath
 	// ResourcePath is the file behind a binding with a profile.
 	ResourcePath
 	// PromptResourcePath is such a file whose profile asks for notice at once.

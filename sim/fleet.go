@@ -66,6 +66,7 @@ func generateFleet(line *timeline.Timeline) *Fleet {
 	if line.Chance(0.1) {
 		f.Agents[0].Host = remoteHost
 	}
+	drawSleepers(line, f)
 	return f
 }
 
@@ -134,5 +135,5 @@ func (f *Fleet) patience() time.Duration {
 			boots += time.Second
 		}
 	}
-	return max(policy, time.Duration(chain+1)*(f.Settings.EscalateAfter+5*time.Second)) + boots
+	return max(policy, time.Duration(chain+1)*(f.Settings.EscalateAfter+5*time.Second)) + boots + f.restTime()
 }

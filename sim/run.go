@@ -40,9 +40,10 @@ func newRun(line *timeline.Timeline, fleet Fleet, c machine.Config) *run {
 	c.Host, c.Line, c.Note = fleet.Host, line, r.note
 	r.host = machine.New(c)
 	r.checker = check.New(check.Config{
-		Host: fleet.Host, Settings: fleet.Settings, Audit: c.Audit, Now: r.host.Now, Wall: r.host.Wall,
+		Host: fleet.Host, Settings: fleet.Settings, Audit: c.Audit, Foreign: c.Foreign, Now: r.host.Now, Wall: r.host.Wall,
 		SlowestStep: machine.SlowestStep, SlowestEvent: machine.SlowestEvent, PlantedPanic: machine.PlantedPanic,
 	})
+	r.listeners = append(r.listeners, r.runCouriers)
 	r.host.Configure(fleet.Settings)
 	return r
 }
@@ -132,4 +133,4 @@ func (r *run) commit(a *fact.Agent, interrupted bool, then func()) {
 }
 
 // auditFor keeps the audits of a slow catalog from swamping its runs.
-func auditFor(f *Fleet) time.Duration { return max(actors.DefaultAudit, f.patience()/8) }
+func auditFor(f *Fleet) time.Duration { return max(actors.DefaultAudit, (f.patience()-f.restTime())/8) }

@@ -124,6 +124,10 @@ func (s *scenario) doTo(verb, name string, o options) {
 		s.host.RateLimit(agent, o.has("over"))
 	case "do":
 		s.host.Do(fact.Doing{Task: task, Busy: o.has("busy"), Prints: o.has("prints"), Draft: o.has("draft"), Frozen: o.has("frozen")})
+	case "occupy":
+		s.host.Occupy(task, word(o, "with", fact.HasAChild), o.duration("for", time.Minute))
+	case "nudge":
+		s.host.Rouse(task)
 	case "write":
 		s.host.WriteNotes(agent, word(o, "text", ""))
 	case "send":
@@ -165,6 +169,7 @@ func (s *scenario) revised(id spec.AgentID, o options) *fact.Agent {
 	if every := o.duration("schedule", 0); every > 0 {
 		a.Schedule = fact.Schedule{Every: every, Skip: o.has("skip")}
 	}
+	a.SleepAfter = o.duration("sleep-after", a.SleepAfter)
 	if o.has("ding") {
 		a.Tasks = append(a.Tasks, companionOf(id))
 	}

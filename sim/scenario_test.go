@@ -102,6 +102,7 @@ func (s *scenario) playFile(text string) {
 func (s *scenario) newMachine(o options) {
 	settings := fact.Settings{EscalateAfter: o.duration("escalate-after", 10*time.Minute), MaxStarting: o.number("max-starting", 2)}
 	settings.StuckAfter, settings.ArchiveAfter, settings.Profiles = o.duration("stuck-after", 0), o.duration("archive-after", 0), o.has("profiles")
+	settings.MaxAwake = o.number("max-awake", 0)
 	s.run = newRun(timeline.New(0), Fleet{Host: word(o, "host", localHost), Settings: settings},
 		machine.Config{System: s.system, Audit: actors.DefaultAudit, Foreign: o.has("foreign"), Scopes: o.has("scopes")})
 	s.conducts, s.passes, s.tally = map[spec.RuntimeID]machine.Conduct{}, o.has("show-passes"), nil

@@ -92,6 +92,7 @@ func (s *storm) begin() {
 			s.repertoire = append(s.repertoire, disturb)
 		}
 	}
+	s.troubleSleepers()
 	s.host.Start(fact.Up)
 }
 

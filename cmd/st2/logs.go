@@ -46,7 +46,7 @@ func (c *attachCmd) Run(g *globals) error {
 	if err != nil {
 		return err
 	}
-	pty, err := ops.Attach(subject, c.Force)
+	pty, err := ops.Attach(subject, c.Force, func(note string) { fmt.Fprintln(os.Stderr, note) })
 	if err != nil {
 		return err
 	}

@@ -93,6 +93,11 @@ func (l *loop) serve(ctx context.Context, r control.Request) control.Reply {
 		l.tell(actors.JobsActor, messages.JobChanged{Job: r.Job})
 	case control.Stirred:
 		l.tell(messages.HostActor, messages.Stirred{Agent: r.Agent})
+	case control.Rouse:
+		for _, id := range r.Tasks {
+			l.tell(messages.TaskActor(id), messages.Rouse{})
+		}
+		return l.vouch(r)
 	case control.Replace, control.ReplaceIdle:
 		return l.replace(r)
 	case control.Status:

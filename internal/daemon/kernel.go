@@ -111,7 +111,10 @@ func (kernel) Members(known func(pid, session int) bool) ([]effects.Member, erro
 	found, err := proc.Members(known)
 	members := make([]effects.Member, len(found))
 	for i, m := range found {
-		members[i] = effects.Member{Process: effects.Process(m.ID), Session: m.Session, Mark: m.Mark, Unit: string(m.Unit)}
+		members[i] = effects.Member{
+			Process: effects.Process(m.ID), Name: m.Name, Session: m.Session, Group: m.Group, Parent: m.Parent,
+			Piped: m.Piped, Hook: m.Hook, Mark: m.Mark, Unit: string(m.Unit),
+		}
 		if m.Held {
 			members[i].Holder = m.Parent
 		}

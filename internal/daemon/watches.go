@@ -132,6 +132,7 @@ type watches struct {
 	stateDir                           string
 	declarations, generation, bindings source
 	mail                               source
+	sleepers                           sleepers
 	inboxes                            inboxes
 }
 
@@ -154,6 +155,7 @@ func watch(folder *effects.Folder, l *loop) *watches {
 		scope:        l.options.Scope,
 		declarations: source{name: "the declarations", classify: folder.Classify, tell: l.tell},
 		mail:         source{name: "the inboxes", classify: classifyMail, tell: l.tell},
+		sleepers:     sleepers{source: source{name: "the inboxes of sleeping agents", classify: classifySleeperMail, tell: l.tell}, inodes: map[string]uint64{}},
 		generation:   source{name: "the catalog's generation", tell: l.tell},
 		bindings:     source{name: "the files behind resource bindings", tell: l.tell},
 	}
@@ -200,4 +202,5 @@ func (w *watches) close() {
 	w.generation.close()
 	w.bindings.close()
 	w.mail.close()
+	w.sleepers.close()
 }

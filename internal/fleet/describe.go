@@ -39,7 +39,7 @@ func (r *reading) describe(a *Agent) {
 			return cmp.Compare(slices.Index(States, x.Status.State), slices.Index(States, y.Status.State))
 		}).Status
 	case a.Remote:
-		status = StateOf(a.remoteFacts())
+		status = StateOf(a.remoteFacts(r.bus))
 	case r.Catalog.SettingsErr != nil:
 		status = StateOf(Facts{Desired: a.Spec.Desired, Seen: messages.Observation{Reason: r.Catalog.SettingsErr.Error()}})
 	case a.LoadError != "" && len(r.Undeclared) > 0: // Its ID may be lost, and one of those its task.
@@ -60,7 +60,7 @@ func (r *reading) facts(a *Agent, t *Task, main bool) Facts {
 	f := Facts{
 		Desired: a.Spec.Desired, Unlaunchable: a.LoadError, Keep: task.Keep, AdoptOnly: task.Lifecycle == spec.AdoptOnly,
 		Seen: t.Seen, Frozen: t.Frozen, Supervised: r.Supervisor.Running, Mute: r.Supervisor.Err != nil, Parked: t.Parked != nil,
-		Verdict: t.Standing.Verdict, Reason: t.Standing.Reason, Held: t.Held,
+		Verdict: t.Standing.Verdict, Reason: t.Standing.Reason, Held: t.Held, Asleep: t.asleep(), Sleeps: t.Target.Sleeps(),
 	}
 	if !task.HasLaunch() {
 		f.Unlaunchable = cmp.Or(a.LoadError, "it declares no command")
@@ -92,13 +92,18 @@ func (r *reading) judgeStuck(a *Agent, t *Task) *messages.Stuck {
 }
 
 // remoteFacts believes what another host's agent last said, while that host gives signs of life.
-func (a *Agent) remoteFacts() Facts {
+func (a *Agent) remoteFacts(b bus.Bus) Facts {
 	f := Facts{Desired: a.Spec.Desired, Remote: true}
+	if a.Spec.Sleeper() != nil {
+		_, f.Asleep, _ = b.Agent(a.Spec.Source.Dir).Sleep()
+	}
 	switch reporting := a.report.State != "" && a.report.State != bus.HarnessEnded && a.report.State != bus.HarnessUnknown; {
 	case a.Host == nil:
 		f.Seen.Reason = "it is on another host"
 	case a.Host.Silent:
 		f.Seen.Reason = "its host is silent"
+	case f.Asleep:
+		f.Seen.Life = messages.Absent
 	case reporting:
 		f.Seen.Life, f.Harness = messages.Alive, a.report
 	case a.Status != bus.Offline && a.Status != bus.Unknown:

@@ -8,6 +8,7 @@ import (
 	"github.com/st2/st2/internal/daemon"
 	"github.com/st2/st2/internal/daemon/terminal"
 	"github.com/st2/st2/internal/mail/directory"
+	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )
 
@@ -26,7 +27,9 @@ func MailWarning(d *directory.Directory, to *spec.Agent, poked bool) string {
 		!poked && (a.State == Failed || a.State == Finished || a.State == Restarting),
 		a.State == Unknown && a.Remote && a.Host != nil && a.Host.Silent:
 		why = "is " + bus.OneLine(Status{a.State, a.Cause}.String())
-	case poked && a.Status != bus.Offline, a.State == Asleep:
+	case a.Main() != nil && a.Main().Standing.Verdict == messages.NoPlace:
+		why = "is not awake: " + a.Cause
+	case poked && a.Status != bus.Offline, a.State == Asleep, to.Sleeper() != nil && a.State.Urgency() == Well:
 		return ""
 	case !poked && !to.HasTransport():
 		why = "has no transport (ding or a harness block) to tell it of mail"

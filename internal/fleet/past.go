@@ -6,11 +6,14 @@ import (
 	"github.com/st2/st2/messages/bus"
 )
 
-// Past returns a task's latest launches, ends and parks, oldest first.
+// Past returns a task's latest launches, ends, parks and sleeps, oldest first.
 func (s *Snapshot) Past(t *Task) []history.Entry {
 	const events = 10
 	return history.Open(bus.Real(), s.Scope).Read(history.Query{
 		Agent: t.Agent, Task: t.RuntimeID, Limit: events,
-		Kinds: []messages.EventKind{messages.LaunchedEvent, messages.ExitedEvent, messages.StoppedEvent, messages.ParkedEvent, messages.UnparkedEvent},
+		Kinds: []messages.EventKind{
+			messages.LaunchedEvent, messages.ExitedEvent, messages.StoppedEvent, messages.ParkedEvent, messages.UnparkedEvent,
+			messages.SleptEvent, messages.WokeEvent,
+		},
 	})
 }

@@ -90,6 +90,8 @@ type Facts struct {
 	// Mute means that there is a supervisor, and it did not answer.
 	Supervised, Mute bool
 	Parked, Asleep   bool
+	// Sleeps means that a stop may have been for sleep, so that the next launch is no restart.
+	Sleeps bool
 	// Verdict and Reason are the supervisor's latest decision, if it has made one.
 	Verdict messages.Verdict
 	Reason  string
@@ -170,6 +172,10 @@ func whileDown(f Facts) Status {
 		return Status{Starting, f.Held}
 	case f.Verdict == messages.LaunchFailed || f.Verdict == messages.Refused:
 		return Status{Failed, f.Reason}
+	case f.Verdict == messages.NoPlace:
+		return Status{Starting, f.Reason}
+	case f.Sleeps && f.Seen.StopAsked:
+		return Status{State: Starting}
 	case f.Seen.Generation.Exists() || f.Verdict == messages.Waiting || runs(f.Verdict):
 		return Status{Restarting, exit}
 	}

@@ -58,7 +58,7 @@ type Start struct {
 	// Argv is the declared command line without its prompt (or "--prompt").
 	Argv []string
 	// Prompt is the declared one, or a short "continue" with Resume. An
-	// authored launch has none.
+	// authored launch has none, nor has a resume after sleep.
 	Prompt string
 	// Resume is what Session.Remember was last given, or empty for a clean
 	// start. If the command then fails before the Session's first report, a

@@ -23,6 +23,8 @@ type conversation struct {
 	Assignment string `json:"assignment"`
 	// Resumes counts those since the model last answered.
 	Resumes int `json:"resumes"`
+	// Asleep means that it was stopped between turns, for being idle.
+	Asleep bool `json:"asleep,omitempty"`
 }
 
 // memory keeps the conversation on disk. Losing it only costs a clean start.
@@ -48,11 +50,13 @@ func (m *memory) resumable() bool { return m.ID != "" && m.Resumes < maxFruitles
 func (s *Session) countResume() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.memory.Asleep = false
 	s.memory.store(s.memory.ID, s.memory.Resumes+1)
 }
 
 func (m *memory) remember(id string) {
 	if id != m.ID {
+		m.Asleep = false
 		m.store(id, 0)
 	}
 }
@@ -67,5 +71,5 @@ func (m *memory) acquit() {
 func (m *memory) store(id string, resumes int) {
 	m.ID, m.Resumes = id, resumes
 	data, _ := json.Marshal(m.conversation)
-	_ = fsys.Replace(fsys.OS{}, m.path, data, fsys.Write{Perm: 0o600})
+	_ = fsys.Replace(fsys.OS{}, m.path, data, fsys.Write{Perm: 0o600, Durable: m.Asleep})
 }

@@ -37,6 +37,9 @@ func Run(config Config, newDriver NewDriver) (syscall.WaitStatus, error) {
 	memory := openMemory(home.dir, clean)
 	if resumed := clean; clean.Prompt != "" && memory.resumable() {
 		resumed.Resume, resumed.Prompt = memory.ID, continuePrompt
+		if memory.Asleep {
+			resumed.Prompt = ""
+		}
 		s := newSession(config, home, memory, newDriver)
 		status, err := s.run(resumed, signals)
 		if s.wasReady() || s.stopping || err == nil && status.ExitStatus() <= 0 {
@@ -126,6 +129,7 @@ func (s *Session) await(cmd *exec.Cmd, signals <-chan os.Signal) (syscall.WaitSt
 			// The terminal sends its own signals to the harness too.
 			if sig == syscall.SIGTERM || sig == syscall.SIGHUP {
 				s.stopping = true
+				s.noteSleep()
 				_ = cmd.Process.Signal(sig)
 			}
 		case err := <-s.broken:

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/st2/st2/internal/harness"
-	"github.com/st2/st2/internal/mail/delivery"
 	"github.com/st2/st2/internal/mail/directory"
 	"github.com/st2/st2/internal/sys/sleep"
 )
@@ -38,7 +37,7 @@ func (m Mail) Nudge(ctx context.Context, r NudgeRequest) (Nudged, error) {
 		if i > 0 && !sleep.For(ctx, r.Pace) {
 			return result, errors.Join(err, ctx.Err())
 		}
-		if failure := delivery.Nudge(m.room.Scope, to.ID); failure != nil {
+		if failure := m.nudge(ctx, to.ID); failure != nil {
 			err = errors.Join(err, fmt.Errorf("cannot nudge %s: %w", to.Address, failure))
 			continue
 		}

@@ -24,7 +24,11 @@ func ptyCommand(ctx context.Context, root string, args ...string) *exec.Cmd {
 }
 
 // Attach returns the command that joins a task's terminal. force allows it inside another agent's.
-func Attach(subject fleet.Subject, force bool) (*exec.Cmd, error) {
+// An agent that is asleep is woken first, and waiting hears if that takes a while.
+func Attach(subject fleet.Subject, force bool, waiting func(note string)) (*exec.Cmd, error) {
+	if err := wakeToAttach(subject, waiting); err != nil {
+		return nil, err
+	}
 	task, inv, err := subject.One()
 	switch {
 	case err != nil:

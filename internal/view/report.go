@@ -34,6 +34,7 @@ func reportLines(r messages.Report) []reportLine {
 		{"launched", with(messages.Started, messages.Restarted)},
 		{"restarted", with(messages.Restarted)},
 		{"torn down", with(messages.Stopped)},
+		{"asleep", fellAsleep(outcomes)},
 		{"gc", with(messages.Collected)},
 		{"held", with(messages.Held)},
 		{"flapping", with(messages.Parked)},
@@ -66,6 +67,15 @@ func texts[T ~string](values []T) []string {
 		list[i] = string(v)
 	}
 	return list
+}
+
+func fellAsleep(outcomes []messages.Outcome) (ids []string) {
+	for _, o := range outcomes {
+		if o.Verdict == messages.Asleep && o.Late && o.Sleeps() {
+			ids = append(ids, string(o.ID))
+		}
+	}
+	return ids
 }
 
 // adopted lists the running agents that needed no launch and have nothing held.

@@ -54,6 +54,8 @@ type Config struct {
 	Host     spec.Host
 	Settings fact.Settings
 	Audit    time.Duration
+	// Foreign means that pty is not st2's own, and does not say what a terminal runs.
+	Foreign bool
 	// Now is the machine's elapsed time.
 	Now func() time.Duration
 	// Wall is its wall clock.
@@ -70,12 +72,13 @@ type Checker struct {
 	violation *Violation
 
 	// files is what the declarations say now.
-	files  catalog
-	agents map[spec.AgentID]*agent
-	tasks  map[spec.RuntimeID]*task
-	doings map[spec.AgentID]*doings
-	faults faultBook
-	slots  slotBook
+	files    catalog
+	agents   map[spec.AgentID]*agent
+	tasks    map[spec.RuntimeID]*task
+	doings   map[spec.AgentID]*doings
+	sleepers map[spec.RuntimeID]*sleeper
+	faults   faultBook
+	slots    slotBook
 	ownership
 	run *run
 	// happenings is what the history is judged by.
@@ -119,7 +122,7 @@ func New(c Config) *Checker {
 	return &Checker{
 		Config: c, happenings: happenings{}, files: catalog{agents: map[spec.AgentID]*fact.Agent{}},
 		agents: map[spec.AgentID]*agent{}, tasks: map[spec.RuntimeID]*task{}, faults: newFaultBook(),
-		doings: map[spec.AgentID]*doings{},
+		doings: map[spec.AgentID]*doings{}, sleepers: map[spec.RuntimeID]*sleeper{},
 	}
 }
 
@@ -159,6 +162,7 @@ func (c *Checker) Note(f fact.Fact) {
 	c.notePrompt(f)
 	c.noteDoings(f)
 	c.noteFault(f)
+	c.noteSleep(f)
 	c.noteProcess(f)
 	c.noteOwnership(f)
 	c.noteHistory(f)

@@ -64,7 +64,7 @@ func (c *Checker) recorded(e fact.Recorded) {
 			return
 		}
 		lives[i].toldLaunch = true
-	case "exited", "stopped":
+	case "exited", "stopped", "slept":
 		matched := false
 		for _, l := range lives {
 			if about(l) && l.ended && (e.ExitCode == nil || *e.ExitCode == l.exit.Code) && (e.Signal == 0 || e.Signal == l.exit.Signal) {

@@ -2,6 +2,7 @@ package check
 
 import (
 	"slices"
+	"time"
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/messages"
@@ -16,8 +17,9 @@ type ownership struct {
 }
 
 type daemon struct {
-	pid int
-	of  *generation
+	pid   int
+	of    *generation
+	since time.Duration
 	// unrecorded means that its launch has lost its record.
 	unrecorded bool
 }
@@ -25,7 +27,7 @@ type daemon struct {
 func (c *Checker) noteOwnership(f fact.Fact) {
 	switch f := f.(type) {
 	case fact.Detached:
-		c.daemons = append(c.daemons, daemon{pid: f.Daemon, of: c.latest(f.Task)})
+		c.daemons = append(c.daemons, daemon{pid: f.Daemon, of: c.latest(f.Task), since: c.Now()})
 	case fact.DaemonEnded:
 		c.daemons = slices.DeleteFunc(c.daemons, func(d daemon) bool { return d.pid == f.Daemon })
 	case fact.DaemonSignalled:

@@ -24,6 +24,8 @@ type task struct {
 type generation struct {
 	fact.Program
 	launchedAt, exitedAt, emptiedAt time.Duration
+	bootedAt                        stamp
+	straggles                       bool
 	unattended                      bool
 	running, occupied               bool
 	// lookedAt means that its task has had an order since it ended.
@@ -66,6 +68,7 @@ func (c *Checker) noteProcess(f fact.Fact) {
 		g := c.latest(f.Task)
 		g.occupied, g.emptiedAt = false, c.Now()
 	case fact.Booted:
+		c.latest(f.Task).bootedAt = c.stamp()
 		if c.run != nil {
 			c.run.booting = slices.DeleteFunc(c.run.booting, func(g *generation) bool { return g.Program == f.Program })
 		}
@@ -112,7 +115,7 @@ func (c *Checker) launched(f fact.Launched) {
 		c.Fail(OneGeneration, "%s is launched while the group of PID %d is still there", f.Program, old.PID)
 	}
 	previous := t.latest
-	t.latest = &generation{Program: f.Program, launchedAt: c.Now(), unattended: f.Unattended, running: true, occupied: true}
+	t.latest = &generation{Program: f.Program, launchedAt: c.Now(), unattended: f.Unattended, straggles: f.Straggler, running: true, occupied: true}
 	if f.Unattended {
 		return
 	}

@@ -53,7 +53,9 @@ func (c *Checker) ExpectRest(state State) {
 	for _, id := range sortedKeys(c.faults.episodes) {
 		c.checkEpisode(c.faults.episodes[id])
 	}
-	c.quiet = &quiet{since: c.Now()}
+	if !c.restless() {
+		c.quiet = &quiet{since: c.Now()}
+	}
 }
 
 // ExpectChange ends the quiet.
@@ -72,6 +74,7 @@ func (c *Checker) checkAgent(a *fact.Agent, state State) {
 		case a.State != spec.Running && state.HasRecord(t.ID, t.Kind) && (a.State == spec.Retired || !frozen):
 			c.Fail(Converges, "the dead record of %s is never collected", t.ID)
 		case a.State != spec.Running:
+		case c.restsAsleep(a, t.ID):
 		case t.Companion && !c.ranThroughout(a.Main().ID, c.Now()):
 			if running {
 				c.Fail(Converges, "the companion %s runs without its agent's task", g)

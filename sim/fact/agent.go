@@ -18,6 +18,7 @@ type Agent struct {
 	Supervisor spec.AgentID
 	State      spec.DesiredState
 	Restart    spec.Restart
+	SleepAfter time.Duration
 	// Name shows in a terminal's metadata and changes nothing else.
 	Name  string
 	Tasks []Task
@@ -39,6 +40,8 @@ type Task struct {
 type Settings struct {
 	EscalateAfter time.Duration
 	MaxStarting   int
+	// MaxAwake is left out if zero.
+	MaxAwake int
 	// StuckAfter and ArchiveAfter are left out if zero. With Profiles, each agent is bound to its notes.
 	StuckAfter, ArchiveAfter time.Duration
 	Profiles                 bool
@@ -52,6 +55,9 @@ func (s Settings) KDL() []byte {
 	}
 	if s.ArchiveAfter > 0 {
 		more += fmt.Sprintf("  archive-after \"%dms\"\n", s.ArchiveAfter.Milliseconds())
+	}
+	if s.MaxAwake > 0 {
+		more += fmt.Sprintf("  max-awake %d\n", s.MaxAwake)
 	}
 	if s.Profiles {
 		profile = "profile \"note\" { wasm \"note.wasm\"; }\n"
@@ -98,6 +104,9 @@ func (a *Agent) KDL() []byte {
 	}
 	if a.State != spec.Running {
 		fmt.Fprintf(&b, "  desired-state %q reason=\"simulated\"\n", a.State)
+	}
+	if a.SleepAfter > 0 {
+		fmt.Fprintf(&b, "  sleep-after \"%dms\"\n", a.SleepAfter.Milliseconds())
 	}
 	r := a.Restart
 	fmt.Fprintf(&b, "  restart { attempts %d; interval \"%dms\"; delay \"%dms\"; mode %q; }\n",

@@ -36,6 +36,8 @@ type (
 	Launched struct {
 		Program
 		Unattended bool
+		// Straggler means that it has a child in its group.
+		Straggler bool
 	}
 	// LaunchFailed is a program that could not be executed.
 	LaunchFailed struct{ Task spec.RuntimeID }

@@ -60,6 +60,9 @@ func (k kernel) Members(known func(pid, session int) bool) ([]effects.Member, er
 		if p.occupied() && !known(member.PID, p.PID) {
 			members = append(members, member)
 		}
+		if member.PID = -p.PID; p.running && p.straggler && !known(member.PID, p.PID) {
+			members = append(members, member)
+		}
 	}
 	for _, d := range k.machine.daemons {
 		if !known(d.id.PID, d.id.PID) {

@@ -67,6 +67,9 @@ func (s *supervisor) pulse(_ string, gen messages.Generation) messages.Pulse {
 	if pulse.Known, pulse.LastOutput = true, d.quietSince; d.Prints {
 		pulse.LastOutput = m.Wall()
 	}
+	if m.latest[gen.Task].occupation == fact.Viewed {
+		pulse.Viewers = 1
+	}
 	if d.Draft && pulse.Terminal {
 		pulse.Draft = messages.DraftPresent
 	}

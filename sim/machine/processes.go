@@ -34,6 +34,9 @@ type program struct {
 	unit    string
 	conduct Conduct
 	harness bool
+	// occupation is what takes it up. announcing means that its courier is at work.
+	occupation fact.Occupation
+	announcing bool
 	// A leader is gated, then running, then neither.
 	gated, running bool
 	straggler      bool
@@ -93,7 +96,7 @@ func (m *Machine) exec(p *program, unattended bool) {
 	c := p.conduct
 	p.gated, p.running, p.straggler = false, true, c.Straggler
 	m.latest[p.Task] = p
-	m.Note(fact.Launched{Program: p.Program, Unattended: unattended})
+	m.Note(fact.Launched{Program: p.Program, Unattended: unattended, Straggler: c.Straggler})
 	if c.Daemon && (p.Kind == spec.Exec || !m.Foreign) { // Another pty gives no mark.
 		m.detach(p)
 	}

@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"maps"
 	"path/filepath"
 
 	"github.com/st2/st2/actors"
@@ -8,6 +9,7 @@ import (
 	"github.com/st2/st2/internal/daemon/effects"
 	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/messages"
+	"github.com/st2/st2/messages/bus"
 	"github.com/st2/st2/sim/disk"
 	"github.com/st2/st2/sim/fact"
 )
@@ -19,7 +21,7 @@ type watches struct {
 	supervisor *supervisor
 	folder     *effects.Folder
 	// watched holds the loader's folders, and bound those that lead to a bound file.
-	watched, bound map[string]bool
+	watched, bound, sleepers map[string]bool
 
 	blindToDeclarations, blindToGeneration bool
 }
@@ -27,7 +29,7 @@ type watches struct {
 func watch(s *supervisor, folder *effects.Folder) *watches {
 	m := s.machine
 	w := &watches{
-		FS: s.fs, supervisor: s, folder: folder, watched: map[string]bool{}, bound: map[string]bool{},
+		FS: s.fs, supervisor: s, folder: folder, watched: map[string]bool{}, bound: map[string]bool{}, sleepers: map[string]bool{},
 		blindToDeclarations: m.Faults.BlindToDeclarations, blindToGeneration: m.Faults.BlindToGeneration,
 	}
 	folder.Loader = catalog.NewLoader(w, Catalog, m.Host)
@@ -47,6 +49,15 @@ func (w *watches) Review() {
 func (w *watches) Binding(dir string)                 { w.bound[dir] = true }
 func (w *watches) FollowSync() messages.Diagnostics   { return messages.Diagnostics{} }
 func (w *watches) PokeCouriers(messages.PokeCouriers) {}
+
+func (w *watches) Sleeper(inbox string, _ func() error) (already bool) {
+	already, w.sleepers[inbox] = w.sleepers[inbox], true
+	return already
+}
+
+func (w *watches) DropSleepers(unwanted func(string) bool) {
+	maps.DeleteFunc(w.sleepers, func(inbox string, _ bool) bool { return unwanted(inbox) })
+}
 
 func (w *watches) add(dir, source string, blind bool) {
 	if w.watched[dir] = !blind; blind {
@@ -72,6 +83,9 @@ func (w *watches) changed(c disk.Change) {
 func (w *watches) report(path string, change messages.Change) {
 	if w.watched[filepath.Dir(path)] {
 		w.deliver(path, change, w.folder.Classify)
+	}
+	if w.sleepers[filepath.Dir(path)] && bus.IsName(filepath.Base(path)) {
+		w.deliver(path, change, func(string, messages.Change) messages.PathClass { return messages.SleeperMailPath })
 	}
 	if w.bound[filepath.Dir(path)] {
 		w.deliver(path, change, w.supervisor.performer.ClassifyBinding)

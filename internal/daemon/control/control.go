@@ -49,6 +49,8 @@ const (
 	Stirred Op = "stirred"
 	// Jobs says that Job has changed.
 	Jobs Op = "jobs"
+	// Rouse wakes those of the listed tasks that are asleep, and is answered like Status.
+	Rouse Op = "rouse"
 	// Status asks how the supervisor is doing, and about the listed tasks.
 	Status Op = "status"
 	// Changes is answered once the Serial is another than the request's.

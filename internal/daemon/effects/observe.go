@@ -82,7 +82,7 @@ func (s survey) target(t messages.Target) messages.Observation {
 			s.remember(first.generation, func(m *memory) { *m = first })
 		}
 	}
-	return s.complete(t.ID, seen)
+	return s.sleep(t, s.complete(t.ID, seen))
 }
 
 // complete adds what is known of a generation besides its own record.

@@ -14,6 +14,9 @@ type Watches interface {
 	Binding(dir string)
 	FollowSync() messages.Diagnostics
 	PokeCouriers(messages.PokeCouriers)
+	// Sleeper watches an inbox, which it creates if need be, and reports whether it did so before.
+	Sleeper(inbox string, create func() error) (already bool)
+	DropSleepers(unwanted func(inbox string) bool)
 }
 
 // doService performs the effects of the host's services.
@@ -21,6 +24,14 @@ func (p *Performer) doService(ctx context.Context, e messages.Effect) messages.M
 	switch e := e.(type) {
 	case messages.Look:
 		return p.look(e)
+	case messages.LookAtRest:
+		return p.lookAtRest(e.At)
+	case messages.MarkSleep:
+		return p.markSleep(e.Subject)
+	case messages.UnmarkSleep:
+		return done(p.unmarkSleep(e.Agent))
+	case messages.WatchSleepers:
+		return p.watchSleepers(e)
 	case messages.ArchiveExpired:
 		return p.archiveExpired(e.Gone)
 	case messages.LookAtBindings:

@@ -86,7 +86,8 @@ func (p *Performer) unswept() map[spec.RuntimeID]bool {
 
 // members lists the processes outside the sessions of live tasks and their holders.
 // It also passes over the leaders that have just ended, a whole fleet of which may be zombies.
-func (p *Performer) members() ([]Member, error) {
+// The sessions that are wanted it lists all the same.
+func (p *Performer) members(wanted ...int) ([]Member, error) {
 	live, dead := map[int]bool{}, map[int]bool{}
 	p.mu.Lock()
 	for _, e := range p.ended {
@@ -98,6 +99,9 @@ func (p *Performer) members() ([]Member, error) {
 		}
 	}
 	p.mu.Unlock()
+	for _, session := range wanted {
+		delete(live, session)
+	}
 	delete(live, 0) // That is the session of a process from outside the container.
 	return p.Kernel.Members(func(pid, session int) bool { return live[session] || dead[pid] && pid == session })
 }

@@ -67,7 +67,10 @@ type Kernel interface {
 // Member is a live process, with all that tells whose it is.
 type Member struct {
 	Process
-	Session int
+	Name                   string
+	Session, Group, Parent int
+	// Piped means that its input is a pipe or socket, and Hook that it is one of st2's hooks.
+	Piped, Hook bool
 	// Holder is its parent's PID, if that is a holder.
 	Holder int
 	Mark   proc.Mark

@@ -84,7 +84,10 @@ func (d *driver) Launch(ctx context.Context, start harness.Start) (harness.Comma
 	argv := slices.Concat(line.program, remote, line.fresh)
 	switch {
 	case thread != "":
-		argv = slices.Concat(line.program, []string{"resume"}, remote, line.resumed, []string{"--", thread, start.Prompt})
+		argv = slices.Concat(line.program, []string{"resume"}, remote, line.resumed, []string{"--", thread})
+		if d.prompted {
+			argv = append(argv, start.Prompt)
+		}
 	case d.prompted:
 		argv = append(argv, "--", start.Prompt)
 	}

@@ -161,7 +161,10 @@ func (w *watcher) resume(ctx context.Context) error {
 	if m := declaredModel(w.start); m.ID != "" && (m.ID != w.model.ID || m.Provider != w.model.Provider) {
 		w.model = m
 	}
-	w.resumed = true
+	if w.resumed = true; w.start.Prompt == "" {
+		w.aim(w.target)
+		return w.catchUp(ctx)
+	}
 	if err := w.api.prompt(ctx, w.target, "", w.start.Prompt); err != nil {
 		return errors.Join(errLost, err)
 	}

@@ -85,7 +85,7 @@ func (d *driver) Watch(ctx context.Context) error {
 		return nil
 	case <-d.opened:
 	}
-	if !sleep.For(ctx, firstTurnWait) {
+	if woken := d.start.Resume != ""; !woken && !sleep.For(ctx, firstTurnWait) {
 		return nil
 	}
 	d.mu.Lock()

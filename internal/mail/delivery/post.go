@@ -128,6 +128,9 @@ func (p Post) check(ctx context.Context, e messages.CheckNotice) (messages.Notic
 	if presence, _ := notice.Box.Presence(); presence == bus.DND {
 		return messages.NoticeChecked{}, Held(messages.HoldDND)
 	}
+	if notice.Box.FallingAsleep() {
+		return messages.NoticeChecked{}, Held(messages.HoldAsleep)
+	}
 	return messages.NoticeChecked{}, nil
 }
 

@@ -1,9 +1,11 @@
 package proc
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -11,8 +13,11 @@ import (
 
 // Member is a live process that we may signal, with all that tells whose it is.
 type Member struct {
-	ID      ID
-	Session int
+	ID             ID
+	Name           string
+	Session, Group int
+	// Piped means that its input is known to be a pipe or socket. Hook means that it is `st2 hook`.
+	Piped, Hook bool
 	// Mark is its own, or else that of its nearest ancestor who has one.
 	Mark Mark
 	// Parent is its parent's PID, and Held means that this is a holder.
@@ -44,7 +49,12 @@ func Members(known func(pid, session int) bool) ([]Member, error) {
 			}
 			if id, s, ok := signallable(pid); ok && !s.kernel {
 				index[pid] = len(members)
-				members = append(members, Member{ID: id, Session: session, Parent: s.parent, Mark: markOf(pid), Unit: unitOf(pid)})
+				input := openPath(pid, syscall.Stdin)
+				members = append(members, Member{
+					ID: id, Name: s.name, Session: session, Group: s.group, Parent: s.parent, Mark: markOf(pid), Unit: unitOf(pid),
+					Piped: strings.HasPrefix(input, "pipe:") || strings.HasPrefix(input, "socket:"),
+					Hook:  s.name == "st2" && bytes.Contains(startArgs(pid), []byte("st2\x00hook\x00")),
+				})
 			}
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/fleet"
 	"github.com/st2/st2/internal/sys/fanout"
+	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )
 
@@ -39,10 +40,19 @@ func (f *findings) agent(a *fleet.Agent, root string) {
 	case spec.Suspended:
 		f.check(name+" suspension effective (no live tasks)", stillPresent(a.Tasks, "dead non-keep", true))
 	default:
+		main := a.Main()
+		waits := main != nil && main.Standing.Verdict == messages.NoPlace
+		rests := waits || a.State == fleet.Asleep
 		for _, t := range a.Tasks {
-			f.task(name, t)
+			if !rests || t != main && !t.Target.Task.Derived {
+				f.task(name, t)
+			}
 		}
-		f.presence(a, box)
+		if waits {
+			f.advise(name+" awake", "%s", a.Cause)
+		} else if !rests {
+			f.presence(a, box)
+		}
 	}
 	for _, t := range a.Tasks {
 		if moved, found := t.MovedLog(root); found {

@@ -16,7 +16,7 @@ func (a *account) task(t *fleet.Task) {
 		a.running(t)
 	case state == fleet.Indeterminate:
 		a.say("%s may or may not be running: %s.", t.Name, *t.Runtime.Error)
-	case state == fleet.Absent:
+	case state == fleet.Absent, t.Status.State == fleet.Asleep:
 		a.say("%s is not running.", t.Name)
 	case t.Seen.StopAsked:
 		a.say("%s is not running: it was stopped on request.", t.Name)
@@ -51,6 +51,7 @@ func (a *account) running(t *fleet.Task) {
 		a.say("  It is stuck: %s for %s. st2 stops nothing for that.", t.Stuck, a.age(t.Stuck.Since))
 		a.suggest("restart it", "replace", "--task", id)
 	}
+	a.wakeful(t)
 	switch t.Launch.State {
 	case fleet.Drifted:
 		a.say("  Its declaration has changed since its launch (%s), which restarts nothing.", strings.Join(t.Launch.Fields, ", "))

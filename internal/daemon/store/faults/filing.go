@@ -149,7 +149,9 @@ func (s Store) Inspect(supervisor *spec.Agent, held []messages.Episode) messages
 	holder := messages.Operator
 	if supervisor != nil {
 		holder = supervisor.ID
-		if seen, ok := s.bus.Agent(supervisor.Source.Dir).Observed(); ok && seen.State.CannotAct() {
+		// A sleeper's harness has ended until the fault's own message wakes it.
+		seen, ok := s.bus.Agent(supervisor.Source.Dir).Observed()
+		if ok && seen.State.CannotAct() && (seen.State != bus.HarnessEnded || supervisor.Sleeper() == nil) {
 			result.Unable = "its harness is " + string(seen.State)
 		}
 	}

@@ -1,0 +1,124 @@
+package harnesses
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/dev/testkit/mockmodel"
+	"github.com/st2/st2/messages/bus"
+)
+
+func TestSleep(t *testing.T) {
+	realPath(t)
+	for _, h := range harnesses {
+		t.Run(string(h.driver), func(t *testing.T) {
+			t.Run("conversation", func(t *testing.T) { sleepsAndWakesWithItsConversation(start(t, h)) })
+			t.Run("background", func(t *testing.T) { staysAwakeOverABackgroundCommand(start(t, h)) })
+		})
+	}
+}
+
+// allowSleep changes the declaration, which restarts nothing.
+func (r *rig) allowSleep() {
+	r.Run("sed", "-i", `s/^  id "worker"/&; sleep-after "2s"/`, "cat/worker/agent.kdl")
+}
+
+func (r *rig) awaitWhy(text string) {
+	r.t.Helper()
+	var last string
+	defer func() {
+		if r.t.Failed() {
+			r.t.Log(last, r.Run("ps", "-e", "--forest", "-o", "pid,ppid,pgid,sid,args"))
+		}
+	}()
+	r.await("st2 why says "+text, func() bool {
+		last = r.Run("st2", "why", agentID)
+		return strings.Contains(last, text)
+	})
+}
+
+func (r *rig) awaitSleep() {
+	r.t.Helper()
+	r.awaitWhy("worker is asleep")
+	r.awaitState(bus.HarnessEnded)
+}
+
+func sleepsAndWakesWithItsConversation(r *rig) {
+	earlier := r.send()
+	r.arrivesOnce(earlier)
+	r.allowSleep()
+	r.awaitSleep()
+	before := len(r.model.Requests())
+
+	// As for a person who only looks: it comes up, takes no turn, and sleeps again.
+	r.check(r.box.UnmarkSleep())
+	r.Run("sh", "-c", "echo >> cat/worker/agent.kdl")
+	r.awaitState(bus.HarnessIdle)
+	r.awaitSleep()
+	if n := len(r.model.Requests()) - before; n != 0 {
+		r.t.Fatalf("a wake without mail made %d requests", n)
+	}
+
+	m := r.send()
+	r.awaitRequest(m.notice())
+	r.awaitSleep()
+	for i, q := range r.model.Requests()[before:] {
+		if strings.Count(q.Text, m.notice()) != 1 || strings.Count(q.Text, earlier.notice()) != 1 || strings.Contains(q.Text, "You were restarted") {
+			r.t.Fatalf("request %d after the wake does not hold the old mail and the new, once each, and nothing else", i)
+		}
+	}
+	if faults := r.leadMail(); len(faults) > 0 {
+		r.t.Fatal(faults)
+	}
+}
+
+// backgroundCalls are the ways in which a model leaves a command running.
+func backgroundCalls(driver spec.Driver, command string) []mockmodel.Reply {
+	calls := []mockmodel.Reply{{Shell: command + " >/dev/null 2>&1 &"}}
+	switch driver {
+	case spec.Claude:
+		calls = append(calls, mockmodel.Reply{Shell: command, Input: map[string]any{"run_in_background": true}})
+	case spec.Codex: // Its sandbox ends what a finished command leaves.
+		calls = []mockmodel.Reply{{Shell: command, Input: map[string]any{"yield_time_ms": 500}}}
+	case spec.OMP:
+		calls = append(calls, mockmodel.Reply{Shell: command, Input: map[string]any{"async": true}})
+	}
+	return calls
+}
+
+func staysAwakeOverABackgroundCommand(r *rig) {
+	running, done := filepath.Join(r.workspace, "running"), filepath.Join(r.workspace, "done")
+	r.check(syscall.Mkfifo(done, 0o600))
+	r.Write("work/job.sh", "echo > running; read line < done\n")
+	r.allowSleep()
+	for i, call := range backgroundCalls(r.driver, "sh job.sh") {
+		if r.turn(call) {
+			r.awaitScreen(r.dialog.shows)
+			r.approve()
+			r.awaitScript()
+		}
+		r.await("command "+strconv.Itoa(i)+" runs", func() bool { return os.Remove(running) == nil })
+		r.awaitWhy("It stays awake, because it has started")
+		r.outlastSleepAfter()
+		// Without a reader, the open fails.
+		fifo, err := os.OpenFile(done, os.O_WRONLY|syscall.O_NONBLOCK, 0)
+		r.check(err)
+		r.check(fifo.Close())
+		r.awaitSleep()
+	}
+}
+
+// outlastSleepAfter waits until an agent that is idle for longer than the worker may be has fallen asleep.
+func (r *rig) outlastSleepAfter() {
+	name := r.marker()
+	r.Write("cat/"+name+"/agent.kdl", `agent "`+name+`" { supervisor "lead"; sleep-after "4s"; argv "cat"; }`)
+	r.await("an idle agent falls asleep", func() bool {
+		_, found, _ := bus.Real().Agent(filepath.Join(r.Catalog, name)).Sleep()
+		return found
+	})
+}
