@@ -38,6 +38,7 @@ func Main() int {
 		return 1
 	}
 	request.Definition.Unseal()
+	proc.Unstamp()
 	h, err := start(request)
 	var reply store.Reply
 	if err == nil {

@@ -113,7 +113,7 @@ func (kernel) Members(known func(pid, session int) bool) ([]effects.Member, erro
 	for i, m := range found {
 		members[i] = effects.Member{
 			Process: effects.Process(m.ID), Name: m.Name, Session: m.Session, Group: m.Group, Parent: m.Parent,
-			Piped: m.Piped, Hook: m.Hook, Mark: m.Mark, Unit: string(m.Unit),
+			Piped: m.Piped, Hook: m.Hook, Mark: m.Mark, Stamp: m.Stamp, Unit: string(m.Unit),
 		}
 		if m.Held {
 			members[i].Holder = m.Parent

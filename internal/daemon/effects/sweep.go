@@ -36,6 +36,7 @@ type endedLaunch struct {
 	// leader names its session, but only if we saw it alive: the number may have been reused.
 	leader Process
 	unit   string
+	stamp  proc.Stamp
 	// scans is how many had begun by its end.
 	scans uint64
 }
@@ -59,7 +60,7 @@ func (p *Performer) emptied(gen messages.Generation) memory {
 			return
 		}
 		m.emptied, m.scans = true, p.sweeper.scans.Load()
-		ended := endedLaunch{task: gen.Task, scans: m.scans}
+		ended := endedLaunch{task: gen.Task, stamp: proc.StampFor(m.record.Mark), scans: m.scans}
 		if m.witnessed || m.group.Leader.Boot == p.Self.Boot { // Each boot has the same names again.
 			ended.unit = m.group.Unit
 		}
@@ -117,19 +118,20 @@ func (p *Performer) scan(all bool) error {
 	if err != nil {
 		return err
 	}
-	sessions, units := map[int]endedLaunch{}, map[string]spec.RuntimeID{}
+	sessions, units, stamps := map[int]endedLaunch{}, map[string]spec.RuntimeID{}, map[proc.Stamp]spec.RuntimeID{}
 	for _, e := range ended {
-		sessions[e.leader.PID], units[e.unit] = e, e.task
+		sessions[e.leader.PID], units[e.unit], stamps[e.stamp] = e, e.task, e.task
 	}
 	delete(sessions, 0)
 	delete(units, "")
+	delete(stamps, 0)
 	maps.DeleteFunc(units, func(unit string, id spec.RuntimeID) bool {
 		m := p.recall(id)
 		return !m.emptied && m.group.Unit == unit // Two supervisors with one PID give the same names.
 	})
 	s.found, s.foundBy = map[spec.RuntimeID][]Process{}, number
 	for _, m := range members {
-		id := cmp.Or(s.asked[m.Process], p.endedOwner(m.Mark, all))
+		id := cmp.Or(s.asked[m.Process], p.endedOwner(m.Mark, all), stamps[m.Stamp])
 		if around := cmp.Or(p.sessionOwner(sessions[m.Session]), units[m.Unit]); id == "" && (m.Mark == proc.Mark{} || m.Mark.Session == string(around)) {
 			id = around
 		}

@@ -74,6 +74,7 @@ type Member struct {
 	// Holder is its parent's PID, if that is a holder.
 	Holder int
 	Mark   proc.Mark
+	Stamp  proc.Stamp
 	Unit   string
 }
 

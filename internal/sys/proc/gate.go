@@ -67,6 +67,7 @@ func hold(l launch, start gateStarter, exited func(Exit)) (*Gate, error) {
 		g.Abandon()
 		return nil, err
 	}
+	stamp(pid, StampFor(MarkIn(l.env).Launch))
 	return g, nil
 }
 

@@ -79,6 +79,7 @@ func Disowned(env []string) []string {
 // Disown takes this process out of the launch that it was started from, if any.
 // Only an exec changes the environment that others see, so it starts again.
 func Disown() {
+	Unstamp()
 	if mark := MarkIn(os.Environ()); mark == (Mark{}) || mark.Launch == NoLaunch {
 		return
 	}

@@ -25,6 +25,8 @@ type Member struct {
 	Held   bool
 	// Unit is the task's scope that it is in.
 	Unit Unit
+	// Stamp is read only where there is no Mark.
+	Stamp Stamp
 }
 
 // Members lists the other processes, but for those that the caller knows.
@@ -69,6 +71,9 @@ func Members(known func(pid, session int) bool) ([]Member, error) {
 			}
 			below = &members[up]
 			m.Mark = below.Mark
+		}
+		if m.Mark == (Mark{}) {
+			m.Stamp = stampOf(m.ID.PID)
 		}
 	}
 	return members, nil
