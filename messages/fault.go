@@ -79,6 +79,8 @@ type Episode struct {
 	Closure Closure `json:"closure,omitempty"`
 	// Ended means that the condition is over.
 	Ended bool `json:"ended,omitempty"`
+	// Address is the agent's when the episode passed the root, so that the inbox reads no declaration.
+	Address spec.Address `json:"address,omitempty"`
 	// Unheard means that it has passed the root, and on-escalation has failed.
 	Unheard bool `json:"unheard,omitempty"`
 	// Waited is the age of the last hop when the episode was read.

@@ -59,7 +59,12 @@ func launch(t *testing.T, h *testkit.Home) *puppet {
 	case err := <-ended:
 		t.Fatal(err)
 	}
-	p.stop = sync.OnceFunc(func() { h.Write("stop", ""); <-ended })
+	p.stop = sync.OnceFunc(func() {
+		h.Write("stop", "")
+		if err := <-ended; err != nil {
+			t.Error(err)
+		}
+	})
 	t.Cleanup(p.stop)
 	p.Working()
 	return p

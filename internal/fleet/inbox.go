@@ -22,7 +22,7 @@ import (
 var urgency = []messages.ItemKind{messages.PermissionItem, messages.QuestionItem, messages.FaultItem, messages.MessageItem}
 
 // ReadInbox lists what waits for a person on every host, most urgent first. With
-// an error, it lists what can be read. It reads declarations only to name the agents of faults.
+// an error, it lists what can be read. It reads declarations only for a fault that was stored with no address.
 func ReadInbox(s scope.Scope) ([]Item, error) {
 	stored, err := inbox.Open(bus.Real(), s).List(inbox.Runs)
 	// This host's faults are read at their source.
@@ -54,7 +54,7 @@ func itemsOf(s scope.Scope, stored []messages.Item) []Item {
 	loggedOut := map[spec.Host][]messages.Item{}
 	for _, i := range stored {
 		if i.Fault != "" {
-			i = Names{declared(), i.Host}.fault(i)
+			i = namedFault(i, declared)
 		}
 		switch {
 		case i.Fault == messages.StuckKind && asking[i.Agent]: // The request says more.
@@ -72,11 +72,19 @@ func itemsOf(s scope.Scope, stored []messages.Item) []Item {
 	return items
 }
 
-func (n Names) fault(i messages.Item) messages.Item {
-	i.Address, i.Subject = spec.Address(i.Agent), n.Text(i.Subject)
-	if a, err := n.Fleet.ByID(i.Agent); err == nil {
-		i.Address = a.Address
+func namedFault(i messages.Item, declared func() *spec.Fleet) messages.Item {
+	if i.Address == "" && i.Agent != "" {
+		i.Address = spec.Address(i.Agent)
+		if a, err := declared().ByID(i.Agent); err == nil {
+			i.Address = a.Address
+		}
 	}
+	i.Subject = human.ReplaceUUIDs(i.Subject, func(id string) string {
+		if id == string(i.Agent) {
+			return string(i.Address)
+		}
+		return id
+	})
 	return i
 }
 

@@ -2,6 +2,7 @@ package effects
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/messages"
@@ -27,6 +28,14 @@ func (p *Performer) fileEpisodes(e messages.FileEpisodes) messages.EpisodesFiled
 	if e.Supervisor != nil {
 		defer p.Poke(e.Supervisor.ID)
 		return p.faults.File(e.Supervisor, e.Episodes)
+	}
+	if fleet := p.current().fleet; fleet != nil {
+		e.Episodes = slices.Clone(e.Episodes)
+		for i, episode := range e.Episodes {
+			if a, err := fleet.ByID(episode.Agent); err == nil {
+				e.Episodes[i].Address = a.Address
+			}
+		}
 	}
 	if e.Command == "" { // `st2 faults` is all that the operator has asked for.
 		return p.faults.Page(e.Episodes, func([]byte) error { return nil })

@@ -13,7 +13,7 @@ func Item(e messages.Episode, host spec.Host) messages.Item {
 		kind = messages.QuestionItem
 	}
 	return messages.Item{
-		ID: messages.ItemID(e.ID), Kind: kind, Agent: e.Agent, Host: host, Task: e.Task, Since: e.RaisedAt,
+		ID: messages.ItemID(e.ID), Kind: kind, Agent: e.Agent, Address: e.Address, Host: host, Task: e.Task, Since: e.RaisedAt,
 		Subject: e.Summary, Detail: Describe(e), Fault: e.Kind, Recovery: e.Recovery,
 	}
 }

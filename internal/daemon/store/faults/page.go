@@ -62,6 +62,7 @@ func (s Store) Page(episodes []messages.Episode, page func(lines []byte) error) 
 			if err == nil && !t.sort(stored, c, nil) {
 				continue
 			}
+			stored.Address = e.Address
 			e = stored
 		}
 		due, lines = append(due, e), append(lines, encode(e)...)
@@ -76,8 +77,9 @@ func (s Store) Page(episodes []messages.Episode, page func(lines []byte) error) 
 		t.Filed = append(t.Filed, due...)
 	}
 	_ = s.locked(func() error { // The caller remembers what the disk does not.
-		for _, e := range due {
-			if e, ok, _ := s.current(e); ok && (err == nil || !e.Unheard) {
+		for _, paged := range due {
+			if e, ok, _ := s.current(paged); ok && (err == nil || !e.Unheard) {
+				e.Address = paged.Address
 				if e.Unheard = err != nil; err == nil {
 					e.Hops = append(e.Hops, messages.Hop{To: messages.Operator, At: s.bus.Now().UTC(), Filed: true})
 				}
