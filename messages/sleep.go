@@ -28,8 +28,8 @@ type Rest struct {
 	Signs
 	// Err says what could not be examined.
 	Err string
-	// Mail counts the messages that it has not been told of. Told is when it last took one in.
-	Mail int
+	// Mail means a message that it has not been told of. Told is when it last took one in.
+	Mail bool
 	Told time.Time
 	// Work describes a process that it has started for its work.
 	Work string
@@ -50,7 +50,7 @@ func (r Rest) WhyAwake() string {
 		return "it has started " + r.Work + ", which still runs"
 	case r.WhyNotIdle() != "":
 		return r.WhyNotIdle()
-	case r.Mail > 0:
+	case r.Mail:
 		return "it has mail that it has not been told of"
 	case !r.Pulse.Known || r.Started.IsZero():
 		return "when it last did anything is unknown"

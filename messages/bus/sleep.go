@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"time"
 
 	"github.com/st2/st2/internal/sys/fsys"
@@ -65,20 +66,21 @@ func (b Box) FallingAsleep() bool {
 	return found && b.bus.Now().Sub(mark.Since.Time()).Abs() < fallingAsleep
 }
 
-// Unannounced counts the unread messages that the agent has yet to be told of.
-func (b Box) Unannounced() (int, error) {
+// Unannounced reports an unread message that is worth a turn, and that the agent has yet to be told of.
+func (b Box) Unannounced() (bool, error) {
 	names, err := b.Names(Inbox)
-	n := 0
-	for _, name := range names {
-		delivered, err := b.HasReceipt(name)
-		if err != nil {
-			return 0, err
+	for _, name := range slices.Backward(names) {
+		if delivered, err := b.HasReceipt(name); err != nil {
+			return false, err
+		} else if delivered {
+			continue
 		}
-		if !delivered {
-			n++
+		// A courier announces even a file that it cannot read.
+		if m, err := b.Read(Inbox, name, HeaderOnly); !errors.Is(err, ErrNoMessage) && (err != nil || m.Wakes()) {
+			return true, nil
 		}
 	}
-	return n, err
+	return false, err
 }
 
 // LastTold returns when a message was last announced or archived, or zero.

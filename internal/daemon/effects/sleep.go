@@ -24,7 +24,7 @@ func (s survey) sleep(t messages.Target, seen messages.Observation) messages.Obs
 		seen.Sleep = messages.Abandoned
 	default:
 		seen.Sleep, seen.StopAsked = messages.Sleeping, true
-		if mail, err := box.Unannounced(); mail > 0 || err != nil {
+		if mail, err := box.Unannounced(); mail || err != nil {
 			seen.Sleep = messages.Called
 		}
 	}
@@ -83,7 +83,7 @@ func (p *Performer) watchSleepers(e messages.WatchSleepers) messages.SleepersWat
 		if p.Watches.Sleeper(inbox, box.MakeInbox) {
 			continue
 		}
-		if mail, _ := box.Unannounced(); mail > 0 { // The audit makes up for a failure.
+		if mail, _ := box.Unannounced(); mail { // The audit makes up for a failure.
 			result.Called = append(result.Called, t.ID)
 		}
 	}
