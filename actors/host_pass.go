@@ -161,7 +161,7 @@ func (h *host) unpark(now messages.Instant, id spec.RuntimeID) {
 // cover decides which tasks the pass accounts for.
 func (h *host) cover(g growth) {
 	p := &h.pass
-	p.strays = len(h.plan.Only) == 0 && (p.full || p.leaving || g.lostTasks)
+	p.strays = h.plan.Leaving != "" || len(h.plan.Only) == 0 && (p.full || p.leaving || g.lostTasks)
 	if h.plan.Undeclared {
 		return
 	}
@@ -245,6 +245,10 @@ func (h *host) observed(now messages.Instant, m messages.Observed) effects {
 	h.stage, h.pause = acting, 0
 	p := &h.pass
 	p.strayOwners = m.StrayOwners()
+	if h.plan.Leaving != "" { // The run knows too little of other agents to judge them.
+		p.partial = true
+		m.Strays = slices.DeleteFunc(slices.Clone(m.Strays), func(seen messages.Observation) bool { return seen.Owner != h.plan.Leaving })
+	}
 	if p.strays {
 		p.ended.Strays, p.ended.Whole = p.strayOwners, !p.partial && len(m.Doubts) == 0
 	}

@@ -34,6 +34,8 @@ type Plan struct {
 	Audit   time.Duration
 	// Only, if set, limits the run to these tasks.
 	Only []spec.RuntimeID
+	// Leaving widens Only to the tasks that this retired agent has dropped.
+	Leaving spec.AgentID
 	// Replace lists live tasks to launch afresh.
 	Replace []messages.Replace
 	// Undeclared makes a Teardown stop only the tasks whose declaration is gone.

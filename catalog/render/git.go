@@ -39,7 +39,8 @@ func (GitCommand) ExcludeFile(root string) (string, error) {
 
 func git(root string, args ...string) (string, error) {
 	// With a broken .git, Git would answer for a repository further up.
-	env := append(environ.ForGit(), "GIT_DIR="+filepath.Join(root, ".git"))
+	// An agent can name the file monitor, and the program by which a partial clone fetches.
+	env := environ.Overlay(environ.ForGit(), nil, []string{"GIT_DIR=" + filepath.Join(root, ".git"), "GIT_ALLOW_PROTOCOL=none"})
 	argv := append([]string{"git", "-c", "core.fsmonitor=false"}, args...)
 	result, err := proc.Helper{Argv: argv, Env: env, Dir: root, Limit: gitLimit}.Run(context.Background())
 	if err != nil {

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"github.com/st2/st2/catalog/kdl"
 	"github.com/st2/st2/catalog/single"
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/setup/worktree"
 	"github.com/st2/st2/internal/sys/environ"
 	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/internal/sys/sleep"
@@ -99,14 +99,9 @@ func equals(got json.RawMessage, want kdl.Value) bool {
 }
 
 func committed(ctx context.Context, path string, limit time.Duration) bool {
-	git := func(args ...string) (string, bool) {
-		argv := slices.Concat([]string{"git", "--literal-pathspecs"}, args, []string{"--", filepath.Base(path)})
-		result, err := proc.Helper{Argv: argv, Dir: filepath.Dir(path), Limit: limit}.Run(ctx)
-		return string(result.Stdout.Bytes), err == nil
-	}
-	_, tracked := git("ls-files", "--error-unmatch")
-	changes, known := git("status", "--porcelain")
-	return tracked && known && changes == ""
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	return worktree.Committed(ctx, path)
 }
 
 func (r *run) ask(ctx context.Context, q single.Ask, limit time.Duration) (bool, string) {

@@ -13,6 +13,7 @@ import (
 	"github.com/st2/st2/internal/harness/setup"
 	"github.com/st2/st2/internal/setup/worktree"
 	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/proc"
 )
 
 // NewAgentRequest is a draft whose workspace may be relative, or still to be made.
@@ -114,6 +115,9 @@ func (c Catalog) NewAgent(ctx context.Context, r NewAgentRequest) (agent NewAgen
 }
 
 func stillNeeded(d spec.Driver, workspace string) (notes []string) {
+	if _, err := proc.LookPath(string(d), "", os.Environ()); err != nil {
+		notes = append(notes, fmt.Sprintf("notice: %s is not on PATH; install it and log in before the agent starts", d))
+	}
 	for _, step := range setup.Pending(d, workspace) {
 		notes = append(notes, fmt.Sprintf("still needed: %s  # %s", step.Command, step.Why))
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/st2/st2/internal/daemon/control"
 	"github.com/st2/st2/internal/setup/worktree"
 	"github.com/st2/st2/internal/sys/scope"
+	"github.com/st2/st2/messages/bus"
 )
 
 const (
@@ -59,7 +60,10 @@ func (c Catalog) RemoveAgent(ctx context.Context, agent Ref) (r Removed, err err
 		}
 	}
 	r = Removed{Result: author.Changed, Identity: a.BusIdentity()}
-	if err = c.awaitStop(ctx, a); err == nil {
+	if err = c.awaitStop(ctx, a); err == nil { // A resident may not get to the inbox before it is moved.
+		_, err = bus.Real().Agent(a.Source.Dir).Settle()
+	}
+	if err == nil {
 		r.Worktree, err = removeWorktree(ctx, plan)
 	}
 	var receipt author.ArchiveReceipt
@@ -76,14 +80,17 @@ func (c Catalog) RemoveAgent(ctx context.Context, agent Ref) (r Removed, err err
 // awaitStop returns once nothing is left of a retired agent's tasks. With no resident supervisor, it ends them itself.
 func (c Catalog) awaitStop(ctx context.Context, a *spec.Agent) error {
 	o := daemon.Options{Scope: scope.NewScope(c.Root, c.Host)}
-	o.Mode = actors.Once
+	o.Mode, o.Leaving = actors.Once, a.ID
 	for _, task := range a.Tasks {
 		o.Only = append(o.Only, task.RuntimeID)
+	}
+	if len(o.Only) == 0 { // An empty list would mean every task.
+		o.Only = []spec.RuntimeID{spec.RuntimeID(a.ID)}
 	}
 	var trouble error
 	for deadline, pause := time.Now().Add(stopPatience), stopPoll; ; pause = min(2*pause, time.Second) {
 		_, err := control.Ask(o.Scope, control.Request{Op: control.Wake}, control.Prompt)
-		if errors.Is(err, control.ErrNoSupervisor) && len(o.Only) > 0 {
+		if errors.Is(err, control.ErrNoSupervisor) {
 			_, trouble = daemon.Once(ctx, o)
 		}
 		present, err := daemon.HasRecord(o.Scope)(a)

@@ -74,6 +74,7 @@ func (c Catalog) InitTeam(ctx context.Context, r TeamRequest) (made Initialized,
 	if made.Written, err = starter.Write(ctx, c.FS, c.Root, c.Host, os.LookupEnv, team); err != nil {
 		return made, err
 	}
+	made.Notes = append(made.Notes, "the team may run st2's mail and job commands without asking; its other permissions are as you have set them")
 	made.Notes = append(made.Notes, stillNeeded(r.Harness, "")...)
 	if len(untrusted) > 0 && !trust {
 		command := shellword.Join(append([]string{"st2", "pretrust", "--harness", string(r.Harness)}, untrusted...))

@@ -125,6 +125,9 @@ func (a *Addition) build(ctx context.Context, s Source, o Order) error {
 	if err := a.clearRemains(); err != nil {
 		return err
 	}
+	if a.handMade(ctx) {
+		return errors.New("a worktree on another branch is there: choose another name, or work in that one with --workspace")
+	}
 	r := a.record()
 	if a.gitDir != "" && (r.Ready || r.Schema == "") {
 		a.note("kept the worktree %s as it is, with the work that it holds", a.Dir)

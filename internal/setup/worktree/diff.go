@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -157,4 +158,22 @@ func (c Checkout) compare(ctx context.Context, head string, w *Work, patch bool)
 		w.Patch, err = g.run(ctx, "--find-renames", "--src-prefix=a/", "--dst-prefix=b/", w.MergeBase, "--")
 	}
 	return cmp.Or(err, unread)
+}
+
+// Committed reports whether Git tracks an absolute path, and it is as HEAD has it.
+func Committed(ctx context.Context, path string) bool {
+	dir, unresolved := filepath.EvalSymlinks(filepath.Dir(path))
+	c, err := Open(dir)
+	if unresolved != nil || err != nil || c.gitDir == "" {
+		return false
+	}
+	view, err := c.seal(ctx, inRepository(c.gitDir).commit(ctx, "HEAD"))
+	if err != nil {
+		return false
+	}
+	defer view.close()
+	g, path := view.with("--literal-pathspecs"), filepath.Join(dir, filepath.Base(path))
+	_, untracked := g.run(ctx, "ls-files", "--error-unmatch", "--", path)
+	changes, err := g.run(ctx, "status", "--porcelain", skipSubmodules, "--", path)
+	return untracked == nil && err == nil && changes == ""
 }

@@ -42,7 +42,18 @@ func (a *Addition) checkOut(ctx context.Context) error {
 			a.note("ran no Git filter there, since the repository sets %s, as an agent could have; --setup can run what is needed", settings[i].key)
 		}
 	}
-	_, err = g.run(ctx, "reset", "--quiet", "--hard", "--no-recurse-submodules")
+	if _, err = g.run(ctx, "reset", "--quiet", "--hard", "--no-recurse-submodules"); err != nil {
+		return err
+	}
+	filtered, err := g.run(ctx, "ls-files", "--", ":(exclude,attr:!filter)")
+	if filtered == "" {
+		return err
+	}
+	// Git compares a file that is as new as the index by its content, which a sealed view cannot
+	// filter. An index of a later second spares it that. File times lag the clock by a tick.
+	const tick = 20 * time.Millisecond
+	time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(time.Second + tick)))
+	_, err = g.run(ctx, "update-index", "-q", "--ignore-submodules", "--refresh", "--force-write-index")
 	return err
 }
 

@@ -59,6 +59,8 @@ func (c Checkout) holdings(ctx context.Context, owner string) (held []string, er
 	case c.gitDir == "" && exists(c.Dir):
 		return []string{"Git does not know it as a worktree"}, nil
 	case c.gitDir == "":
+	case c.handMade(ctx):
+		return []string{"st2 did not make it"}, nil
 	case exists(filepath.Join(c.gitDir, "locked")):
 		return []string{"it is locked"}, nil
 	default:
@@ -79,7 +81,7 @@ func (c Checkout) holdings(ctx context.Context, owner string) (held []string, er
 	if _, unread := fmt.Sscan(count, &unmerged); err != nil || unread != nil {
 		return held, cmp.Or(err, unread)
 	} else if unmerged > 0 {
-		held = append(held, fmt.Sprintf("%s lacks %s", base, human.Count(unmerged, "commit")))
+		held = append(held, fmt.Sprintf("not merged into %s: %s", base, human.Count(unmerged, "commit")))
 	}
 	if !exists(c.Dir) {
 		return held, nil

@@ -6,6 +6,7 @@
 package worktree
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -161,6 +162,11 @@ func (c Checkout) save(r record) error {
 		return err
 	}
 	return fsys.Replace(fsys.OS{}, filepath.Join(c.gitDir, recordFile), append(data, '\n'), fsys.Write{Perm: 0o600, Durable: true})
+}
+
+// handMade reports a worktree that is only in the place of one of st2's, as some editors put theirs.
+func (c Checkout) handMade(ctx context.Context) bool {
+	return c.gitDir != "" && c.record().Schema == "" && inRepository(c.gitDir).branch(ctx) != headsPrefix+c.Branch()
 }
 
 // otherOwner returns the declaration, if it is not this one and still exists, that the worktree was made for.
