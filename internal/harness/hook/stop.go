@@ -49,7 +49,7 @@ func (a agent) announceNewMail() (string, error) {
 			fresh = append(fresh, m)
 		}
 	}
-	if len(fresh) == 0 {
+	if !slices.ContainsFunc(fresh, bus.Message.Wakes) {
 		return "", nil
 	}
 	// Unrecorded, the same mail would keep every turn from ending.
