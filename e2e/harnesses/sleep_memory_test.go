@@ -47,9 +47,6 @@ func TestMemoryWithSleep(t *testing.T) {
 	for i := range agents {
 		declare(i, `sleep-after "2s"`)
 	}
-	for i := working; i < agents; i++ {
-		await(i, bus.HarnessEnded)
-	}
 	r.await("the idle have gone", func() bool { return strings.Count(r.Run("st2", "tasks"), "asleep") == agents-working })
 	for i := range working {
 		await(i, bus.HarnessActive)

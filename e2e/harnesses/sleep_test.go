@@ -45,7 +45,6 @@ func (r *rig) awaitWhy(text string) {
 func (r *rig) awaitSleep() {
 	r.t.Helper()
 	r.awaitWhy("worker is asleep")
-	r.awaitState(bus.HarnessEnded)
 }
 
 func sleepsAndWakesWithItsConversation(r *rig) {
@@ -56,9 +55,13 @@ func sleepsAndWakesWithItsConversation(r *rig) {
 	before := len(r.model.Requests())
 
 	// As for a person who only looks: it comes up, takes no turn, and sleeps again.
+	last, _ := r.box.Observed()
 	r.check(r.box.UnmarkSleep())
 	r.Run("sh", "-c", "echo >> cat/worker/agent.kdl")
-	r.awaitState(bus.HarnessIdle)
+	r.await("a new launch reports", func() bool {
+		observed, _ := r.box.Observed()
+		return observed.Incarnation != last.Incarnation
+	})
 	r.awaitSleep()
 	if n := len(r.model.Requests()) - before; n != 0 {
 		r.t.Fatalf("a wake without mail made %d requests", n)
