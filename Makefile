@@ -58,6 +58,11 @@ bench: build
 	go build -trimpath -o bin/tools/bench ./internal/dev/bench/run
 	@PATH="$(CURDIR)/$(PEERS)/node_modules/.bin:$$PATH" bin/tools/bench $(ARGS)
 
+# The whole memory of 20 real Claude Code agents of which 3 work, with and without sleep.
+.PHONY: bench-sleep
+bench-sleep:
+	ST2_TEST_MEMORY=1 $(MAKE) test-harnesses RUN=TestMemoryWithSleep
+
 bench-pm2:
 	npm install --no-audit --no-fund --ignore-scripts --prefix $(PEERS) pm2@7.0.4
 # A real fleet under random abuse, as in `make soak DURATION=2m SEED=7`. Linux only.

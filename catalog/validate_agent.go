@@ -79,6 +79,9 @@ func (v *validator) launches(a *spec.Agent) {
 	if !a.Runnable() {
 		v.add(Error, NotRunnable, a, "the agent has nothing to launch: give it a command, argv, a harness block or a task with one")
 	}
+	if a.SleepAfter > 0 && a.Sleeper() == nil {
+		v.add(Warning, IgnoredField, a, "sleep-after is ignored: only a main task that st2 may launch again can sleep, so give the agent one without keep or adopt-only")
+	}
 	conflict := v.ctx.CheckActor(a)
 	if conflict != nil {
 		v.add(Error, RenderError, a, "%v", conflict)
