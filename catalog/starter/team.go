@@ -21,7 +21,8 @@ Each worker commits on its own branch. Review that with git diff HEAD...st2/WORK
 When all is merged, reply to the request with what was done.`
 
 const workerPrompt = `You are a worker, in a Git worktree and on a branch of your own. Jobs come as mail: wait for one.
-Start each from the latest work (git merge %s), do it, test it, and commit it on your branch. Then report:
+Start each from the latest work: git merge %s, and the branch of any job that it comes after.
+Do it, test it, and commit it on your branch. Then report:
   st2 job done JOB -m 'WHAT YOU DID, AND ON WHICH BRANCH'
 If you cannot do it: st2 job fail JOB -m 'WHY'. st2 job ls --mine shows the job that you hold.
 The lead merges. Do not push, and change no other branch.`

@@ -160,6 +160,8 @@ func (a *Addition) clearRemains() error {
 		return errors.New("the folder is in the way, and Git knows no worktree there: move it, or run `git worktree repair` in it")
 	case a.gitDir == "" || len(entries) > 0 && !unfinished:
 		return nil
+	case !unfinished && exists(filepath.Join(a.gitDir, "locked")):
+		return errors.New("its folder is gone, but it is locked: bring the folder back, or run `git worktree unlock`")
 	}
 	for _, entry := range entries {
 		err = errors.Join(err, removeAll(filepath.Join(a.Dir, entry.Name())))
