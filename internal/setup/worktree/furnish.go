@@ -28,26 +28,33 @@ const includeFile = ".worktreeinclude"
 const namesProgram = `^(filter\..*\.(clean|smudge|process)|core\.(sshcommand|askpass|gitproxy)|credential\.(.*\.)?helper|` +
 	`remote\..*\.(uploadpack|vcs)|lfs\.(extension|customtransfer)\..*)$`
 
-// checkOut writes the files. The user's own filters run, unless the repository's settings name any program.
+// checkOut writes the files. The user's own filters run, unless an agent could have chosen what they do.
 func (a *Addition) checkOut(ctx context.Context) error {
 	g := inCheckout(a.gitDir, a.Dir)
 	settings, err := g.settings(ctx)
 	if err != nil {
 		return err
 	}
-	program := regexp.MustCompile(namesProgram)
-	g.env = []string{"GIT_ALLOW_PROTOCOL=file:git:http:https:ssh"}
+	program, doubt := regexp.MustCompile(namesProgram), ""
 	if i := slices.IndexFunc(settings, func(s setting) bool { return s.shared && program.MatchString(s.key) }); i >= 0 {
-		if g.env = withoutFilters(settings); g.env != nil {
-			a.note("ran no Git filter there, since the repository sets %s, as an agent could have; --setup can run what is needed", settings[i].key)
-		}
+		doubt = "an agent could have set the repository's " + settings[i].key
+	} else if g.env = []string{"GIT_ALLOW_PROTOCOL=file:git:http:https:ssh"}; !a.newBranch {
+		doubt = "an agent could have written the branch"
 	}
-	if _, err = g.run(ctx, "reset", "--quiet", "--hard", "--no-recurse-submodules"); err != nil {
+	if doubt != "" {
+		g.env = append(g.env, withoutFilters(settings)...)
+	}
+	if _, err = g.run(ctx, "reset", "--quiet", "--hard", "--no-recurse-submodules"); err != nil && doubt != "" {
+		return fmt.Errorf("%w\nGit may have lacked a filter or a fetch, which were off since %s", err, doubt)
+	} else if err != nil {
 		return err
 	}
-	filtered, err := g.run(ctx, "ls-files", "--", ":(exclude,attr:!filter)")
-	if filtered == "" {
+	filtered, err := g.list(ctx, "ls-files", "-z", "--", ":(exclude,attr:!filter)")
+	if len(filtered) == 0 {
 		return err
+	} else if doubt != "" {
+		a.note("ran no Git filter on %s, since %s; --setup can run what is needed", some(filtered), doubt)
+		return nil
 	}
 	// Git compares a file that is as new as the index by its content, which a sealed view cannot
 	// filter. An index of a later second spares it that. File times lag the clock by a tick.
@@ -64,9 +71,6 @@ func withoutFilters(settings []setting) (env []string) {
 			n := strconv.Itoa(len(env) / 2)
 			env = append(env, "GIT_CONFIG_KEY_"+n+"="+s.key, "GIT_CONFIG_VALUE_"+n+"=")
 		}
-	}
-	if env == nil {
-		return nil
 	}
 	return append(env, "GIT_CONFIG_COUNT="+strconv.Itoa(len(env)/2))
 }
