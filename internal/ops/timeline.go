@@ -41,7 +41,8 @@ func (l Lane) Spent(state fleet.State) (total time.Duration) {
 func Timeline(s *fleet.Snapshot, from, to time.Time) []Lane {
 	events := map[spec.AgentID][]Happening{}
 	q := history.Query{Since: from.Add(-lookBack), Kinds: []messages.EventKind{
-		messages.LaunchedEvent, messages.ExitedEvent, messages.StoppedEvent, messages.ParkedEvent, messages.TurnEvent, messages.FaultEvent,
+		messages.LaunchedEvent, messages.ExitedEvent, messages.StoppedEvent, messages.ParkedEvent, messages.SleptEvent,
+		messages.TurnEvent, messages.FaultEvent,
 	}}
 	for _, e := range history.Open(bus.Real(), s.Scope).Read(q) {
 		events[e.Agent] = append(events[e.Agent], e)
@@ -73,6 +74,7 @@ func replay(a *fleet.Agent, events []Happening, from, to time.Time) Lane {
 		case e.Kind == messages.FaultEvent && e.Time.After(from):
 			lane.Faults = append(lane.Faults, e)
 		case e.Kind == messages.FaultEvent, e.Task != "" && lead != nil && e.Task != lead.RuntimeID:
+		case (state == fleet.Asleep || state == fleet.Parked) && e.Kind != messages.LaunchedEvent: // Only a launch ends these.
 		default:
 			if !changed && e.Kind != messages.LaunchedEvent && e.Kind != messages.ParkedEvent {
 				state = fleet.Running // Its launch was before the look back.
@@ -86,7 +88,7 @@ func replay(a *fleet.Agent, events []Happening, from, to time.Time) Lane {
 		enter(a.State, lead.Started)
 	case !changed && (a.State == fleet.Asleep || a.State == fleet.Parked):
 		state = a.State
-	case !alive && state != fleet.Asleep && state != fleet.Parked:
+	case !alive && state != a.State:
 		state = "" // Nobody was there to record when it ended.
 	}
 	enter("", to)
@@ -100,6 +102,8 @@ func stateAfter(e messages.Event) fleet.State {
 		return fleet.Running
 	case messages.ParkedEvent:
 		return fleet.Parked
+	case messages.SleptEvent:
+		return fleet.Asleep
 	case messages.TurnEvent:
 		if e.State == "waiting" {
 			return fleet.NeedsYou

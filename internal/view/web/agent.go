@@ -15,6 +15,8 @@ import (
 const (
 	shownLetters = 60
 	shownEvents  = 30
+	// fewestRows is the height of a screen that is nearly empty.
+	fewestRows = 8
 )
 
 // agentView is the head of an agent's page, above one of its tabs.
@@ -99,7 +101,7 @@ func screenTab(v *visit, a *fleet.Agent) content {
 		}
 		if picture != nil {
 			screen.Columns, screen.Lines = int(picture.Size.Cols), int(picture.Size.Rows)
-			screen.Rows = make([][]run, max(screen.Lines, len(picture.Rows)))
+			screen.Rows = make([][]run, max(min(screen.Lines, fewestRows), len(picture.Rows)))
 			for i, row := range picture.Rows {
 				screen.Rows[i] = runsOf(row)
 			}

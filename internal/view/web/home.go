@@ -51,6 +51,9 @@ func (v *visit) rowOf(a *fleet.Agent) agentRow {
 		Path: agentPath(a.ID), Label: a.Label(), Description: clip(cmp.Or(a.Spec.Description, a.Spec.Name)),
 		State: string(a.State), Tone: tone(a.State), Step: clip(cmp.Or(v.fleet.Names.Text(a.Note()), view.Step(a))),
 	}
+	if a.Job != nil {
+		row.Job = "#" + a.Job.ID.String() + " " + a.Job.Title
+	}
 	if a.Mail != nil {
 		row.Unread = a.Inbox
 	}

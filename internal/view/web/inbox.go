@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/st2/st2/internal/fleet"
 	"github.com/st2/st2/internal/view"
@@ -30,14 +31,15 @@ type inboxItem struct {
 func (i inboxItem) Offers(a fleet.Action) bool { return slices.Contains(i.Actions, a) }
 
 func (v *visit) inboxOf(items []fleet.Item) inboxView {
-	in := inboxView{More: max(len(items)-shownItems, 0), ReadOnly: v.ReadOnly}
-	for _, item := range items[:len(items)-in.More] {
+	items, more := first(items, shownItems)
+	in := inboxView{More: more, ReadOnly: v.ReadOnly}
+	for _, item := range items {
 		shown := inboxItem{Item: item, Tone: "asking"}
 		switch item.Kind {
 		case messages.PermissionItem:
 			shown.Verbatim = true // And never cut: all that is approved is shown.
 		case messages.FaultItem:
-			shown.Tone, shown.Verbatim, shown.Detail = "urgent", true, clip(item.Detail)
+			shown.Tone, shown.Verbatim, shown.Detail = "urgent", true, clip(strings.TrimPrefix(item.Detail, item.Summary+"\n"))
 		case messages.MessageItem:
 			shown.Tone, shown.Detail = "busy", clip(item.Detail)
 		}

@@ -17,6 +17,8 @@ func pages() map[string]page {
 		"/agents/{id}":      agentPage(screenTab),
 		"/agents/{id}/mail": agentPage(mailTab),
 		"/agents/{id}/why":  agentPage(whyTab),
+		"/agents/{id}/diff": agentPage(diffTab),
+		"/jobs":             jobsPage,
 		"/night":            nightPage,
 	}
 }
@@ -28,6 +30,7 @@ type visit struct {
 	news
 	// picture is the latest of the terminal that the page has asked to watch, or nil.
 	picture *client.Picture
+	diff    drawnDiff
 }
 
 type content struct {
@@ -69,8 +72,8 @@ func (v *visit) draw(p page) (content, frame) {
 	case v.fleet.Advice() != "":
 		f.Notices = append(f.Notices, v.fleet.Advice())
 	}
-	f.Notices = append(f.Notices, v.fleet.Errors[:min(len(v.fleet.Errors), shownErrors)]...)
-	if len(v.fleet.Errors) > shownErrors {
+	problems, more := first(v.fleet.Errors, shownErrors)
+	if f.Notices = append(f.Notices, problems...); more > 0 {
 		f.Notices = append(f.Notices, "there are more problems: `st2 doctor --quiet` lists them")
 	}
 	return c, f
@@ -84,4 +87,9 @@ func (s *server) servePage(w http.ResponseWriter, r *http.Request, p page) {
 		status = http.StatusNotFound
 	}
 	serveHTML(w, status, render(s.look, "document", f))
+}
+
+// first bounds a list that a page shows, and counts the rest.
+func first[T any](list []T, most int) (shown []T, more int) {
+	return list[:min(len(list), most)], max(len(list)-most, 0)
 }
