@@ -31,7 +31,7 @@ func onEachDevice(t *testing.T, test func(*testing.T, device)) {
 	}
 }
 
-func TestTheInboxIsAnswered(t *testing.T) {
+func TestAHarnessIsAnsweredAndInterrupted(t *testing.T) {
 	onEachDevice(t, func(t *testing.T, d device) {
 		f := newFleet(t)
 		f.declarePuppet("dev", "", "")
@@ -63,6 +63,13 @@ func TestTheInboxIsAnswered(t *testing.T) {
 
 		b.press(button("done"))
 		b.see(".calm", "Nothing needs you")
+
+		f.declare("dev", "codex { prompt \"Work.\"; }") // Only a harness is interrupted. The puppet stays, as drifted.
+		f.cue("dev", cue{})
+		b.open("/agents/dev")
+		b.press(button("interrupt") + ":enabled")
+		f.awaitHeard("dev", "interrupt")
+		b.see(".subject .state", "idle")
 	})
 }
 

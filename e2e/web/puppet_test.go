@@ -91,6 +91,11 @@ func (p puppet) hear(format string, args ...any) error {
 	return err
 }
 
+func (p puppet) Interrupt(context.Context) error {
+	p.Idle()
+	return p.hear("interrupt")
+}
+
 func (puppet) Hears() bool                                           { return true }
 func (puppet) Send(context.Context, delivery.Notice) (string, error) { return "shown", nil }
 func (puppet) Find(context.Context, delivery.Notice) (string, error) { return "", nil }

@@ -32,15 +32,16 @@ type action func(ctx context.Context, o order) error
 
 func actions() map[string]action {
 	return map[string]action{
-		"message": onAgent(sendMessage),
-		"replace": onAgent(replaceTask),
-		"unpark":  onAgent(unpark),
-		"suspend": onAgent(declare(spec.Running, spec.Desired{State: spec.Suspended, Reason: "Suspended from st2 web"})),
-		"resume":  onAgent(declare(spec.Suspended, spec.Desired{State: spec.Running})),
-		"approve": answer(fleet.Approve, "approved the request of"),
-		"deny":    answer(fleet.Deny, "denied the request of"),
-		"reply":   answer(fleet.Reply, "replied to"),
-		"done":    answer(fleet.Done, "closed the item of"),
+		"message":   onAgent(sendMessage),
+		"interrupt": onAgent(interrupt),
+		"replace":   onAgent(replaceTask),
+		"unpark":    onAgent(unpark),
+		"suspend":   onAgent(declare(spec.Running, spec.Desired{State: spec.Suspended, Reason: "Suspended from st2 web"})),
+		"resume":    onAgent(declare(spec.Suspended, spec.Desired{State: spec.Running})),
+		"approve":   answer(fleet.Approve, "approved the request of"),
+		"deny":      answer(fleet.Deny, "denied the request of"),
+		"reply":     answer(fleet.Reply, "replied to"),
+		"done":      answer(fleet.Done, "closed the item of"),
 	}
 }
 
@@ -87,6 +88,16 @@ func sendMessage(_ context.Context, o order, a *fleet.Agent) error {
 	if err == nil {
 		fmt.Fprintf(o.said, "sent to %s\n", a.Label())
 		view.Warnings(o.said, posted.Warnings)
+	}
+	return err
+}
+
+func interrupt(ctx context.Context, o order, a *fleet.Agent) error {
+	result, err := o.mail().Interrupt(ctx, ops.Ref{ID: a.ID})
+	if err == nil && result.Interrupted {
+		fmt.Fprintf(o.said, "interrupted %s\n", a.Label())
+	} else if err == nil {
+		fmt.Fprintf(o.said, "no turn of %s was running\n", a.Label())
 	}
 	return err
 }

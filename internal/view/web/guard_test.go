@@ -292,7 +292,7 @@ func TestWhatIsStoredLetsNobodyIn(t *testing.T) {
 	in := s.logIn()
 	_, cookie, _ := strings.Cut(in["Cookie"], "=")
 	secrets := regexp.MustCompile(cookie + "|" + in[tokenHeader] + "|" + filepath.Base(s.link))
-	err := filepath.Walk(filepath.Join(s.Scope.State, "web"), func(path string, info fs.FileInfo, err error) error {
+	err := filepath.Walk(s.Scope.SupervisorDir(), func(path string, info fs.FileInfo, err error) error {
 		if data, _ := os.ReadFile(path); err == nil && (info.Mode().Perm()&0o077 != 0 || secrets.MatchString(path+string(data))) {
 			t.Errorf("%s has the mode %v, and holds %s", path, info.Mode(), data)
 		}

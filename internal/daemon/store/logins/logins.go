@@ -68,7 +68,7 @@ type Store struct {
 
 // Open touches no file.
 func Open(s scope.Scope, now func() time.Time) Store {
-	return Store{fsys.OS{}, filepath.Join(s.State, "web", "sha256-"+s.Digest()), now}
+	return Store{fsys.OS{}, filepath.Join(s.SupervisorDir(), "web"), now}
 }
 
 func (s Store) path(f folder, name string) string { return filepath.Join(s.dir, string(f), name) }
