@@ -195,9 +195,7 @@ func TestClaudeStateFollowsDialogsEscAndThePlan(t *testing.T) {
 	if activity, _ := r.box.Activity(); activity.Plan != "[x] Build; [ ] Ship" || activity.Step != "Ship" {
 		t.Fatalf("the activity is %+v", activity)
 	}
-	if out := r.fire("PermissionRequest", `, "tool_name": "Bash"`); out != "" {
-		t.Fatalf("the permission request was answered: %s", out)
-	}
+	r.request(`, "tool_name": "Bash"`)
 	r.awaitState(bus.HarnessActive, bus.AskPermission)
 	r.do(`mkdir -p .claude/sessions; echo '{"status": "idle"}' > .claude/sessions/$$.json`)
 	r.awaitState(bus.HarnessIdle, bus.AskNone)

@@ -39,6 +39,8 @@ type appServer struct {
 	*rig
 	// inputs has each turn/start and turn/steer.
 	inputs chan codexFrame
+	// responses has the ID and result of each answer to a request.
+	responses chan string
 
 	mu   sync.Mutex
 	conn *websocket.Conn
@@ -50,14 +52,15 @@ type appServer struct {
 type codexFrame struct {
 	ID     json.RawMessage
 	Method string
+	Result json.RawMessage
 	Params struct {
-		ThreadID, ExpectedTurnID, ClientUserMessageID string
-		Input                                         []struct{ Text string }
+		ThreadID, TurnID, ExpectedTurnID, ClientUserMessageID string
+		Input                                                 []struct{ Text string }
 	}
 }
 
 func newAppServer(t *testing.T) *appServer {
-	s := &appServer{rig: newRig(t, spec.Codex), inputs: make(chan codexFrame, 100), called: map[string]int{}}
+	s := &appServer{rig: newRig(t, spec.Codex), inputs: make(chan codexFrame, 100), responses: make(chan string, 100), called: map[string]int{}}
 	// Through sh, since a script that was just written may be too busy to run.
 	s.Write("fakes/codex.sh", codexPuppet+s.read(s.path("fakes", "codex")))
 	s.Run("sh", "-c", "rm fakes/codex; cat fakes/codex.sh > fakes/codex; chmod +x fakes/codex")
@@ -105,6 +108,8 @@ func (s *appServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.mu.Unlock()
 		if strings.HasPrefix(f.Method, "turn/") {
 			s.inputs <- f
+		} else if f.Method == "" {
+			s.responses <- fmt.Sprintf("%s %s", f.ID, f.Result)
 		}
 	}
 }

@@ -14,7 +14,7 @@ func TestAPromptIsPagedAndEndsWithItsDriver(t *testing.T) {
 	r.Write("cat/catalog.kdl", `catalog { on-escalation "cat >>pages"; }`)
 	r.idleClaude()
 	r.submit("work")
-	r.fire("PermissionRequest", `, "tool_name": "Bash"`)
+	r.request(`, "tool_name": "Bash"`)
 	r.awaitItems(1)
 	testkit.Eventually(t, "the operator is paged", func() bool {
 		pages, _ := os.ReadFile(r.path("cat", "pages"))

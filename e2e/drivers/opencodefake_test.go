@@ -3,6 +3,7 @@ package drivers
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"slices"
@@ -20,6 +21,8 @@ import (
 type openCode struct {
 	*rig
 	prompts chan openCodePrompt
+	// posts has the path and body of any other POST to a page.
+	posts chan string
 	// events takes one only while a driver is listening. An empty one ends the stream.
 	events chan string
 
@@ -36,7 +39,7 @@ type openCodePrompt struct {
 }
 
 func newOpenCode(t *testing.T) *openCode {
-	return &openCode{rig: newRig(t, spec.OpenCode), prompts: make(chan openCodePrompt, 100), pages: map[string]string{
+	return &openCode{rig: newRig(t, spec.OpenCode), prompts: make(chan openCodePrompt, 100), posts: make(chan string, 100), pages: map[string]string{
 		"/global/health": "{}", "/permission": "[]", "/question": "[]", "/session/status": "{}", "/session/S/message": "[]",
 		"/session/S":     `{"agent": "plan", "model": {"providerID": "p", "id": "old"}}`,
 		"/session/child": `{"parentID": "S"}`,
@@ -90,6 +93,9 @@ func (o *openCode) serve(w http.ResponseWriter, r *http.Request, events chan str
 		_ = json.NewDecoder(r.Body).Decode(&prompt)
 		o.prompts <- prompt
 		w.WriteHeader(http.StatusNoContent)
+	case found && r.Method == http.MethodPost:
+		body, _ := io.ReadAll(r.Body)
+		o.posts <- r.URL.Path + " " + string(body)
 	case found:
 		fmt.Fprint(w, page)
 	default:

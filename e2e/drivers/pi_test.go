@@ -34,6 +34,11 @@ type piOrder struct {
 		DeliverAs   string
 	}
 	Restored bool
+	Call     struct {
+		Serial int
+		Method string
+		Args   json.RawMessage
+	}
 }
 
 // load opens a conversation that holds the given notices.

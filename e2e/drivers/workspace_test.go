@@ -17,7 +17,7 @@ const (
 
 // inRepository makes the workspace, with the settings that the first release left there and some of the user's.
 func (r *rig) inRepository() {
-	r.Write(localSettings, strings.Replace(hooks.ClaudeRegistration(), `{"hooks":{`,
+	r.Write(localSettings, strings.Replace(hooks.RenderedClaudeRegistration(), `{"hooks":{`,
 		`{"zone": 1, "permissions": {"allow": ["Read", `+renderedAllow+`]}, "hooks": {"Mine": [{"hooks": []}],`, 1))
 	r.Run("git", "init", "-q", "work")
 }

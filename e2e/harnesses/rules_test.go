@@ -14,7 +14,6 @@ import (
 // TestOwnRules covers what a harness's user has set or does, which must hold under st2.
 func TestOwnRules(t *testing.T) {
 	realPath(t)
-	type object = map[string]any
 	const blocker = `{"hooks": {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": "[ ! -e ../block ] || { echo No. >&2; exit 2; }"}]}]}}`
 	const profile = "developer_instructions = 'From the profile.'\nsandbox_mode = 'read-only'\n"
 	ask := object{"questions": []object{{"id": "q", "question": "Which colour?", "options": []object{{"label": "Red"}, {"label": "Blue"}}}}}
@@ -28,7 +27,7 @@ func TestOwnRules(t *testing.T) {
 		{claude.with(`args "--restricted"`), scenario{"restricted", isDriven}},
 		{claude.with(`args "--settings" #"{"env": {"MINE": "set by me"}}"#`), scenario{"own-settings", ownSettingsHold}},
 		{claude.tracking(".claude/settings.local.json", `{"env": {"MINE": "set by me"}}`), scenario{"tracked-settings", ownSettingsHold}},
-		{claude.tracking(".claude/settings.local.json", hooks.ClaudeRegistration()), scenario{"committed-hooks", isDriven}},
+		{claude.tracking(".claude/settings.local.json", hooks.RenderedClaudeRegistration()), scenario{"committed-hooks", isDriven}},
 		{claude.writing("work/.claude/settings.json", blocker), scenario{"blocked", blockedNoticeIsNotDelivered}},
 		{claude.writing("work/.claude/settings.json", `{"permissions": {"ask": ["Bash(st2 context write:*)"]}}`), scenario{"ask-rule", askRuleOutranksAllowBus}},
 		{codex.before(grantFullAccess), scenario{"tightened", tightenedSandboxHolds}},

@@ -39,6 +39,8 @@ type driver struct {
 	// armed is set once a wake hook has come.
 	armed bool
 	sent  sentNotice
+	// requests are the PermissionRequest hooks that wait, oldest first.
+	requests []*request
 }
 
 // New returns the driver.
@@ -85,7 +87,7 @@ const localSettings = ".claude/settings.local.json"
 // register returns the flags that carry the hooks and the allowance.
 func (d *driver) register(start harness.Start) (flags []string, err error) {
 	registration := hooks.ClaudeRegistration()
-	d.Tidy(harness.Leftover{File: localSettings, Text: registration, Marks: []string{hooks.SetVariable + "/claude-"}},
+	d.Tidy(harness.Leftover{File: localSettings, Text: hooks.RenderedClaudeRegistration(), Marks: []string{hooks.SetVariable + "/claude-"}},
 		d.RenderedAllowance(localSettings, `{"permissions": {"allow": [%s]}}`, `"Bash(st2 %s:*)"`))
 	if d.Allowed != nil {
 		flags = append(flags, "--allowedTools="+strings.Join(harness.Each("Bash(st2 %s:*)", d.Allowed), ","))

@@ -72,7 +72,7 @@ func StartOutput(text string) string {
 	return strings.TrimSuffix(out.String(), "\n") + "}}\n"
 }
 
-func (d *driver) ServeHook(_ context.Context, call harness.Call, link *harness.Link) {
+func (d *driver) ServeHook(ctx context.Context, call harness.Call, link *harness.Link) {
 	if call.Hook == hooks.ClaudeMCP {
 		d.serveChannel(link)
 		return
@@ -89,14 +89,26 @@ func (d *driver) ServeHook(_ context.Context, call harness.Call, link *harness.L
 	if len(call.Args) > 0 {
 		event.Name = call.Args[0]
 	}
+	if event.Name == "PermissionRequest" {
+		d.serveRequest(ctx, call, event, link)
+		return
+	}
 	_ = link.Encode(d.answer(call, event))
+}
+
+func (d *driver) heard(call harness.Call, event Event) {
+	d.pid, d.transcript, d.lastHook = call.Owner, cmp.Or(event.Transcript, d.transcript), time.Now()
+	d.confirm()
+	d.followStatus()
+	if d.release(event.follows) {
+		d.enter(bus.HarnessActive, bus.AskNone)
+	}
 }
 
 func (d *driver) answer(call harness.Call, event Event) harness.Reply {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.pid, d.transcript, d.lastHook = call.Owner, cmp.Or(event.Transcript, d.transcript), time.Now()
-	d.confirm()
+	d.heard(call, event)
 	switch call.Hook {
 	case hooks.ClaudeSessionStart:
 		return harness.Reply{Stdout: StartOutput(d.sessionStarted(event))}
@@ -149,6 +161,7 @@ func (d *driver) stopFailed(event Event) {
 	case event.Error == "max_output_tokens":
 		d.enter(bus.HarnessIdle, bus.AskNone)
 	default:
+		d.release(func(*request) bool { return true })
 		d.turnSince, d.askSince = time.Time{}, time.Time{}
 		d.Fail(event.Failure())
 	}
@@ -175,6 +188,9 @@ func (d *driver) observe(event Event) {
 }
 
 func (d *driver) enter(state bus.HarnessState, ask bus.Ask) {
+	if len(d.requests) > 0 { // A subagent's outlasts the turn that started it.
+		state, ask = bus.HarnessActive, d.requests[0].shown.Ask
+	}
 	d.askSince = time.Time{}
 	if state == bus.HarnessIdle {
 		d.turnSince = time.Time{}

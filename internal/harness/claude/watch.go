@@ -41,6 +41,17 @@ func (d *driver) statusFile() string {
 	return filepath.Join(dir, "sessions", strconv.Itoa(d.pid)+".json")
 }
 
+// status is empty if the file cannot be read.
+func (d *driver) status() (status string, written time.Time) {
+	var file struct{ Status string }
+	info, err := os.Stat(d.statusFile())
+	data, _ := os.ReadFile(d.statusFile())
+	if err != nil || json.Unmarshal(data, &file) != nil {
+		return "", time.Time{}
+	}
+	return file.Status, info.ModTime()
+}
+
 // readStatus reports whether the turn goes on. "shell" is idle, with a command in the background.
 func (d *driver) readStatus() bool {
 	d.mu.Lock()
@@ -49,19 +60,15 @@ func (d *driver) readStatus() bool {
 	if d.turnSince.IsZero() {
 		return false
 	}
-	path := d.statusFile()
-	var file struct{ Status string }
-	info, err := os.Stat(path)
-	data, _ := os.ReadFile(path)
+	d.followStatus()
 	// The file trails the hooks, so only what was written after one can overrule it.
-	switch {
-	case err != nil || json.Unmarshal(data, &file) != nil:
-	case (file.Status == "idle" || file.Status == "shell") && info.ModTime().After(d.turnSince):
+	switch status, written := d.status(); {
+	case (status == "idle" || status == "shell") && written.After(d.turnSince):
 		d.enter(bus.HarnessIdle, bus.AskNone)
-	case file.Status == "waiting" && d.askSince.IsZero() && time.Since(d.lastHook) > lookEvery:
+	case status == "waiting" && d.askSince.IsZero() && time.Since(d.lastHook) > lookEvery:
 		d.enter(bus.HarnessActive, bus.AskPermission)
-		d.askSince = info.ModTime()
-	case file.Status == "busy" && !d.askSince.IsZero() && info.ModTime().After(d.askSince):
+		d.askSince = written
+	case status == "busy" && !d.askSince.IsZero() && written.After(d.askSince):
 		d.enter(bus.HarnessActive, bus.AskNone)
 	}
 	return !d.turnSince.IsZero()

@@ -45,7 +45,7 @@ var errDisconnected = errors.New("the connection was lost")
 // client is one connection to the app server.
 type client struct {
 	conn *websocket.Conn
-	// news has the notifications in order. It is closed after lost.
+	// news has the notifications and the server's requests in order. It is closed after lost.
 	news chan frame
 	lost chan struct{}
 
@@ -73,7 +73,7 @@ func dial(ctx context.Context, socket string) (*client, error) {
 	hello.Client.Name, hello.Client.Version = "st2", version.Release
 	// These come with every token or line of output.
 	hello.Capabilities.Unwanted = []string{
-		"item/started", "item/agentMessage/delta", "item/plan/delta", "item/commandExecution/outputDelta",
+		"item/agentMessage/delta", "item/plan/delta", "item/commandExecution/outputDelta",
 		"item/fileChange/outputDelta", "item/reasoning/summaryTextDelta", "item/reasoning/textDelta", "turn/diff/updated",
 	}
 	if err = c.call(ctx, initialize, hello, nil); err == nil {
@@ -104,8 +104,6 @@ func (c *client) read(ctx context.Context) {
 				answer <- f
 			}
 			c.mu.Unlock()
-		case f.ID != nil:
-			// A request for approval goes to every client. It is the person's to answer.
 		default:
 			select {
 			case c.news <- f:

@@ -3,6 +3,7 @@ package codex
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"slices"
 	"time"
 
@@ -33,13 +34,16 @@ type watcher struct {
 	settled bool
 	// others holds the last status of each loaded thread that is not followed.
 	others map[threadID]status
+	asked  asked
 }
 
 func (d *driver) Watch(ctx context.Context) error {
 	w := &watcher{driver: d, target: d.aimed(), others: map[threadID]status{}}
+	w.forgetRequests()
 	for {
 		d.deaf.Store(false)
 		w.listen(ctx)
+		w.forgetRequests()
 		d.deaf.Store(true)
 		// The server drops a client that falls behind. Its own end is noticed elsewhere.
 		for w.client.close(); !w.redial(ctx); {
@@ -79,7 +83,7 @@ func (w *watcher) listen(ctx context.Context) {
 			if !open {
 				return
 			}
-			if err := w.handle(ctx, f); err != nil {
+			if err := errors.Join(w.followRequests(f), w.handle(ctx, f)); err != nil {
 				w.Logf("cannot read %s: %v", f.Method, err)
 			}
 		}

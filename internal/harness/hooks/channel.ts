@@ -19,6 +19,8 @@ export default function (pi) {
   let switching, waiting;
   // opening is what a cleared conversation lacks, and openingOf tells that conversation from the next.
   let opening = [], openingOf;
+  // inputs holds the arguments of each running tool. An older OMP leaves them out of an approval.
+  const inputs = new Map();
 
   const report = (fields) => socket?.write(JSON.stringify(fields) + "\n");
 
@@ -29,7 +31,24 @@ export default function (pi) {
     report(fields);
   });
 
+  function call({ serial, method, args }) {
+    try {
+      report({ event: "called", outcome: { serial, refused: context[method](...args) === false } });
+    } catch (error) {
+      report({ event: "called", outcome: { serial, thrown: String(error) } });
+    }
+  }
+
+  const dialogOf = (name, event, ctx) => ({
+    id: event.approvalId ?? event.reviewId ?? event.toolCallId,
+    tool: event.toolName,
+    input: event.input ?? inputs.get(event.toolCallId),
+    plan: event.planContent,
+    answerable: name === "plan_review_requested" ? !!ctx.resolvePlanReview : !!ctx.resolveToolApproval && event.answerable,
+  });
+
   function obey(order) {
+    if (order.call) call(order.call);
     if (order.opening) opening = order.opening;
     if (switching && order.whenIdle.triggerTurn) {
       waiting = order;
@@ -115,6 +134,8 @@ export default function (pi) {
   });
   for (const name of EVENTS) {
     pi.on(name, (event, ctx) => {
+      if (name === "tool_execution_start") inputs.set(event.toolCallId, event.args);
+      if (name === "tool_execution_end") inputs.delete(event.toolCallId);
       if (!ctx.hasUI || (name.startsWith("tool_execution") && event.toolName !== "ask")) return;
       const message = event.message ?? {};
       report({
@@ -124,6 +145,7 @@ export default function (pi) {
         file: ctx.sessionManager.getSessionFile(),
         notice: message.customType === "st2-notice" ? message.details?.name : undefined,
         phases: message.toolName === "todo" ? message.details?.phases : undefined,
+        dialog: dialogOf(name, event, ctx),
         stopReason: message.stopReason,
         error: message.errorMessage ?? event.errorMessage,
         status: message.errorStatus,

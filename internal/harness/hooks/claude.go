@@ -8,9 +8,9 @@ import (
 // SetVariable holds the verified set's folder in a driven harness.
 const SetVariable = "ST_HOOK_SET"
 
-// wakeSeconds is the life of a waiting wake hook. Longer would overflow a
+// waitSeconds is the life of a hook that waits. Longer would overflow a
 // JavaScript timer.
-const wakeSeconds = 20 * 86400
+const waitSeconds = 20 * 86400
 
 type (
 	claudeSettings struct {
@@ -27,10 +27,14 @@ type (
 	}
 )
 
-// ClaudeRegistration is the settings that register the hooks. The first release
-// merged this very text into workspaces: Claude Code runs equal commands once,
-// and the driver knows the entries by it.
-func ClaudeRegistration() string {
+// ClaudeRegistration is the settings that register the hooks.
+func ClaudeRegistration() string { return claudeRegistration(waitSeconds) }
+
+// RenderedClaudeRegistration is the very text that the first release merged into
+// workspaces. Claude Code runs equal commands once, and the driver knows the entries by it.
+func RenderedClaudeRegistration() string { return claudeRegistration(0) }
+
+func claudeRegistration(requestSeconds int) string {
 	hook := func(name Name, argument string) claudeHook {
 		return claudeHook{Type: "command", Command: fmt.Sprintf(`[ -z "$%[1]s" ] || exec "$%[1]s/%s"%s`, SetVariable, name.File(), argument)}
 	}
@@ -42,9 +46,10 @@ func ClaudeRegistration() string {
 	for _, event := range []string{"UserPromptSubmit", "PreToolUse", "PostToolUse", "PermissionRequest", "Notification", "Stop"} {
 		events[event] = []claudeHook{hook(ClaudeObserve, " "+event)}
 	}
+	events["PermissionRequest"][0].Timeout = requestSeconds
 	// Esc raises no event, so the hook is armed when a turn starts too.
 	wake := hook(ClaudeWake, "")
-	wake.AsyncRewake, wake.Timeout = true, wakeSeconds
+	wake.AsyncRewake, wake.Timeout = true, waitSeconds
 	for _, event := range []string{"SessionStart", "UserPromptSubmit", "Stop", "StopFailure"} {
 		events[event] = append(events[event], wake)
 	}

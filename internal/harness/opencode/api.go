@@ -189,8 +189,12 @@ func (a api) prompt(ctx context.Context, to target, id messageID, text string) e
 	}
 	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
-	encoded, _ := json.Marshal(p)
-	body, err := a.open(ctx, http.MethodPost, to.session.path()+"/prompt_async", encoded)
+	return a.post(ctx, to.session.path()+"/prompt_async", p)
+}
+
+func (a api) post(ctx context.Context, path string, value any) error {
+	encoded, _ := json.Marshal(value) // Plain data always encodes.
+	body, err := a.open(ctx, http.MethodPost, path, encoded)
 	if err != nil {
 		return err
 	}

@@ -26,6 +26,7 @@ const (
 
 // details is what the events that matter may carry.
 type details struct {
+	request
 	Session sessionID `json:"sessionID"`
 	Info    message   `json:"info"`
 	Status  status    `json:"status"`
@@ -125,16 +126,9 @@ func (w *watcher) catchUp(ctx context.Context) error {
 	if w.start.Resume != "" && !w.resumed {
 		return w.resume(ctx)
 	}
-	clear(w.asks)
 	clear(w.windows)
-	for path, ask := range map[string]bus.Ask{"/permission": bus.AskPermission, "/question": bus.AskQuestion} {
-		open, err := get[[]details](ctx, w.api, path)
-		if err != nil {
-			return err
-		}
-		for _, question := range open {
-			w.asks[question.ID] = ask
-		}
+	if err := w.listRequests(ctx); err != nil {
+		return err
 	}
 	running, err := get[map[sessionID]status](ctx, w.api, "/session/status")
 	if err != nil {
@@ -228,7 +222,7 @@ func (w *watcher) statusIs(ctx context.Context, d details) error {
 	}
 	w.started, w.busy = true, d.Status.Type != "idle"
 	if !w.busy {
-		clear(w.asks) // Esc closes a dialog with no reply.
+		w.endRequests(nil) // Esc closes a dialog with no reply.
 	}
 	if d.Status.Type == "retry" && time.Until(time.UnixMilli(d.Status.Next)) > patientRetry {
 		w.Fail(harness.Failure{Kind: retryKind(d.Status.Message), Cause: d.Status.Message})
@@ -280,15 +274,15 @@ func (w *watcher) fail(f *failure) {
 }
 
 func (w *watcher) asked(ask bus.Ask) handler {
-	return func(_ context.Context, d details) error {
-		w.asks[d.ID] = ask
+	return func(ctx context.Context, d details) error {
+		w.openRequest(ctx, ask, d)
 		w.show()
 		return nil
 	}
 }
 
 func (w *watcher) replied(_ context.Context, d details) error {
-	delete(w.asks, d.Request)
+	w.endRequest(d.Request)
 	w.show()
 	return nil
 }

@@ -30,8 +30,10 @@ type event struct {
 	WillContinue bool     `json:"willContinue"`
 	DelayMs      float64  `json:"delayMs"`
 	// Tokens counts a reply and its request, and Window is the model's limit.
-	Tokens float64 `json:"tokens"`
-	Window float64 `json:"window"`
+	Tokens  float64 `json:"tokens"`
+	Window  float64 `json:"window"`
+	Dialog  dialog  `json:"dialog"`
+	Outcome outcome `json:"outcome"`
 	// Phases is OMP's to-do list.
 	Phases []struct {
 		Tasks []struct{ Content, Status string }
@@ -95,28 +97,10 @@ func (d *driver) handle(e event, link *harness.Link) {
 	}
 }
 
-// followDialogs gets a tool's start and end only for OMP's ask tool.
-func (d *driver) followDialogs(e event) {
-	switch e.Name {
-	case "tool_approval_requested":
-		d.Asking(bus.AskPermission)
-	case "ui_prompt_start", "tool_execution_start":
-		d.Asking(bus.AskQuestion)
-	case "plan_review_requested":
-		d.reviewing = true
-		d.Asking(bus.AskReview)
-	case "plan_review_resolved":
-		d.reviewing = false
-		fallthrough
-	case "tool_approval_resolved", "ui_prompt_end", "tool_execution_end":
-		d.show()
-	}
-}
-
 func (d *driver) show() {
 	switch {
-	case d.reviewing:
-		d.Asking(bus.AskReview)
+	case d.asking() != "":
+		d.Asking(d.asking())
 	case d.working:
 		d.Working()
 	default:
@@ -136,7 +120,7 @@ func (d *driver) open(e event) {
 		return
 	default:
 		restored = d.Restore()
-		d.reviewing = false
+		d.endRequests(bus.AskNone)
 		d.Remember("")
 		d.Uses(bus.Usage{})
 		d.settle()
@@ -164,6 +148,7 @@ func (d *driver) opening(restored harness.Restored) []message {
 }
 
 func (d *driver) settle() {
+	d.endRequests(bus.AskReview)
 	if d.working = false; d.failure != nil {
 		d.Fail(*d.failure)
 	} else {

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/st2/st2/actors/requests"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/harness"
 	"github.com/st2/st2/internal/harness/hooks"
@@ -32,15 +33,16 @@ type driver struct {
 	taken map[bus.Name]bool
 	// reported is set from the first report on.
 	reported, working bool
-	// reviewing is set while OMP shows a plan, which outlasts the turn that made it.
-	reviewing bool
+	// dialogs holds the open ones.
+	dialogs map[requests.Key]bus.Ask
+	calls   calls
 	// failure is how the last reply of this turn went wrong, if it did.
 	failure *harness.Failure
 }
 
 // New returns the driver for pi or OMP, as s says.
 func New(s *harness.Session) harness.Driver {
-	return &driver{Session: s, opened: make(chan struct{})}
+	return &driver{Session: s, opened: make(chan struct{}), dialogs: map[requests.Key]bus.Ask{}, calls: calls{waiting: map[int]chan outcome{}}}
 }
 
 func (d *driver) Launch(ctx context.Context, start harness.Start) (harness.Command, error) {
@@ -103,6 +105,7 @@ type order struct {
 	WhenBusy options  `json:"whenBusy"`
 	// Opening goes before the messages of a conversation that was emptied in place.
 	Opening []message `json:"opening,omitempty"`
+	Call    *call     `json:"call,omitempty"`
 	// Restored lets the harness go on with its start.
 	Restored bool `json:"restored,omitempty"`
 }

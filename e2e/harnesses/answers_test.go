@@ -1,0 +1,240 @@
+package harnesses
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/dev/testkit/mockmodel"
+	"github.com/st2/st2/internal/fleet"
+	"github.com/st2/st2/messages"
+	"github.com/st2/st2/messages/bus"
+)
+
+type object = map[string]any
+
+// TestAnswers plays all its steps on one start of each harness.
+func TestAnswers(t *testing.T) {
+	realPath(t)
+	for _, h := range []harness{claude, codex, opencode, omp} {
+		t.Run(string(h.driver), func(t *testing.T) {
+			r := start(t, h)
+			steps := []func(*rig){approvalRunsItOnce, denialRunsNothing, terminalAnswersFirst, escWithdraws, answersRace, restartVoidsTheRequest}
+			if r.driver == spec.OMP && !r.ompTakesAnswers() {
+				steps = []func(*rig){itemNamesAttach}
+			}
+			for _, step := range steps {
+				step(r)
+			}
+		})
+	}
+}
+
+func (r *rig) ompTakesAnswers() bool { return !strings.Contains(r.Run("env", "omp", "--version"), "18.2.3") }
+
+func (r *rig) items() (items []fleet.Item) {
+	r.check(json.Unmarshal([]byte(r.Run("st2", "inbox", "--json")), &items))
+	return slices.DeleteFunc(items, func(i fleet.Item) bool { return i.Kind == messages.FaultItem })
+}
+
+func (r *rig) awaitItem(text string) (item fleet.Item) {
+	r.t.Helper()
+	r.await("the inbox shows "+text+" and nothing else", func() bool {
+		items := r.items()
+		if len(items) == 1 {
+			item = items[0]
+		}
+		return len(items) == 1 && strings.Contains(item.Detail, text)
+	})
+	return item
+}
+
+func (r *rig) awaitEmptyInbox() {
+	r.t.Helper()
+	r.await("the inbox is empty", func() bool { return len(r.items()) == 0 })
+}
+
+// prompt is a command that waits for leave, and adds a line to its file each time it runs.
+type prompt struct {
+	fleet.Item
+	file string
+}
+
+func (r *rig) counted() (call mockmodel.Reply, file string) {
+	call, file = r.dialog.call, r.marker()
+	call.Shell = "touch " + file + " && echo ran >> " + file
+	return call, file
+}
+
+// raise makes the harness ask. The model's next steps are then.
+func (r *rig) raise(then ...mockmodel.Reply) prompt {
+	r.t.Helper()
+	call, file := r.counted()
+	r.send(append([]mockmodel.Reply{call}, then...)...)
+	r.awaitScreen(r.dialog.shows)
+	shown := time.Now()
+	item := r.awaitItem(call.Shell)
+	if late := item.Since.Sub(shown); late > time.Second || item.Kind != messages.PermissionItem || item.Tool == "" {
+		r.t.Fatalf("%v after the dialog, the inbox has %+v", late, item)
+	}
+	return prompt{item, file}
+}
+
+// finishes waits for the turn's end, and requires that each command has run so often.
+func (r *rig) finishes(times int, prompts ...prompt) {
+	r.t.Helper()
+	r.awaitEmptyInbox()
+	r.awaitState(bus.HarnessIdle)
+	r.await("the dialog has closed", func() bool { return !strings.Contains(r.screen(), r.dialog.shows) })
+	for _, p := range prompts {
+		if ran := r.runs(p); ran != times {
+			r.t.Fatalf("%s ran %d times, want %d", p.Summary, ran, times)
+		}
+	}
+}
+
+func (r *rig) runs(p prompt) int {
+	lines, _ := os.ReadFile(filepath.Join(r.workspace, p.file))
+	return strings.Count(string(lines), "ran")
+}
+
+func (r *rig) isRefused(p prompt) {
+	r.t.Helper()
+	if out, err := r.Command("st2", "inbox", "approve", string(p.ID)).CombinedOutput(); err == nil {
+		r.t.Fatalf("%s was approved when it was over: %s", p.Summary, out)
+	}
+}
+
+func approvalRunsItOnce(r *rig) {
+	const draft = "a half-typed thought"
+	r.keys(draft)
+	r.awaitScreen(draft)
+	p := r.raise()
+	r.t.Logf("%s\n%s", p.Summary, p.Detail)
+	r.Run("st2", "inbox", "approve", string(p.ID))
+	r.isRefused(p)
+	r.finishes(1, p)
+	r.awaitScreen(draft)
+	r.keys("key:ctrl+u")
+}
+
+func denialRunsNothing(r *rig) {
+	p, why := r.raise(), r.marker()
+	r.Run("st2", "inbox", "deny", string(p.ID), "-m", why)
+	r.awaitRequest(why)
+	r.isRefused(p)
+	r.finishes(0, p)
+}
+
+// press answers in the terminal. Claude Code can ignore the keys of a dialog's first moments.
+func (r *rig) press(p prompt, keys []string) {
+	r.t.Helper()
+	var pressed time.Time
+	r.await("the dialog is answered", func() bool {
+		open := slices.ContainsFunc(r.items(), func(i fleet.Item) bool { return i.ID == p.ID })
+		if open && time.Since(pressed) > 4*time.Second {
+			pressed = time.Now()
+			r.keys(keys...)
+		}
+		return !open
+	})
+}
+
+// The next request follows at once, and must not get the answer to the first.
+func terminalAnswersFirst(r *rig) {
+	call, file := r.counted()
+	first := r.raise(call)
+	r.press(first, r.dialog.approve)
+	second := prompt{r.awaitItem(call.Shell), file}
+	r.isRefused(first)
+	r.Run("st2", "inbox", "deny", string(second.ID))
+	r.finishes(1, first)
+	r.finishes(0, second)
+}
+
+func escWithdraws(r *rig) {
+	p := r.raise()
+	r.press(p, []string{"key:escape"})
+	r.isRefused(p)
+	r.finishes(0, p)
+}
+
+// Either may win, but only one counts.
+func answersRace(r *rig) {
+	call, file := r.counted()
+	first := r.raise(call)
+	approval := r.Command("st2", "inbox", "approve", string(first.ID))
+	r.keys(r.dialog.approve...)
+	r.t.Logf("the inbox's answer: %v", approval.Run())
+	second := prompt{r.awaitItem(call.Shell), file}
+	r.Run("st2", "inbox", "deny", string(second.ID))
+	r.finishes(1, first)
+	r.finishes(0, second)
+}
+
+// The new launch asks for the very same command.
+func restartVoidsTheRequest(r *rig) {
+	call, file := r.counted()
+	r.send(call)
+	old := prompt{r.awaitItem(call.Shell), file}
+	r.model.On("You were restarted", call)
+	r.check(syscall.Kill(r.agentPID(), syscall.SIGKILL))
+	r.awaitScript()
+	again := prompt{r.awaitItem(call.Shell), file}
+	r.isRefused(old)
+	if r.runs(old) != 0 {
+		r.t.Fatal("the command ran")
+	}
+	r.Run("st2", "inbox", "approve", string(again.ID))
+	r.finishes(1, again)
+}
+
+func itemNamesAttach(r *rig) {
+	p := r.raise()
+	out, err := r.Command("st2", "inbox", "approve", string(p.ID)).CombinedOutput()
+	if err == nil || !strings.Contains(string(out), "st2 attach") || !strings.Contains(p.How, "st2 attach") {
+		r.t.Fatalf("approving %+v gave %v: %s", p, err, out)
+	}
+	r.press(p, r.dialog.approve)
+	r.finishes(1, p)
+}
+
+func TestInterrupt(t *testing.T) {
+	realPath(t)
+	for _, h := range harnesses {
+		t.Run(string(h.driver), func(t *testing.T) {
+			const draft = "a half-typed thought"
+			r := start(t, h)
+			r.keys(draft)
+			r.awaitScreen(draft)
+			defer r.holdTurn()()
+			out, err := r.Command("st2", "interrupt", agentID).CombinedOutput()
+			if h.driver == spec.Claude {
+				if err == nil || !strings.Contains(string(out), "st2 attach") {
+					t.Fatalf("it gave %v: %s", err, out)
+				}
+				return
+			}
+			if err != nil || !strings.HasPrefix(string(out), "interrupted") {
+				t.Fatalf("it gave %v: %s", err, out)
+			}
+			r.awaitState(bus.HarnessIdle)
+			if out := r.Run("st2", "interrupt", agentID); !strings.Contains(out, "not in a turn") {
+				t.Fatalf("when idle, it says %q", out)
+			}
+			r.arrivesOnce(r.send())
+			r.awaitScreen(draft)
+			if h.dialog != nil {
+				p := r.raise()
+				r.Run("st2", "interrupt", agentID)
+				r.finishes(0, p)
+			}
+		})
+	}
+}
