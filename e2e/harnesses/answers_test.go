@@ -2,6 +2,7 @@ package harnesses
 
 import (
 	"encoding/json"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -36,7 +37,9 @@ func TestAnswers(t *testing.T) {
 	}
 }
 
-func (r *rig) ompTakesAnswers() bool { return !strings.Contains(r.Run("env", "omp", "--version"), "18.2.3") }
+func (r *rig) ompTakesAnswers() bool {
+	return !strings.Contains(r.Run("env", "omp", "--version"), "18.2.3")
+}
 
 func (r *rig) items() (items []fleet.Item) {
 	r.check(json.Unmarshal([]byte(r.Run("st2", "inbox", "--json")), &items))
@@ -237,4 +240,86 @@ func TestInterrupt(t *testing.T) {
 			}
 		})
 	}
+}
+
+// TestAnswersBeyondCommands covers the other things that a harness asks.
+func TestAnswersBeyondCommands(t *testing.T) {
+	realPath(t)
+	options := []object{{"label": "Red", "description": "Warm"}, {"label": "Blue", "description": "Cool"}}
+	ask := func(tool string, more object) scenario {
+		maps.Copy(more, object{"header": "Colour", "question": "Which colour?", "options": options})
+		return scenario{"question", replyReachesTheModel(mockmodel.Reply{Tool: tool, Input: object{"questions": []object{more}}}, "Which colour?\n- Red: Warm")}
+	}
+	write := func(tool, path string) scenario {
+		return scenario{"edit", func(r *rig) {
+			r.editIsShown(mockmodel.Reply{Tool: tool, Input: object{path: filepath.Join(r.workspace, "new"), "content": "one\ntwo\n"}})
+		}}
+	}
+	for _, c := range []struct {
+		harness
+		scenario
+	}{
+		{claude, ask("AskUserQuestion", object{"multiSelect": false})},
+		{claude.with(`args "--permission-mode" "manual"`), write("Write", "file_path")},
+		{claude.with(`args "--permission-mode" "plan"`), scenario{"plan", planIsReviewed}},
+		{claude.with(`args "--permission-mode" "acceptEdits"`), scenario{"subagent", subagentAsksWhereThePersonIs}},
+		{codex.with(`args "--enable" "default_mode_request_user_input"`), ask("request_user_input", object{"id": "q"})},
+		{codex.with(`args "-s" "read-only" "-a" "on-request"`), scenario{"edit", func(r *rig) {
+			r.editIsShown(mockmodel.Reply{Shell: "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: new\n+one\n+two\n*** End Patch\nEOF"})
+		}}},
+		{opencode, ask("question", object{})},
+		{opencode.tracking("opencode.json", `{"permission": {"edit": "ask"}}`), write("write", "filePath")},
+	} {
+		t.Run(string(c.driver)+"/"+c.name, func(t *testing.T) { c.run(start(t, c.harness)) })
+	}
+}
+
+func replyReachesTheModel(call mockmodel.Reply, shows string) func(*rig) {
+	return func(r *rig) {
+		r.send(call)
+		reply := r.marker()
+		r.Run("st2", "inbox", "reply", string(r.awaitItem(shows).ID), "-m", reply)
+		r.awaitRequest(reply)
+		r.finishes(0)
+	}
+}
+
+func (r *rig) editIsShown(call mockmodel.Reply) {
+	r.send(call)
+	item := r.awaitItem("+one\n+two")
+	if !strings.Contains(item.Summary, "new") || r.has("new") {
+		r.t.Fatalf("the item is %+v, and the file is there: %v", item, r.has("new"))
+	}
+	r.Run("st2", "inbox", "approve", string(item.ID))
+	if r.finishes(0); !r.has("new") {
+		r.t.Fatal("the file was not written")
+	}
+}
+
+func planIsReviewed(r *rig) {
+	call := mockmodel.Reply{Tool: "ExitPlanMode", Input: object{"plan": "Paint it red."}}
+	replyReachesTheModel(call, "accepts this plan")(r)
+	r.send(call)
+	item := r.awaitItem("accepts this plan")
+	r.t.Log(item.Detail)
+	r.Run("st2", "inbox", "reply", string(item.ID), "-m", "approve")
+	r.finishes(0)
+	r.await("it has left plan mode", func() bool { return !strings.Contains(r.screen(), "plan mode on") })
+}
+
+// Claude Code keeps a background subagent's dialog back while a hook waits.
+func subagentAsksWhereThePersonIs(r *rig) {
+	first, firstFile := r.counted()
+	second, secondFile := r.counted()
+	job := r.marker()
+	r.send(mockmodel.Reply{Tool: "Agent", Input: object{"description": "Help", "prompt": job, "run_in_background": true}}, mockmodel.Reply{Text: "Started."})
+	r.model.On(job, first, second)
+	unattended := prompt{r.awaitItem(first.Shell), firstFile}
+	r.Run("st2", "inbox", "approve", string(unattended.ID))
+	r.awaitItem(second.Shell)
+	r.inWindow(r.Command("st2", "attach", agentID))
+	r.awaitScreen(r.dialog.shows)
+	attended := prompt{r.awaitItem(second.Shell), secondFile}
+	r.press(attended, r.dialog.approve)
+	r.finishes(1, unattended, attended)
 }
