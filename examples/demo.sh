@@ -29,6 +29,7 @@ supervise() {
 builder=builder
 all_run() { [ "$(pids | wc -l)" -eq 13 ]; }
 replaced() { all_run && [ "$(pid_of $builder)" != "$victim" ]; }
+holds_job() { st2 job ls --mine --as $builder --host demo | grep -q assigned; }
 answered() { [ "$(st2 message ls api-lead --archive --from demo.tester --count --host demo)" = 1 ]; }
 
 say "Start the fleet: a root, two leads and three workers"
@@ -58,6 +59,21 @@ await grep -q adopted "$work/up.log"
 grep adopted "$work/up.log"
 pids | cmp - "$work/before"
 echo "all $(wc -l <"$work/before") PIDs are unchanged"
+
+say "Queue five jobs for the workers, and kill the builder in the middle of one"
+add() { st2 job add "$@" --as api-lead --host demo; }
+schema=$(add "Design the schema" --role worker)
+pages=$(add "Draw the pages" --role worker)
+api=$(add "Build the API" --to $builder --after "$schema" --check tests)
+docs=$(add "Write the manual" --role worker --after "$schema")
+release=$(add "Release it" --role worker --after "$api" --after "$pages" --after "$docs")
+victim=$(pid_of $builder)
+await holds_job
+kill -9 "$victim"
+show job ls
+echo "builder was killed; its job stays with it, and the queue drains"
+st2 job wait "$release" --timeout 1m --host demo >/dev/null
+show job ls --all
 
 say "Stop everything"
 show down | cut -c1-100

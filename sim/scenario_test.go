@@ -117,7 +117,8 @@ func (s *scenario) newMachine(o options) {
 func (s *scenario) transcribe(f fact.Fact) {
 	switch f := f.(type) {
 	case fact.Heard, fact.Performed, fact.Answered, fact.Wrote, fact.Stored, fact.Emptied, fact.Failed,
-		fact.Declared, fact.UnparkAsked, fact.ReplaceAsked, fact.Held, fact.Recorded:
+		fact.Declared, fact.UnparkAsked, fact.ReplaceAsked, fact.Held, fact.Recorded,
+		fact.JobsFound, fact.JobLetter, fact.JobSpoken:
 		return
 	case fact.Asked:
 		if open, ok := f.Effect.(messages.OpenPass); ok && s.passes {

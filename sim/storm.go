@@ -93,6 +93,7 @@ func (s *storm) begin() {
 		}
 	}
 	s.troubleSleepers()
+	s.beginJobs()
 	s.host.Start(fact.Up)
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/effects"
 	"github.com/st2/st2/internal/daemon/store/faults"
+	"github.com/st2/st2/internal/daemon/store/inbox"
 	"github.com/st2/st2/internal/daemon/store/records"
 	"github.com/st2/st2/internal/daemon/terminal"
 	"github.com/st2/st2/internal/mail/delivery"
@@ -134,7 +135,7 @@ func (o Options) config(tell func(messages.ActorID, messages.Message)) (effects.
 		Pulse: func(root string, gen messages.Generation) messages.Pulse {
 			return TakePulse(o.Scope.Catalog, root, gen)
 		},
-		RunCheck: runCheck,
+		RunCheck: runCheck, AnnounceItems: func() { _ = inbox.Announce(o.Scope) }, // The item is there either way.
 		Resolver: profile.NewResolver(fsys.OS{}, o.Scope.Catalog, launches.Ambient),
 		Page:     func(e messages.FileEpisodes) messages.EpisodesFiled { return faults.PageApart(o.Scope, e) },
 		Poke:     func(id spec.AgentID) { delivery.Poke(o.Scope, id) }, MaxWatches: maxWatches(), ReadOnly: o.onlyLooks(),

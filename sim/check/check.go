@@ -78,6 +78,7 @@ type Checker struct {
 	doings   map[spec.AgentID]*doings
 	sleepers map[spec.RuntimeID]*sleeper
 	faults   faultBook
+	queue    jobBook
 	slots    slotBook
 	ownership
 	run *run
@@ -121,7 +122,7 @@ func (s stamp) since(t time.Duration) bool { return s.set && s.at >= t }
 func New(c Config) *Checker {
 	return &Checker{
 		Config: c, happenings: happenings{}, files: catalog{agents: map[spec.AgentID]*fact.Agent{}},
-		agents: map[spec.AgentID]*agent{}, tasks: map[spec.RuntimeID]*task{}, faults: newFaultBook(),
+		agents: map[spec.AgentID]*agent{}, tasks: map[spec.RuntimeID]*task{}, faults: newFaultBook(), queue: newJobBook(),
 		doings: map[spec.AgentID]*doings{}, sleepers: map[spec.RuntimeID]*sleeper{},
 	}
 }
@@ -166,6 +167,7 @@ func (c *Checker) Note(f fact.Fact) {
 	c.noteProcess(f)
 	c.noteOwnership(f)
 	c.noteHistory(f)
+	c.noteJobs(f)
 	c.noteSlots(f)
 	c.noteQuiet(f)
 }
@@ -180,6 +182,7 @@ func (c *Checker) declared(f fact.Declared) {
 		c.files.agents, c.run.sharesFiles = maps.Clone(c.files.agents), false
 	}
 	if f.Agent == nil {
+		a.supervisors = append(a.supervisors, f.Supervisor)
 		delete(c.files.agents, f.ID)
 		return
 	}

@@ -16,6 +16,7 @@ type State interface {
 	Unread(spec.AgentID) []bus.Message
 	Parked() []spec.RuntimeID
 	Announced() bool
+	Jobs() []fact.Job
 }
 
 // quiet is a stretch of time in which only audits may run.
@@ -32,6 +33,7 @@ func (c *Checker) ExpectRest(state State) {
 		return
 	}
 	c.expectWholeHistory()
+	c.expectDrained(state)
 	if !state.Announced() {
 		c.Fail(Stays, "the host lock does not name st2 up, though there is room")
 	}

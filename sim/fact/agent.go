@@ -49,7 +49,7 @@ type Settings struct {
 
 // KDL returns the text of catalog.kdl.
 func (s Settings) KDL() []byte {
-	var more, profile string
+	more, profile := fmt.Sprintf("  check %q \"test\"\n", Check), ""
 	if s.StuckAfter > 0 {
 		more += fmt.Sprintf("  stuck-after \"%dms\"\n", s.StuckAfter.Milliseconds())
 	}
@@ -95,7 +95,7 @@ func (a *Agent) find(match func(Task) bool) *Task {
 // KDL returns the text of agent.kdl.
 func (a *Agent) KDL() []byte {
 	var b strings.Builder
-	fmt.Fprintf(&b, "agent {\n  identity %q\n  id %[1]q\n  host %q\n", a.ID, a.Host)
+	fmt.Fprintf(&b, "agent {\n  identity %q\n  id %[1]q\n  host %q; role %q\n", a.ID, a.Host, Role)
 	if a.Name != "" {
 		fmt.Fprintf(&b, "  name %s\n", kdl.Quote(a.Name))
 	}

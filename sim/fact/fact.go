@@ -140,6 +140,8 @@ type (
 		ID        spec.AgentID
 		Agent     *Agent
 		Committed bool
+		// Supervisor is the one that a half-written file may name already.
+		Supervisor spec.AgentID
 	}
 	// Fenced is the coming or going of an interrupted commit's fence.
 	Fenced struct{ Standing bool }

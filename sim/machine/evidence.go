@@ -37,6 +37,7 @@ func (m *Machine) diskChanged(c disk.Change) {
 		m.Note(fact.Declared{ID: id})
 		return
 	}
+	m.noteJobs(c, bySupervisor)
 	dir, name := filepath.Split(c.To)
 	owner := spec.AgentID(filepath.Base(filepath.Join(dir, "../..")))
 	switch filepath.Base(dir) {

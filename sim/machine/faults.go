@@ -30,6 +30,8 @@ type Faults struct {
 	LostEvent, LateEvent, RepeatedEvent float64
 	DiskError, KernelError, PagerError  float64
 	DiskFull                            bool
+	// FailedCheck is the chance that a job's check fails.
+	FailedCheck float64
 	// Unreadable is the end of the paths at which every step fails.
 	Unreadable string
 	// Unrenderable is an agent whose workspace cannot be rendered.

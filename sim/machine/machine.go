@@ -147,6 +147,7 @@ func (m *Machine) CutPower() {
 	kept, journalled := m.Line.IntN(1<<m.Line.IntN(8)), m.Line.Chance(0.5)
 	m.Disk.PowerCut(func() bool { kept--; return kept >= 0 || !journalled && m.Line.Chance(0.5) })
 	m.outside = m.Disk.Process("outside")
+	m.Note(fact.JobsFound{Jobs: m.Jobs()})
 	for _, p := range m.programs {
 		m.powerOff(p)
 	}

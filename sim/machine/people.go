@@ -57,7 +57,7 @@ func (m *Machine) SaveInPlace(a *fact.Agent, halves int) {
 		m.put(fileOf(a.ID), text)
 	}
 	must(m.outside.Sync(fileOf(a.ID)))
-	declared := fact.Declared{ID: a.ID}
+	declared := fact.Declared{ID: a.ID, Supervisor: a.Supervisor}
 	if halves == 2 {
 		declared.Agent = a
 	}

@@ -79,7 +79,11 @@ func (p *Performer) moveJob(e messages.MoveJob) messages.JobMoved {
 func (p *Performer) stillStopped(e messages.MoveJob, j messages.Job) error {
 	const mayRun = messages.JobRefusal("its holder may be running")
 	v := p.current()
-	if v.fleet != e.Fleet || slices.ContainsFunc(e.Proof, func(s messages.Sighting) bool { return p.Latest(s.ID) != s.Generation }) {
+	launchedSince := func(s messages.Sighting) bool {
+		m := p.recall(s.ID)
+		return m.generation != s.Generation && m.generation.Exists() && !m.emptied
+	}
+	if v.fleet != e.Fleet || slices.ContainsFunc(e.Proof, launchedSince) {
 		return mayRun
 	}
 	if slices.ContainsFunc(e.Proof, func(s messages.Sighting) bool { return s.ID == j.HolderTask }) {
@@ -98,7 +102,7 @@ func (p *Performer) stillStopped(e messages.MoveJob, j messages.Job) error {
 func (p *Performer) postJobs(e messages.PostJobs) (posted messages.JobsPosted) {
 	queue := p.queue()
 	for _, id := range e.IDs {
-		err := queue.Post(id, jobs.Recipients{Fleet: e.Fleet, Whole: e.Whole, Poke: p.Poke})
+		err := queue.Post(id, jobs.Recipients{Fleet: e.Fleet, Whole: e.Whole, Poke: p.Poke, Announce: p.AnnounceItems})
 		if err == nil || errors.Is(err, jobs.ErrNoJob) || errors.Is(err, jobs.ErrDamaged) {
 			continue
 		}

@@ -55,6 +55,8 @@ type Config struct {
 	Page func(messages.FileEpisodes) messages.EpisodesFiled
 	// Poke wakes an agent's courier.
 	Poke func(spec.AgentID)
+	// AnnounceItems, if set, has on-escalation told of what is new in the operator's inbox.
+	AnnounceItems func()
 }
 
 // Performer performs one run's effects. It is safe for concurrent use, as

@@ -45,6 +45,7 @@ var groups = []group{
 	{"commands", false, measureCommands},
 	{"history", false, measureHistory},
 	{"inbox", false, measureInbox},
+	{"jobs", false, measureJobs},
 	{"hosts", false, measureHosts},
 	{"render", false, measureRender},
 	{"sim", false, measureSim},

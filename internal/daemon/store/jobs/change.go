@@ -63,8 +63,8 @@ func (s Store) Add(o messages.JobOrder) (j messages.Job, err error) {
 
 func (s Store) add(o messages.JobOrder) (messages.Job, error) {
 	j := messages.Job{JobOrder: o, State: messages.JobWaiting, Revision: 1, Added: s.now()}
-	for _, folder := range []string{newFolder, begunFolder, keysFolder} {
-		if err := fsys.MkdirAll(s.fs, s.folder(folder), 0o700, true); err != nil {
+	for _, folder := range []string{newFolder, begunFolder, endedFolder, keysFolder} {
+		if err := fsys.MkdirAll(s.fs, s.folder(folder), 0o700, false); err != nil {
 			return j, err
 		}
 	}
@@ -117,6 +117,10 @@ func (s Store) nextID() (messages.JobID, error) {
 		untouched, begun, listErr := s.Unfiled()
 		ended, shelfErr := s.shelved(func(uint64) bool { return true })
 		last, err = slices.Max(slices.Concat(untouched, begun, ended, []messages.JobID{0})), errors.Join(listErr, shelfErr)
+		// Whoever made the folders on the way here may not have synced them.
+		for dir := s.dir; err == nil && dir != filepath.Dir(s.scope.Catalog); dir = filepath.Dir(dir) {
+			err = s.fs.Sync(dir)
+		}
 	}
 	if err != nil {
 		return 0, err

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/daemon/store/inbox"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )
@@ -18,6 +19,8 @@ type Recipients struct {
 	Whole bool
 	// Poke wakes an agent's courier.
 	Poke func(spec.AgentID)
+	// Announce, if set, has on-escalation told of what is new in the operator's inbox.
+	Announce func()
 }
 
 // ErrUnreachable reports a letter that waits for its recipient's declaration to load.
@@ -40,8 +43,11 @@ func (s Store) Post(id messages.JobID, to Recipients) error {
 }
 
 func (s Store) deliver(j messages.Job, l messages.JobLetter, to Recipients) error {
-	if l.To == "" {
+	if l.Kind == "" {
 		return nil
+	}
+	if l.To == "" {
+		return s.tellOperator(j, to)
 	}
 	found := to.Fleet.WithID(l.To)
 	switch {
@@ -59,6 +65,25 @@ func (s Store) deliver(j messages.Job, l messages.JobLetter, to Recipients) erro
 	}
 	to.Poke(l.To)
 	return nil
+}
+
+// tellOperator writes in the last holder's name, so that a reply reaches it. Only a failure is worth a page.
+func (s Store) tellOperator(j messages.Job, to Recipients) error {
+	m, _ := s.letter(j, j.Ending) // An ending reads no other job.
+	if _, err := bus.ParseName(j.Ending.Name); err != nil {
+		return fmt.Errorf("cannot tell the operator of job %s: %w: %w", j.ID, err, ErrDamaged)
+	}
+	from := &spec.Agent{ID: j.Holder, Address: spec.Address(m.From)}
+	if found := to.Fleet.WithID(j.Holder); len(found) == 1 {
+		from = found[0]
+	}
+	item := inbox.OfMessage(from, m)
+	item.ID, item.Host = messages.ItemID("job"+j.ID.String()+"-"+m.Name.ID()), s.scope.Host
+	err := inbox.Open(s.bus, s.scope).Put(item)
+	if err == nil && j.State == messages.JobFailed && to.Announce != nil {
+		to.Announce()
+	}
+	return err
 }
 
 func (s Store) letter(j messages.Job, l messages.JobLetter) (m bus.Message, err error) {

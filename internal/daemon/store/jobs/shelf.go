@@ -19,6 +19,11 @@ const (
 
 // shelve files a job whose ending has been told, unless it has changed since.
 func (s Store) shelve(told messages.Job) error {
+	path := s.path(endedFolder, told.ID)
+	// Whoever made the shelf may have died before its sync.
+	if err := errors.Join(fsys.MkdirAll(s.fs, filepath.Dir(path), 0o700, false), s.fs.Sync(s.folder(endedFolder))); err != nil {
+		return fmt.Errorf("cannot file job %s: %w", told.ID, err)
+	}
 	unlock, err := s.Lock()
 	if err != nil {
 		return err
@@ -28,11 +33,8 @@ func (s Store) shelve(told messages.Job) error {
 	if err != nil || folder == endedFolder || j.Revision != told.Revision {
 		return err
 	}
-	path := s.path(endedFolder, j.ID)
-	if err = fsys.MkdirAll(s.fs, filepath.Dir(path), 0o700, true); err == nil {
-		err = s.fs.Rename(s.path(folder, j.ID), path) // If a power cut undoes it, the letters are found delivered.
-	}
-	if err != nil {
+	// If a power cut undoes this, the letters are found delivered.
+	if err := s.fs.Rename(s.path(folder, j.ID), path); err != nil {
 		return fmt.Errorf("cannot file job %s: %w", j.ID, err)
 	}
 	return nil
