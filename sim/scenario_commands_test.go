@@ -22,6 +22,10 @@ func (s *scenario) do(verb string, args []string) {
 		s.st2(args)
 	case "faults":
 		s.faults(s.options(args))
+	case "job":
+		s.job(args)
+	case "end-turn":
+		s.host.EndTurn(spec.AgentID(args[0]))
 	case "wait":
 		s.wait(s.parse(args[0]))
 	case "step-clock":

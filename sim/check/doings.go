@@ -80,7 +80,8 @@ func (c *Checker) steady(id spec.AgentID, t time.Duration) bool {
 
 func (c *Checker) checkStuck(version fact.Episode) {
 	d, e, recently := entry(c.doings, version.Agent), c.faults.episodes[version.ID], c.Now()-c.slack()
-	if c.steppedAt.set || c.agents[version.Agent].unfitAt.set {
+	// A harness that has been given a turn or a prompt may well be stuck in that.
+	if c.steppedAt.set || c.agents[version.Agent].unfitAt.set || c.sleeper(version.Task).busyAt.set {
 		return
 	}
 	switch {
