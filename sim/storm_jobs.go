@@ -14,7 +14,7 @@ type team struct {
 	*storm
 	jobs []messages.JobID
 	// lazy is the chance that an agent ends its turn with the job open.
-	lazy float64
+	lazy   float64
 	booted map[spec.AgentID]bool
 }
 

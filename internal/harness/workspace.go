@@ -38,9 +38,12 @@ func Each(format string, commands []string) (items []string) {
 // it has no Text, since the agent may depend on what is there.
 func (s *Session) RenderedAllowance(file, whole, item string) Leftover {
 	quoted := regexp.MustCompile(`"[^"]*%s[^"]*"`).FindString(item) // Only a string keeps its layout.
-	l := Leftover{File: file, Marks: Each(quoted, new(spec.Allowance).Commands())}
+	rendered := func(commands []string) []string {                  // The release that rendered the line had no jobs.
+		return slices.DeleteFunc(slices.Clone(commands), func(command string) bool { return command == "job" })
+	}
+	l := Leftover{File: file, Marks: Each(quoted, rendered(new(spec.Allowance).Commands()))}
 	if s.Allowed != nil {
-		l.Text = fmt.Sprintf(whole, strings.Join(Each(item, s.Allowed), ", "))
+		l.Text = fmt.Sprintf(whole, strings.Join(Each(item, rendered(s.Allowed)), ", "))
 	}
 	return l
 }

@@ -81,7 +81,7 @@ func (p *Performer) stillStopped(e messages.MoveJob, j messages.Job) error {
 	v := p.current()
 	launchedSince := func(s messages.Sighting) bool {
 		m := p.recall(s.ID)
-		return m.generation != s.Generation && m.generation.Exists() && !m.emptied
+		return m.generation != s.Generation && !m.emptied && !p.groupGone(m.group.Leader)
 	}
 	if v.fleet != e.Fleet || slices.ContainsFunc(e.Proof, launchedSince) {
 		return mayRun
