@@ -22,53 +22,29 @@ import (
 // noticeBytes is more than the line for notices can show.
 const noticeBytes = 2 << 10
 
-// acted is what a command said.
-type acted string
-
-// question is a line to fill in, or with only confirmed a y/n.
-type question struct {
-	prompt string
-	// typed is called with each change, and entered with the final text.
-	typed, entered func(text string) tea.Cmd
-	confirmed      tea.Cmd
+// acted is how an operation went.
+type acted struct {
+	said   string
+	failed bool
+	// item is the one that it answered, and line what was typed for it.
+	item *openItem
+	line unsent
 }
 
-func (m *model) ask(q *question, text string) tea.Cmd {
-	m.question, m.input.Prompt = q, q.prompt
-	m.input.SetWidth(max(m.width-len(q.prompt)-1, 1))
-	m.input.SetValue(text)
-	m.input.CursorEnd()
-	return m.input.Focus()
+func (m *model) takeOutcome(outcome acted) {
+	m.notice = outcome.said
+	if !outcome.failed {
+		return
+	}
+	if outcome.item != nil {
+		outcome.item.answering = false
+	}
+	if outcome.line.words != "" {
+		m.unsent = outcome.line
+	}
 }
 
-func (m *model) answer(msg tea.Msg) tea.Cmd {
-	q, key := m.question, ""
-	if press, ok := msg.(tea.KeyPressMsg); ok {
-		key = press.String()
-	}
-	switch {
-	case q.confirmed != nil && key == "":
-		return nil
-	case q.confirmed != nil:
-		if m.question = nil; key == "y" {
-			return q.confirmed
-		}
-		return nil
-	case key == "esc" || key == "ctrl+c":
-		m.question = nil
-		m.input.SetValue("")
-	case key == "enter":
-		if m.question = nil; q.entered != nil && m.input.Value() != "" {
-			return q.entered(m.input.Value())
-		}
-	default:
-		m.input, _ = m.input.Update(msg) // Its commands only blink a cursor and read the clipboard.
-	}
-	if q.typed != nil {
-		return q.typed(m.input.Value())
-	}
-	return nil
-}
+func (m *model) mail() ops.Mail { return ops.NewMail(directory.Open(m.scope), ops.Ref{}) }
 
 // do runs an operation beside the view, and shows what it writes as one line.
 func (m *model) do(operation func(ctx context.Context, out io.Writer) error) tea.Cmd {
@@ -76,10 +52,11 @@ func (m *model) do(operation func(ctx context.Context, out io.Writer) error) tea
 		m.acting.RLock()
 		defer m.acting.RUnlock()
 		output := &proc.Tail{Keep: noticeBytes}
-		if err := operation(context.Background(), output); err != nil {
+		err := operation(context.Background(), output)
+		if err != nil {
 			fmt.Fprintln(output, "Error:", err)
 		}
-		return notice(output, nil)
+		return notice(output, err)
 	}
 }
 
@@ -88,7 +65,7 @@ func notice(output *proc.Tail, err error) acted {
 	if said == "" && err != nil {
 		said = err.Error()
 	}
-	return acted(bus.OneLine(said))
+	return acted{said: bus.OneLine(said), failed: err != nil}
 }
 
 // act starts what a key does to an agent. Whatever disrupts it is confirmed first.
@@ -97,16 +74,18 @@ func (m *model) act(key string, a *agent) tea.Cmd {
 	case "enter", "a":
 		return m.attach(a)
 	case "m":
-		return m.ask(&question{prompt: fmt.Sprintf("to %s: ", a.Address), entered: func(text string) tea.Cmd {
+		return m.compose(&question{prompt: fmt.Sprintf("to %s: ", a.Address), entered: func(text string) tea.Cmd {
 			return m.send(a, text)
-		}}, "")
+		}})
+	case "x":
+		return m.confirm(fmt.Sprintf("Interrupt %s? Its turn will end.", a.Address), m.interrupt(a))
 	case "u":
 		if tasks := a.tasksThat(parked); len(tasks) > 0 {
 			return m.unpark(tasks)
 		}
 		m.notice = fmt.Sprintf("%s is not parked", a.Address)
 	case "s":
-		if a.Desired.State != spec.Running {
+		if a.DesiredState != spec.Running {
 			return m.confirm(fmt.Sprintf("Resume %s?", a.Address), m.declare(a, spec.Desired{State: spec.Running}))
 		}
 		return m.confirm(fmt.Sprintf("Suspend %s? Its tasks will be stopped.", a.Address),
@@ -117,15 +96,23 @@ func (m *model) act(key string, a *agent) tea.Cmd {
 	return nil
 }
 
-func (m *model) confirm(text string, action tea.Cmd) tea.Cmd {
-	return m.ask(&question{prompt: text + " [y/N] ", confirmed: action}, "")
+func (m *model) interrupt(a *agent) tea.Cmd {
+	return m.do(func(ctx context.Context, out io.Writer) error {
+		result, err := m.mail().Interrupt(ctx, ops.Ref{ID: a.ID})
+		if err == nil {
+			view.Interruption(out, result)
+		}
+		return err
+	})
 }
 
 func (m *model) send(a *agent, text string) tea.Cmd {
 	return m.do(func(_ context.Context, out io.Writer) error {
-		posted, err := ops.NewMail(directory.Open(m.scope), ops.Ref{}).Ask(ops.Ref{ID: a.ID}, text)
+		posted, err := m.mail().Ask(ops.Ref{ID: a.ID}, text)
 		view.Warnings(out, posted.Warnings)
-		fmt.Fprintln(out, posted.Filename)
+		if err == nil {
+			fmt.Fprintln(out, "sent to", a.Address)
+		}
 		return err
 	})
 }
@@ -152,13 +139,13 @@ func (m *model) declare(a *agent, want spec.Desired) tea.Cmd {
 }
 
 func (m *model) attach(a *agent) tea.Cmd {
-	if len(a.tasks) == 0 || a.foremost().Kind != spec.PTY || a.foremost().Runtime.State != fleet.Alive {
+	if t := a.Foremost(); t == nil || t.Kind != spec.PTY || !alive(t) && a.State != fleet.Asleep {
 		m.notice = fmt.Sprintf("%s has no running terminal on this host", a.Address)
 		return nil
 	}
 	// The view is drawn again at once, over whatever the command has printed.
 	self, _ := os.Executable() // Without it the command fails, and says so.
-	command := exec.Command(self, "--catalog", m.scope.Catalog, "attach", "--host", string(m.scope.Host), "--", string(a.foremost().RuntimeID))
+	command := exec.Command(self, "--catalog", m.scope.Catalog, "attach", "--host", string(m.scope.Host), "--", string(a.Foremost().RuntimeID))
 	complaint := &proc.Tail{Keep: noticeBytes}
 	command.Stderr = complaint
 	return tea.ExecProcess(command, func(err error) tea.Msg { return notice(complaint, err) })
@@ -167,8 +154,8 @@ func (m *model) attach(a *agent) tea.Cmd {
 // replace takes the drifted tasks, or if none has drifted the foremost.
 func (m *model) replace(a *agent) tea.Cmd {
 	tasks := a.tasksThat(drifted)
-	if len(tasks) == 0 && len(a.tasks) > 0 {
-		tasks = []string{string(a.foremost().RuntimeID)}
+	if len(tasks) == 0 && len(a.Tasks) > 0 {
+		tasks = []string{string(a.Foremost().RuntimeID)}
 	}
 	if len(tasks) == 0 {
 		m.notice = fmt.Sprintf("%s has no task on this host", a.Address)

@@ -1,58 +1,76 @@
-// Package top is the live view of a fleet. It only reads: each action runs the
-// st2 command of that name.
+// Package top is the live view of a fleet, and of what waits for its operator.
+// It renders what fleet and ops give it, and is told of each change.
 package top
 
 import (
 	"context"
-	"slices"
-	"strings"
+	"os"
 	"sync"
-	"time"
 
 	"charm.land/bubbles/v2/textinput"
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/fleet"
+	"github.com/st2/st2/internal/ops"
 	"github.com/st2/st2/internal/sys/scope"
+	"github.com/st2/st2/messages/bus"
 )
 
-const (
-	// Each beat reads the selected agent's screen. The fleet itself tells of its changes.
-	beatEvery = 2 * time.Second
-	// The renderer wakes at this rate even when nothing changes.
-	framesPerSecond = 15
-)
+// framesPerSecond bounds what is sent over a slow link.
+const framesPerSecond = 15
 
 // Run shows the scope's fleet until the person quits.
 func Run(scope scope.Scope) error {
-	input := textinput.New()
-	input.SetVirtualCursor(false)
+	inbox, err := ops.OpenInbox(scope, spec.AgentID(os.Getenv(spec.EnvAgent)))
+	if err != nil {
+		return err
+	}
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
-	changes := fleet.Follow(ctx, scope, fleet.Query{Mail: true, Launches: true})
-	m := &model{scope: scope, input: input, changes: changes, fleet: &fleet.Snapshot{}}
-	_, err := tea.NewProgram(m, tea.WithFPS(framesPerSecond)).Run()
+	m := newModel(scope, inbox)
+	program := tea.NewProgram(m, tea.WithFPS(framesPerSecond))
+	m.start = func(read reader) context.CancelFunc {
+		ctx, cancel := context.WithCancel(ctx)
+		go read(ctx, func(msg tea.Msg) { program.Send(fed{ctx.Done(), msg}) })
+		return cancel
+	}
+	m.start(m.followFleet)
+	m.start(m.followInbox)
+	_, err = program.Run()
 	m.acting.Lock() // A replacement that was cut short would leave its task stopped.
 	defer m.acting.Unlock()
 	return err
 }
 
-type beat struct{}
-
 // model is the state of the view.
 type model struct {
 	scope         scope.Scope
+	inbox         ops.Inbox
 	width, height int
+	page          page
+	// pager holds the text of any page but the fleet and the grid.
+	pager pager
 
-	changes <-chan *fleet.Snapshot
-	fleet   *fleet.Snapshot
+	start func(reader) context.CancelFunc
+	feeds map[feed]context.CancelFunc
+
+	fleet *fleet.Snapshot
 	// agents is in the order of the supervisor tree, and troubled counts some of them.
 	agents   []*agent
 	troubled int
-	preview  preview
-	// looking means that a preview is being read; again, that it is out of date already.
-	looking, again bool
+	// progress is the latest of the agents'.
+	progress bus.Millis
+	screens  map[spec.AgentID][]string
+	branches branches
+	// shown is the agent whose mail, history or diff the pager holds.
+	shown spec.AgentID
+
+	// items is nil until the inbox has been read. The open item stays, whatever becomes of them.
+	items []fleet.Item
+	open  *openItem
+	// arrival is the item that the notice announces.
+	arrival *fleet.Item
 
 	// rows holds the agents that match the search.
 	rows        []*agent
@@ -62,136 +80,69 @@ type model struct {
 	// question is what the last line is asking, if anything.
 	question *question
 	input    textinput.Model
+	unsent   unsent
 	notice   string
 	// acting is shared by the operations under way.
 	acting sync.RWMutex
 }
 
-func (m *model) Init() tea.Cmd { return tea.Batch(m.next(), nextBeat()) }
-
-func nextBeat() tea.Cmd { return tea.Tick(beatEvery, func(time.Time) tea.Msg { return beat{} }) }
-
-func (m *model) next() tea.Cmd {
-	changes := m.changes
-	return func() tea.Msg { return <-changes }
-}
-
-func (m *model) take(s *fleet.Snapshot) tea.Cmd {
-	m.fleet, m.agents, m.troubled = s, arrange(s), 0
-	for _, a := range s.Agents {
-		if a.Troubled() {
-			m.troubled++
-		}
+func newModel(scope scope.Scope, inbox ops.Inbox) *model {
+	input := textinput.New()
+	input.SetVirtualCursor(false)
+	return &model{
+		scope: scope, inbox: inbox, input: input, fleet: &fleet.Snapshot{}, feeds: map[feed]context.CancelFunc{},
+		screens: map[spec.AgentID][]string{}, branches: branches{of: map[spec.AgentID]ops.Branch{}},
 	}
-	return tea.Batch(m.filter(), m.next())
 }
 
-func (m *model) look() tea.Cmd {
-	if m.again = m.looking; m.looking {
-		return nil
-	}
-	m.looking = true
-	s, selected := m.fleet, m.selected()
-	return func() tea.Msg { return readPreview(s, selected) }
-}
+func (m *model) Init() tea.Cmd { return nil }
 
+// Update takes a message, and then fits what is read to what is on the screen.
 func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	cmd := m.handle(msg)
+	height := m.listHeight()
+	m.top = max(min(m.top, m.cursor, len(m.rows)-height), m.cursor-height+1, 0)
+	m.follow()
+	m.pager.fit(m.width, m.pagerHeight())
+	return m, tea.Batch(cmd, m.steady(), m.readBranches())
+}
+
+func (m *model) handle(msg tea.Msg) tea.Cmd {
 	switch msg := msg.(type) {
 	case tea.WindowSizeMsg:
 		m.width, m.height = msg.Width, msg.Height
-		return m, m.move(0)
-	case beat:
-		return m, tea.Batch(m.look(), nextBeat())
+	case fed:
+		if !msg.outdated() {
+			return m.handle(msg.news)
+		}
 	case *fleet.Snapshot:
-		if msg != nil {
-			return m, m.take(msg)
-		}
-	case preview:
-		if m.preview, m.looking = msg, false; m.again {
-			return m, m.look()
-		}
-		return m, nil
+		m.take(msg)
+	case []fleet.Item:
+		m.takeItems(msg)
+	case screen:
+		m.screens[msg.of] = msg.rows
+	case text:
+		m.pager.set(msg)
+	case diff:
+		m.pager.set(msg.text)
+		m.branches.take([]spec.AgentID{msg.Agent}, []ops.Branch{msg.Branch})
+	case branchesRead:
+		return m.takeBranches(msg)
+	case rested:
+		m.branches.busy = false
+	case steadied:
+		msg.item.steady = msg.item.steady || msg.wait == msg.item.waits
 	case acted:
-		m.notice = string(msg)
-		return m, nil
+		m.takeOutcome(msg)
 	case tea.KeyPressMsg:
 		if m.question == nil {
-			return m, m.key(msg.String())
+			return m.key(msg.String())
+		}
+		return m.answer(msg)
+	case tea.PasteMsg:
+		if m.question != nil {
+			return m.answer(msg)
 		}
 	}
-	if m.question != nil {
-		return m, m.answer(msg)
-	}
-	return m, nil
-}
-
-func (m *model) key(key string) tea.Cmd {
-	m.notice = ""
-	switch key {
-	case "q", "ctrl+c":
-		return tea.Quit
-	case "down", "j":
-		return m.move(1)
-	case "up", "k":
-		return m.move(-1)
-	case "pgdown", "space":
-		return m.move(m.listHeight())
-	case "pgup":
-		return m.move(-m.listHeight())
-	case "end", "G":
-		return m.move(len(m.rows))
-	case "home", "g":
-		return m.move(-len(m.rows))
-	case "n", "tab":
-		return m.nextTroubled()
-	case "/":
-		return m.ask(&question{prompt: "search: ", typed: func(text string) tea.Cmd { m.search = text; return m.filter() }}, m.search)
-	case "esc":
-		m.search = ""
-		return m.filter()
-	}
-	if a := m.selected(); a != nil {
-		return m.act(key, a)
-	}
 	return nil
-}
-
-func (m *model) selected() *agent {
-	if m.cursor < len(m.rows) {
-		return m.rows[m.cursor]
-	}
-	return nil
-}
-
-func (m *model) visible() []*agent { return m.rows[m.top:min(m.top+m.listHeight(), len(m.rows))] }
-
-func (m *model) move(by int) tea.Cmd {
-	m.cursor = max(min(m.cursor+by, len(m.rows)-1), 0)
-	m.top = max(min(m.top, m.cursor, len(m.rows)-m.listHeight()), m.cursor-m.listHeight()+1, 0)
-	return m.look()
-}
-
-func (m *model) nextTroubled() tea.Cmd {
-	for step := 1; step <= len(m.rows); step++ {
-		if i := (m.cursor + step) % len(m.rows); m.rows[i].now.Troubled() {
-			return m.move(i - m.cursor)
-		}
-	}
-	m.notice = "nothing needs attention"
-	return nil
-}
-
-// filter applies the search, and keeps the selection on its agent.
-func (m *model) filter() tea.Cmd {
-	var selected spec.AgentID
-	if a := m.selected(); a != nil {
-		selected = a.ID
-	}
-	wanted := strings.ToLower(m.search)
-	m.rows = slices.DeleteFunc(slices.Clone(m.agents), func(a *agent) bool {
-		text := strings.Join([]string{string(a.Host), string(a.Address), string(a.ID), a.Name, a.Role, string(a.now.State), a.flags()}, " ")
-		return !strings.Contains(strings.ToLower(text), wanted)
-	})
-	m.cursor = max(slices.IndexFunc(m.rows, func(a *agent) bool { return a.ID == selected }), 0)
-	return m.move(0)
 }
