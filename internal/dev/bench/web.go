@@ -15,8 +15,8 @@ import (
 	"github.com/st2/st2/messages/bus"
 )
 
-// webWindow ends before an open page's first keep-alive.
-const webWindow = 5 * time.Second
+// webWindow is waited out once and then watched, all before an open page's first keep-alive.
+const webWindow = 6 * time.Second
 
 // webPage is a logged-in client of `st2 web`.
 type webPage struct {
@@ -39,14 +39,8 @@ func measureWeb(s *session, agents int) {
 		t := l.medians(rounds, page.loadHome(agents), l.command("st2", "agents", "--host", host))
 		l.report.add(row{what: "The home page, served", unit: "ms", agents: agents, value: t[0], against: figure{"`st2 agents`", t[1]}, target: atMost(2)})
 
-		updates := page.follow("/")
-		for _, path := range []string{"/night", "/jobs", "/agents/" + agentName(0) + "/mail", "/agents/" + agentName(0) + "/why"} {
-			page.follow(path)
-		}
-		l.settle()
-		_, woken := l.idle([]int{page.server.pid}, webWindow)
-		l.report.add(row{what: "Idle wake-ups of `st2 web`, with five pages open", unit: "/s", agents: agents, value: woken, target: atMost(0)})
-		l.report.add(row{what: "A change, to the open home page", unit: "ms", agents: agents, value: page.changes(agents-1, updates), target: atMost(100)})
+		l.report.add(row{what: "A change, to the open home page", unit: "ms", agents: agents, value: page.changes(agents - 1), target: atMost(100)})
+		l.report.add(row{what: "Idle wake-ups of `st2 web`, with five pages open", unit: "/s", agents: agents, value: page.idleWakeUps(), target: atMost(0)})
 	})
 }
 
@@ -85,11 +79,10 @@ func (p webPage) loadHome(agents int) trial {
 	}
 }
 
-// follow opens a page's stream, waits for the first update, and passes on the later ones until the server ends.
-func (p webPage) follow(path string) <-chan string {
+// follow opens a page's stream, waits for the first update, and passes on the later ones until it is closed.
+func (p webPage) follow(path string) (<-chan string, io.Closer) {
 	body, updates := p.get("/live"+path), make(chan string, 1000)
 	go func() {
-		defer body.Close()
 		for in := bufio.NewReader(body); ; {
 			line, err := in.ReadString('\n')
 			if err != nil {
@@ -100,11 +93,23 @@ func (p webPage) follow(path string) <-chan string {
 		}
 	}()
 	receive(p.lab, updates, path)
-	return updates
+	return updates, body
+}
+
+func (p webPage) idleWakeUps() float64 {
+	for _, path := range []string{"/", "/night", "/jobs", "/agents/" + agentName(0) + "/mail", "/agents/" + agentName(0) + "/why"} {
+		_, stream := p.follow(path)
+		defer stream.Close()
+	}
+	p.pause(pick(p.session, webWindow, 0))
+	_, woken := p.idle([]int{p.server.pid}, webWindow)
+	return woken
 }
 
 // changes is the median time from an agent's new step being written to its arrival.
-func (p webPage) changes(agent int, updates <-chan string) float64 {
+func (p webPage) changes(agent int) float64 {
+	updates, stream := p.follow("/")
+	defer stream.Close()
 	var taken []time.Duration
 	for round := range pick(p.session, 11, 1) {
 		p.pause(pick(p.session, time.Second, 0)) // Changes in a row are merged.

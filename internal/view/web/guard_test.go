@@ -308,7 +308,7 @@ func TestAnAddressOffLoopbackNeedsTLS(t *testing.T) {
 		Options
 		want string
 	}{
-		// The certificate's file does not exist, so none of these could come to listen.
+		// Each has a second flaw, so none comes to listen even without its guard.
 		{Options{Listen: "0.0.0.0:0"}, "without TLS"},
 		{Options{Listen: ":0"}, "without TLS"},
 		{Options{Listen: ":0", CertFile: "none"}, "pass --public-url"},

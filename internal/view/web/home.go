@@ -2,6 +2,8 @@ package web
 
 import (
 	"cmp"
+	"html/template"
+	"strings"
 
 	"github.com/st2/st2/internal/fleet"
 	"github.com/st2/st2/internal/view"
@@ -14,7 +16,7 @@ type home struct {
 	Inbox   inboxView
 	Waiting int
 	Tally   []tally
-	Rows    []agentRow
+	Rows    template.HTML
 }
 
 type tally struct {
@@ -22,7 +24,7 @@ type tally struct {
 	Count int
 }
 
-// agentRow holds plain strings, which a template writes several times faster than it calls methods.
+// agentRow is comparable, so that an open page draws only the rows that have changed.
 type agentRow struct {
 	Path, Label, Description string
 	State, Tone              string
@@ -32,12 +34,18 @@ type agentRow struct {
 
 func homePage(v *visit) content {
 	h, counts := home{Inbox: v.inboxOf(v.items), Waiting: len(v.items)}, map[fleet.State]int{}
+	var rows strings.Builder
+	drawn := make(map[agentRow]string, len(v.fleet.Agents))
 	for _, b := range v.fleet.Tree() {
 		row := v.rowOf(b.Agent)
 		row.Depth = min(b.Depth, deepestIndent)
-		h.Rows = append(h.Rows, row)
+		if drawn[row] = v.rows[row]; drawn[row] == "" {
+			drawn[row] = render(v.look, "row", row)
+		}
+		rows.WriteString(drawn[row])
 		counts[b.State]++
 	}
+	v.rows, h.Rows = drawn, template.HTML(rows.String())
 	for _, state := range fleet.States {
 		if counts[state] > 0 {
 			h.Tally = append(h.Tally, tally{state, counts[state]})

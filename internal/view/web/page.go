@@ -30,7 +30,9 @@ type visit struct {
 	news
 	// picture is the latest of the terminal that the page has asked to watch, or nil.
 	picture *client.Picture
-	diff    drawnDiff
+	// diff and rows are kept from the last drawing.
+	diff drawnDiff
+	rows map[agentRow]string
 }
 
 type content struct {
@@ -58,9 +60,11 @@ type frame struct {
 const shownErrors = 3
 
 func (v *visit) draw(p page) (content, frame) {
-	c := content{title: "The catalog cannot be read"}
+	var c content
 	if v.fleet.Catalog != nil {
 		c = p(v)
+	} else { // Requests can be answered without it.
+		c = content{title: "The catalog cannot be read", html: render(v.look, "inbox", v.inboxOf(v.items))}
 	}
 	f := frame{Title: c.title, Section: c.section, Version: v.look.version, Fleet: v.fleet, ReadOnly: v.ReadOnly, Content: template.HTML(c.html)}
 	f.Waiting = len(v.items)

@@ -3,13 +3,14 @@
 package web
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log"
 	"net"
 	"net/http"
+	"os"
 	"sync/atomic"
 	"time"
 
@@ -110,8 +111,7 @@ func (s *server) httpServer(ctx context.Context) *http.Server {
 		BaseContext: func(net.Listener) context.Context { return ctx },
 		ReadTimeout: s.limits.read, WriteTimeout: s.limits.write, IdleTimeout: s.limits.idle, MaxHeaderBytes: s.limits.headerBytes,
 		DisableGeneralOptionsHandler: true,
-		// Strangers' failed handshakes must not fill the operator's terminal.
-		ErrorLog: log.New(io.Discard, "", 0),
+		ErrorLog:                     log.New(complaints{}, "", log.LstdFlags),
 		ConnState: func(conn net.Conn, state http.ConnState) {
 			if state == http.StateClosed {
 				open.Add(-1)
@@ -120,6 +120,16 @@ func (s *server) httpServer(ctx context.Context) *http.Server {
 			}
 		},
 	}
+}
+
+// complaints is standard error, less the failed handshakes with which strangers could fill it.
+type complaints struct{}
+
+func (complaints) Write(line []byte) (int, error) {
+	if bytes.Contains(line, []byte("TLS handshake error")) {
+		return len(line), nil
+	}
+	return os.Stderr.Write(line)
 }
 
 func (s *server) routes() http.Handler {
