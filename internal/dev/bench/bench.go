@@ -47,6 +47,7 @@ var groups = []group{
 	{"inbox", false, measureInbox},
 	{"jobs", false, measureJobs},
 	{"hosts", false, measureHosts},
+	{"web", true, measureWeb},
 	{"render", false, measureRender},
 	{"sim", false, measureSim},
 }

@@ -21,6 +21,8 @@ type news struct {
 type feed struct {
 	scope scope.Scope
 	inbox ops.Inbox
+	// followers ends soon after the last reader has left.
+	followers sync.WaitGroup
 
 	mu      sync.Mutex
 	readers map[chan news]bool
@@ -42,7 +44,7 @@ func (f *feed) subscribe() (changes <-chan news, leave func()) {
 		var ctx context.Context
 		ctx, f.stop = context.WithCancel(context.Background())
 		f.readers = map[chan news]bool{}
-		go f.follow(ctx)
+		f.followers.Go(func() { f.follow(ctx) })
 	} else if f.latest.fleet != nil {
 		reader <- f.latest
 	}
@@ -64,10 +66,11 @@ func (f *feed) follow(ctx context.Context) {
 		_ = showItems(items)
 	}
 	readItems() // Before the first Snapshot, or a page would lose its inbox for a moment.
-	go persist(ctx, func() error { return f.inbox.Follow(ctx, showItems) }, readItems)
+	f.followers.Go(func() { persist(ctx, func() error { return f.inbox.Follow(ctx, showItems) }, readItems) })
 	// Some events, such as a message to another host, change a page and not the Snapshot.
 	redraw := func([]ops.Happening) error { return f.publish(ctx, func(*news) {}) }
-	go persist(ctx, func() error { return ops.FollowHistory(ctx, f.scope, ops.HistoryRequest{Since: time.Now()}, redraw) }, func() {})
+	followHistory := func() error { return ops.FollowHistory(ctx, f.scope, ops.HistoryRequest{Since: time.Now()}, redraw) }
+	f.followers.Go(func() { persist(ctx, followHistory, func() {}) })
 	for s := range fleet.Follow(ctx, f.scope, fleet.Query{Mail: true}) {
 		_ = f.publish(ctx, func(n *news) { n.fleet = s }) // The channel closes when ctx ends.
 	}

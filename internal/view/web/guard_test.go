@@ -400,6 +400,7 @@ func TestAStreamDropsAReaderThatTakesNothing(t *testing.T) {
 	var ended atomic.Bool
 	go func() {
 		s.serveStream(stalled{httptest.NewRecorder(), near}, httptest.NewRequest("GET", "/live/", nil), homePage)
+		s.feed.followers.Wait()
 		ended.Store(true)
 	}()
 	testkit.Eventually(t, "the stream has ended", ended.Load)

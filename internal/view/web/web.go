@@ -5,7 +5,6 @@ package web
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"log"
 	"net"
@@ -98,10 +97,11 @@ func serve(ctx context.Context, o Options, l limits, ready func(ops.LoginLink) e
 	}
 	grace, cancel := context.WithTimeout(context.Background(), finishActionsWithin)
 	defer cancel()
-	if err := httpServer.Shutdown(grace); !errors.Is(err, context.DeadlineExceeded) {
-		return err
+	if httpServer.Shutdown(grace) != nil {
+		return httpServer.Close()
 	}
-	return httpServer.Close()
+	s.feed.followers.Wait()
+	return nil
 }
 
 func (s *server) httpServer(ctx context.Context) *http.Server {
