@@ -61,12 +61,18 @@ func (p Plan) flawFaults(flaws []messages.Flaw) (faults []messages.Fault) {
 		if a.Host != p.Host || a.Desired.State != spec.Running {
 			continue
 		}
-		task := spec.RuntimeID(a.ID)
-		if a.Task(spec.MainTask) == nil && len(a.Tasks) > 0 {
-			task = a.Tasks[0].RuntimeID
-		}
-		faults = append(faults, p.subject(a.ID, task).Fault(messages.BadDeclarationKind,
+		faults = append(faults, p.subject(a.ID, standingTask(a)).Fault(messages.BadDeclarationKind,
 			string(a.Host)+"."+string(a.Address)+" cannot be launched", flaw.Why+"\nWhat runs is left alone, but nothing will restart it."))
 	}
 	return faults
+}
+
+// standingTask is the task under which a fault of the whole agent is kept.
+func standingTask(a *spec.Agent) spec.RuntimeID {
+	if main := a.Task(spec.MainTask); main != nil {
+		return main.RuntimeID
+	} else if len(a.Tasks) > 0 {
+		return a.Tasks[0].RuntimeID
+	}
+	return spec.RuntimeID(a.ID)
 }

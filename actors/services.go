@@ -21,6 +21,8 @@ var services = []service{
 	{jobService, newForeman},
 	{"sleep", newSleepWatch},
 	{wakeService, func(_ *Plan, l *Ledger) Actor { return &mailWatch{ledger: l} }},
+	{"limits", func(p *Plan, l *Ledger) Actor { return &limitWatch{plan: p, catalog: &l.catalog} }},
+	{"budgets", func(p *Plan, l *Ledger) Actor { return &budgetWatch{plan: p, catalog: &l.catalog} }},
 	{"sync", func(*Plan, *Ledger) Actor { return &syncUpkeep{} }},
 }
 

@@ -72,6 +72,7 @@ var agentFields = slices.Concat([]field[spec.Agent]{
 			v.put("sleep-after-ms", lengthField, a.SleepAfter.String(), false)
 		}
 	}},
+	{"budget", asFields, (*agentDecoder).budget, values.budget},
 	{"meta", many | inert | asValues, (*agentDecoder).meta, func(v values, a *spec.Agent) { v.below("meta").list("managed-by", a.ManagedBy) }},
 	{"ding", declaring | launching, (*agentDecoder).companion, inTasks},
 	{"pty", many | declaring | launching | asMembers, (*agentDecoder).task, inTasks},

@@ -17,6 +17,7 @@ const (
 	FaultEvent    EventKind = "fault"
 	MailEvent     EventKind = "mail"
 	TurnEvent     EventKind = "turn"
+	RetryEvent    EventKind = "retry"
 	EditEvent     EventKind = "edit"
 	AnswerEvent   EventKind = "answer"
 	JobEvent      EventKind = "job"
@@ -25,7 +26,7 @@ const (
 // EventKinds lists them all.
 var EventKinds = []EventKind{
 	LaunchedEvent, ExitedEvent, StoppedEvent, ParkedEvent, UnparkedEvent, SleptEvent, WokeEvent,
-	FaultEvent, MailEvent, TurnEvent, EditEvent, AnswerEvent, JobEvent,
+	FaultEvent, MailEvent, TurnEvent, RetryEvent, EditEvent, AnswerEvent, JobEvent,
 }
 
 // Event is one entry of the history. It holds no message body and no secret.

@@ -45,7 +45,7 @@ type Fault struct {
 
 // ForPerson reports a fault that no model can cure, which skips the supervisors.
 func (f Fault) ForPerson() bool {
-	return f.AtPrompt || f.Kind == LoggedOutKind || f.Kind == NotReadyKind
+	return f.AtPrompt || f.Kind == LoggedOutKind || f.Kind == NotReadyKind || f.Kind == BudgetLowKind || f.Kind == BudgetSpentKind
 }
 
 // Operator stands for the person above the root agent, who has no agent ID.

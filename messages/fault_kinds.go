@@ -24,6 +24,8 @@ const (
 	NoPlaceKind         FaultKind = "no-place"
 	LoggedOutKind       FaultKind = "logged-out"
 	RateLimitedKind     FaultKind = "rate-limited"
+	BudgetLowKind       FaultKind = "budget-low"
+	BudgetSpentKind     FaultKind = "budget-spent"
 	TurnFailedKind      FaultKind = "turn-failed"
 	DriverFailedKind    FaultKind = "driver-failed"
 	NotReadyKind        FaultKind = "not-ready"
@@ -82,6 +84,8 @@ var faultKinds = map[FaultKind]kindRow{
 	NoPlaceKind:         {LifecycleFault, Runs, whyTask},
 	LoggedOutKind:       {ProviderFault, NoProof, nudgeAgent},
 	RateLimitedKind:     {ProviderFault, NoProof, nudgeAgent},
+	BudgetLowKind:       {TaskFault, NoProof, onHost("usage")},
+	BudgetSpentKind:     {TaskFault, NoProof, onHost("usage")},
 	TurnFailedKind:      {ProviderFault, NoProof, nudgeAgent},
 	DriverFailedKind:    {HarnessFault, NoProof, nil},
 	NotReadyKind:        {HarnessFault, NoProof, inCatalog("pty", "attach", theTask)},

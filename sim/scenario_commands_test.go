@@ -124,6 +124,14 @@ func (s *scenario) doTo(verb, name string, o options) {
 		s.host.StartByHand(agent, task)
 	case "reuse-pid":
 		s.host.ReusePID(task, o.has("leaderless"), o.duration("for", time.Minute))
+	case "outage":
+		var agents []spec.AgentID
+		for id := range strings.SplitSeq(name, ",") {
+			agents = append(agents, spec.AgentID(id))
+		}
+		s.host.Outage(o.duration("for", time.Minute), o.has("told"), agents...)
+	case "log-out":
+		s.host.LogOut(spec.AgentID(name))
 	case "rate-limit":
 		s.host.RateLimit(agent, o.has("over"))
 	case "do":

@@ -120,6 +120,10 @@ func (s *scenario) transcribe(f fact.Fact) {
 		fact.Declared, fact.UnparkAsked, fact.ReplaceAsked, fact.Held, fact.Recorded,
 		fact.JobsFound, fact.JobLetter, fact.JobSpoken:
 		return
+	case fact.Provided:
+		if f.Stage == fact.Scripted {
+			return
+		}
 	case fact.Asked:
 		if open, ok := f.Effect.(messages.OpenPass); ok && s.passes {
 			s.print(map[bool]string{true: "a full pass", false: "a targeted pass"}[open.Full])

@@ -86,7 +86,7 @@ func (s *storm) begin() {
 		s.edit, s.editStorm, s.deleteAgent, s.addAgent, s.interruptCommit, s.host.Overflow,
 		s.host.Kill, s.runCommand, s.replace, s.unpark, s.sendMail, s.rateLimit, s.host.Acknowledge,
 		s.act, s.act, s.writeNotes, s.reschedule, s.wobbleClock,
-		s.fillDisk, s.hideEvidence, s.breakWorkspace, s.stepClock, s.sleep, s.cutPower, s.deleteRecord, s.rename,
+		s.fillDisk, s.hideEvidence, s.breakWorkspace, s.stepClock, s.sleep, s.cutPower, s.deleteRecord, s.rename, s.outage,
 	} {
 		if s.line.Chance(0.5) {
 			s.repertoire = append(s.repertoire, disturb)
@@ -104,10 +104,12 @@ func (s *storm) calm() {
 	s.host.Faults = machine.Faults{Rough: s.host.Faults.Rough}
 	s.note(fact.Remark("the faults stop"))
 	s.host.RestAll()
+	s.host.EndOutage()
 	s.wait(longestSpell + s.host.Audit)
 	for _, id := range s.host.Parked() {
 		s.host.Unpark(id)
 	}
+	s.awaitProvider()
 	s.settle()
 }
 

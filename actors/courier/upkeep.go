@@ -82,7 +82,11 @@ func (c *Courier) showHold(now messages.Instant) {
 
 func (c *Courier) hasSession() bool { return !slices.Contains(c.holds, messages.HoldNoSession) }
 
+// overdueAt is never under a spent budget, which is a fault of its own.
 func (c *Courier) overdueAt() deadline {
+	if c.errand != nil && c.errand.obstacle == messages.HoldBudget {
+		return deadline{}
+	}
 	return deadline{c.heldSince.at.Add(c.policy.Overdue), c.heldSince.set}
 }
 

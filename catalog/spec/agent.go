@@ -41,6 +41,7 @@ type Agent struct {
 	Restart   Restart
 	// SleepAfter is how long it may be idle before it is stopped, and zero if it never is.
 	SleepAfter time.Duration
+	Budget     Budget
 	// Tasks holds authored and derived tasks in name order.
 	Tasks []Task
 	// Resources are in name order.

@@ -51,6 +51,7 @@ func commands() []command {
 		{name: "attach", help: "Join an agent's terminal.", group: dailyGroup, flags: &attachCmd{}},
 		{name: "logs", help: "Print or follow a task's output.", group: dailyGroup, flags: &logsCmd{}},
 		{name: "why", help: "Explain the state of an agent or task.", group: dailyGroup, flags: &whyCmd{}},
+		{name: "usage", help: "Show the tokens that the agents have used.", group: inspectGroup, flags: &usageCmd{}},
 		{name: "history", help: "Show what has happened.", group: dailyGroup, flags: &historyCmd{}},
 		{name: "faults", help: "List or acknowledge faults.", group: dailyGroup, flags: &faultsCmd{}},
 		{name: "replace", help: "Restart running tasks from their current declaration.", group: dailyGroup, flags: &replaceCmd{}},

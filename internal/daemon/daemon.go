@@ -138,6 +138,7 @@ func (o Options) config(tell func(messages.ActorID, messages.Message)) (effects.
 		RunCheck: runCheck, AnnounceItems: func() { _ = inbox.Announce(o.Scope) }, // The item is there either way.
 		Resolver: profile.NewResolver(fsys.OS{}, o.Scope.Catalog, launches.Ambient),
 		Page:     func(e messages.FileEpisodes) messages.EpisodesFiled { return faults.PageApart(o.Scope, e) },
+		Nudge:    func(id spec.AgentID) error { return delivery.Nudge(o.Scope, id) },
 		Poke:     func(id spec.AgentID) { delivery.Poke(o.Scope, id) }, MaxWatches: maxWatches(), ReadOnly: o.onlyLooks(),
 	}
 	if o.ExecDir != "" {

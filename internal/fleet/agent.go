@@ -39,6 +39,8 @@ type Agent struct {
 	LoadError string          `json:"declarationError,omitempty"`
 	Stuck     *messages.Stuck `json:"stuck,omitempty"`
 	Job       *HeldJob        `json:"job,omitempty"`
+	// Budget is the use of the one that it declares.
+	Budget *messages.BudgetUse `json:"budget,omitempty"`
 	// Host is set in a synced catalog.
 	Host *hosts.Life `json:"host,omitempty"`
 
@@ -50,7 +52,9 @@ type Agent struct {
 	// Faults holds the open ones.
 	Faults []messages.Episode `json:"-"`
 
-	lasting    []messages.Episode
+	lasting []messages.Episode
+	// spent is the budget that stops it.
+	spent      *messages.BudgetUse
 	report     bus.Observed
 	presenceAt bus.Millis
 }

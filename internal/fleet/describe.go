@@ -62,6 +62,9 @@ func (r *reading) facts(a *Agent, t *Task, main bool) Facts {
 		Seen: t.Seen, Frozen: t.Frozen, Supervised: r.Supervisor.Running, Mute: r.Supervisor.Err != nil, Parked: t.Parked != nil,
 		Verdict: t.Standing.Verdict, Reason: t.Standing.Reason, Held: t.Held, Asleep: t.asleep(), Sleeps: t.Target.Sleeps(),
 	}
+	if main {
+		f.OverBudget = r.overBudget(a.spent)
+	}
 	if !task.HasLaunch() {
 		f.Unlaunchable = cmp.Or(a.LoadError, "it declares no command")
 	}

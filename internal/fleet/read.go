@@ -82,6 +82,7 @@ func (r *reading) take() *Snapshot {
 		r.addFaults()
 		r.addJobs()
 	}
+	r.addBudgets()
 	for i := range r.Tasks {
 		a := r.bySpec[r.Tasks[i].Target.Agent]
 		a.Tasks = append(a.Tasks, &r.Tasks[i])

@@ -103,6 +103,8 @@ type Facts struct {
 	Harness         bus.Observed
 	Driven, Overdue bool
 	Stuck           *messages.Stuck
+	// OverBudget says which budget keeps it from starting a turn.
+	OverBudget string
 }
 
 // StateOf is the only place where a state is worked out.
@@ -126,6 +128,10 @@ func whileAlive(f Facts) Status {
 		return Status{Unknown, "its terminal's holder has been stopped by a signal"}
 	case h.State == bus.HarnessLoggedOut:
 		return Status{NeedsYou, "it is logged out"}
+	case f.OverBudget != "" && h.State != bus.HarnessActive && h.State != bus.HarnessUnknown:
+		return Status{Limited, f.OverBudget}
+	case h.State == bus.HarnessRateLimited && h.Until != 0:
+		return Status{Limited, "until " + h.Until.Time().Local().Format("Mon 15:04") + ", " + h.Reason}
 	case h.State == bus.HarnessRateLimited:
 		return Status{Limited, cmp.Or(h.Reason, "its provider's rate limit")}
 	case h.State == bus.HarnessFailed:

@@ -32,6 +32,8 @@ func TestStateOf(t *testing.T) {
 		"reporting late":                           {Facts{Seen: alive, Driven: true, Overdue: true, Harness: harness(bus.HarnessIdle, "")}, "idle"},
 		"a prompt outranks stuck":                  {Facts{Seen: alive, Stuck: silent, Harness: harness(bus.HarnessActive, bus.AskPermission)}, "needs-you: waiting at a permission prompt"},
 		"logged out":                               {Facts{Seen: alive, Harness: harness(bus.HarnessLoggedOut, "")}, "needs-you: it is logged out"},
+		"a spent budget":                           {Facts{Seen: alive, OverBudget: "spent", Harness: harness(bus.HarnessIdle, "")}, "limited: spent"},
+		"a turn goes on over budget":               {Facts{Seen: alive, OverBudget: "spent", Harness: harness(bus.HarnessActive, "")}, "working"},
 		"a limit outranks stuck":                   {Facts{Seen: alive, Stuck: silent, Harness: harness(bus.HarnessRateLimited, "")}, "limited: its provider's rate limit"},
 		"a failed turn":                            {Facts{Seen: alive, Harness: harness(bus.HarnessFailed, "")}, "failed: its last turn failed"},
 		"a silent turn":                            {Facts{Seen: alive, Stuck: silent, Harness: harness(bus.HarnessActive, "")}, "stuck: busy with no output"},

@@ -3,8 +3,11 @@ package harness
 import (
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/st2/st2/internal/daemon/store/faults"
 	"github.com/st2/st2/internal/sys/proc"
@@ -17,12 +20,34 @@ type Failure struct {
 	Kind FailureKind
 	// Cause is the harness's own account.
 	Cause string
+	// Until is when a limit ends, if that is known.
+	Until time.Time
+}
+
+// outage matches what the harnesses say of an overloaded provider or a lost network.
+var outage = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)overloaded|high demand|at capacity|server_error|service unavailable|connection (error|failed|refused|reset|closed)|` +
+		`(unable to|cannot|failed to) connect|fetch failed|network error|timed out|error sending request|stream disconnected|socket hang up|` +
+		`\bE(CONN[A-Z]+|NOTFOUND|AI_AGAIN|TIMEDOUT|NETUNREACH|HOSTUNREACH)\b`)
+})
+
+// classified reads the cause for an outage and a reset time, and masks it.
+func (f Failure) classified(now time.Time) Failure {
+	if f.Kind == TurnFailed && outage().MatchString(f.Cause) {
+		f.Kind = RateLimited
+	}
+	if f.Kind == RateLimited && f.Until.IsZero() {
+		f.Until = resetIn(f.Cause, now)
+	}
+	f.Cause = Masked(f.Cause)
+	return f
 }
 
 // FailureKind says what would cure a Failure.
 type FailureKind messages.FaultKind
 
-// The first two hold mail, since a turn spent on it would fail too.
+// The first two hold mail, since a turn spent on it would fail too. RateLimited
+// is whatever passes by itself, and so also an outage.
 const (
 	LoggedOut   = FailureKind(messages.LoggedOutKind)
 	RateLimited = FailureKind(messages.RateLimitedKind)
@@ -34,7 +59,7 @@ func KindOfStatus(status int) FailureKind {
 	switch status {
 	case 401, 402, 403:
 		return LoggedOut
-	case 429:
+	case 408, 429, 500, 502, 503, 504, 529:
 		return RateLimited
 	}
 	return TurnFailed

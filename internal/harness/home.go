@@ -12,8 +12,10 @@ import (
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/daemon/store/usage"
 	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/internal/sys/scope"
+	"github.com/st2/st2/messages/bus"
 )
 
 const (
@@ -28,6 +30,8 @@ type home struct {
 	dir, short string
 	log        *log.Logger
 	undo       []func()
+	meter      *usage.Meter
+	budgets    *usage.Tally
 }
 
 func homeDir(s scope.Scope, task spec.RuntimeID) string {
@@ -59,6 +63,11 @@ func openHome(c Config) (h *home, err error) {
 		h.log.SetOutput(cappedFile{file})
 		h.undo = append(h.undo, func() { _ = file.Close() })
 	}
+	store := usage.Open(bus.Real(), c.Scope)
+	if h.meter, err = store.Meter(c.Agent); err != nil {
+		h.log.Print(err)
+	}
+	h.budgets = store.Tally()
 	return h, nil
 }
 

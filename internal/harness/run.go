@@ -33,6 +33,10 @@ func Run(config Config, newDriver NewDriver) (syscall.WaitStatus, error) {
 	}
 	defer home.close()
 
+	if sig, stopped := home.awaitBudget(config, signals).(syscall.Signal); stopped {
+		return syscall.WaitStatus(sig), nil
+	}
+
 	clean := config.start()
 	memory := openMemory(home.dir, clean)
 	if resumed := clean; clean.Prompt != "" && memory.resumable() {

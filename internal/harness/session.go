@@ -44,9 +44,9 @@ type Session struct {
 	turn, shown bus.Observed
 	failure     *Failure
 	// troubled is set while a provider fault may last, an earlier start's too.
-	troubled, late bool
-	shownAt        time.Time
-	plan           bus.Activity
+	troubled, late  bool
+	shownAt, idleAt time.Time
+	plan            bus.Activity
 	// taken holds the notices of this turn, and returned those of turns that failed.
 	taken, returned map[bus.Name]bool
 	// heardAt is when the driver last had its link to the harness. deaf is set once that is a fault.
@@ -69,7 +69,7 @@ func newSession(c Config, h *home, m *memory, newDriver NewDriver) *Session {
 	s.waits = newWaits(c)
 	s.driver = newDriver(s)
 	s.courier = delivery.New(delivery.Config{
-		Scope: c.Scope, Agent: c.Agent, Transport: &transport{s.driver, s},
+		Scope: c.Scope, Agent: c.Agent, Transport: s.withinBudget(),
 		Log: func(line string) { s.Logf("%s", line) }, Tick: s.tick,
 	})
 	s.courier.Hold(messages.HoldNotReady)

@@ -41,6 +41,9 @@ func (s *Session) enter(state bus.HarnessState, ask bus.Ask) {
 		s.courier.Working()
 	} else {
 		s.courier.Idle()
+		if s.turn.State == bus.HarnessActive {
+			s.idleAt = time.Now()
+		}
 	}
 	if s.turn.State == "" {
 		s.courier.Lift(messages.HoldNotReady)
@@ -57,7 +60,8 @@ func (s *Session) enter(state bus.HarnessState, ask bus.Ask) {
 func (s *Session) Fail(f Failure) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	f.Cause = Masked(f.Cause)
+	f = f.classified(time.Now())
+	s.turn.Unanswered = f.Kind == RateLimited
 	if hold := f.Kind.hold(); hold != "" {
 		s.courier.Hold(hold)
 		s.memory.acquit()
@@ -75,7 +79,7 @@ func (s *Session) Answered() {
 	if !s.troubled {
 		return
 	}
-	s.failure, s.troubled = nil, false
+	s.failure, s.troubled, s.turn.Unanswered = nil, false, false
 	s.memory.acquit()
 	s.courier.Lift(messages.HoldLoggedOut)
 	s.courier.Lift(messages.HoldRateLimited)
@@ -148,6 +152,9 @@ func (s *Session) show() {
 	record := s.turn
 	if s.failure != nil {
 		record.State, record.Reason = s.failure.Kind.state(), brief(s.failure.Cause)
+		if until := s.failure.Until; !until.IsZero() {
+			record.Until = bus.Millis(until.UnixMilli())
+		}
 	}
 	if s.deaf {
 		record.State, record.Ask, record.Reason = bus.HarnessUnknown, bus.AskNone, "the driver does not hear the harness"
@@ -160,13 +167,14 @@ func (s *Session) show() {
 	if err == nil {
 		err = box.SetObserved(record)
 	}
-	if err == nil && (s.shown.State != "" || record.State == bus.HarnessIdle) && (record.State != s.shown.State || record.Ask != s.shown.Ask) {
+	changed := record.State != s.shown.State || record.Ask != s.shown.Ask
+	if err == nil && (s.shown.State != "" || record.State != bus.HarnessActive) && (changed || record.Unanswered != s.shown.Unanswered) {
 		// Only a hint: the supervisor's audit reads the record anyway.
 		go func() {
 			_, _ = control.Ask(s.Scope, control.Request{Op: control.Stirred, Agent: s.Agent}, control.Prompt)
 		}()
 	}
-	if err == nil && (record.State != s.shown.State || record.Ask != s.shown.Ask) {
+	if err == nil && changed {
 		s.recordTurn(record)
 	}
 	if err == nil { // Else the next tick tries again.

@@ -65,6 +65,10 @@ type Observed struct {
 	Exit        string      `json:"exit,omitempty"`
 	PTYSession  string      `json:"ptySession,omitempty"`
 	Usage       Usage       `json:"context,omitzero"`
+	// Unanswered lasts from a rate limit or an outage until the provider answers.
+	// Until is the reset time, if the harness has given one.
+	Unanswered bool   `json:"unanswered,omitempty"`
+	Until      Millis `json:"untilMs,omitempty"`
 	// Incarnation differs for each launch of the driver.
 	Incarnation string `json:"incarnation"`
 

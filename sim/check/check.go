@@ -84,6 +84,7 @@ type Checker struct {
 	run *run
 	// happenings is what the history is judged by.
 	happenings happenings
+	tries      tries
 	// upsetAt is the last failed step, panic or power cut. Where it excuses
 	// something, the supervisor may have been kept from knowing better.
 	upsetAt, steppedAt, fencedAt stamp
@@ -168,6 +169,7 @@ func (c *Checker) Note(f fact.Fact) {
 	c.noteOwnership(f)
 	c.noteHistory(f)
 	c.noteJobs(f)
+	c.noteProvider(f)
 	c.noteSlots(f)
 	c.noteQuiet(f)
 }

@@ -63,7 +63,8 @@ type Machine struct {
 	generation int
 	tickets    uint64
 	// doings holds what each task has been made to do.
-	doings map[spec.RuntimeID]doing
+	doings   map[spec.RuntimeID]doing
+	provider provider
 }
 
 // New returns a machine with an empty catalog and nothing running.

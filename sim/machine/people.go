@@ -120,20 +120,30 @@ func (m *Machine) Archive(id spec.AgentID, name bus.Name) {
 }
 
 func (m *Machine) report(id spec.AgentID, state bus.HarnessState) {
+	delete(m.provider.refused, id)
+	m.Note(fact.Provided{Agent: id, Stage: fact.Scripted})
 	must(m.box(id).SetObserved(bus.Observed{Agent: string(id), State: state}))
 }
 
 // RateLimit is a driver's report that its provider refuses it, or with over
 // that it answers again.
 func (m *Machine) RateLimit(id spec.AgentID, over bool) {
+	if over {
+		m.report(id, bus.HarnessIdle)
+	} else {
+		m.report(id, bus.HarnessRateLimited)
+	}
+	m.limitFault(id, over)
+}
+
+// limitFault raises or ends the fault that goes with a driver's report.
+func (m *Machine) limitFault(id spec.AgentID, over bool) {
 	m.Note(fact.Unfit{Agent: id, Over: over})
 	key := messages.FaultSubject{Agent: id, Task: spec.RuntimeID(id)}.Key(messages.RateLimitedKind)
 	if over {
-		m.report(id, bus.HarnessIdle)
 		must(m.faults().End(key))
 		return
 	}
-	m.report(id, bus.HarnessRateLimited)
 	e, _, err := m.faults().Raise(messages.Fault{FaultKey: key, Summary: fmt.Sprintf("rate-limited: %s", id)})
 	must(err)
 	if s := m.supervisor; m.Command() == fact.Up {

@@ -95,7 +95,7 @@ func (m *Machine) start(command fact.Command, plan actors.Plan) {
 				do(i)
 			}
 		},
-		Poke: func(spec.AgentID) {}, Page: s.page, Pulse: s.pulse, Resolver: resolver{}, RunCheck: s.runCheck,
+		Poke: func(spec.AgentID) {}, Nudge: s.nudge, Page: s.page, Pulse: s.pulse, Resolver: resolver{}, RunCheck: s.runCheck,
 	})
 	if s.watches != nil {
 		s.performer.Watches, s.performer.Snapshot = s.watches, folder.Loader.Snapshot

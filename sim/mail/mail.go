@@ -58,6 +58,7 @@ type world struct {
 	dir string
 
 	session *session
+	budget  *budget
 	courier *process
 	ledger  *ledger
 	failure error
@@ -74,7 +75,7 @@ func newWorld(seed uint64, trace io.Writer) *world {
 	w.disk.SetHook(w.diskFault)
 	w.session = &session{w: w, guarded: w.chance(0.4), taken: map[bus.Name]bool{}}
 	w.session.terminal = &terminal{s: w.session, canonical: w.chance(0.5), notices: map[string]delivery.Notice{}}
-	w.ledger = newLedger(w)
+	w.ledger, w.budget = newLedger(w), &budget{w: w}
 	return w
 }
 

@@ -26,7 +26,7 @@ func (w *world) startCourier() {
 	w.log("the courier starts")
 	p := &process{w: w, disk: w.disk.Process("courier"), born: w.now}
 	p.actor = courier.New(courier.Policy{Recheck: 10 * time.Second, Overdue: 3 * time.Minute, SumUpBacklog: w.session.guarded})
-	p.post = delivery.Post{Transport: w.session, Alarm: w.ledger, Locate: func() (bus.Box, error) {
+	p.post = delivery.Post{Transport: w.budget.around(w.session), Alarm: w.ledger, Locate: func() (bus.Box, error) {
 		return w.busOn(p.disk).Agent(w.dir), nil
 	}}
 	w.courier = p

@@ -49,6 +49,7 @@ func (s *session) Send(_ context.Context, n delivery.Notice) (string, error) {
 		return "", disk.ErrKilled
 	}
 	w.ledger.offered(n)
+	w.budget.check(n)
 	// A harness's guard covers only a draft that the courier could not know of.
 	if s.draft && (s.guarded || s.draftSince >= w.ledger.decidedAt) {
 		return "", delivery.Held(messages.HoldDraft)
@@ -105,6 +106,7 @@ func (s *session) startTurn() {
 	s.working = true
 	s.w.tell(messages.SessionWorking{})
 	s.w.after(s.w.upTo(40*time.Second), func() {
+		s.w.budget.spend("agent")
 		queued := s.queued
 		s.queued, s.working = nil, false
 		if !s.w.fault(s.w.rates.droppedNotice) { // Else a person pressed Esc.

@@ -18,6 +18,7 @@ func (w *world) disturb() {
 	acts := []func(){
 		w.newMail, w.newMail, w.newMail, w.newMail, w.archiveOne, w.session.toggleDraft, w.session.startTurn,
 		w.toggleDND, w.stepClock, w.toggleFullDisk, w.resurrect, w.moveFolder, w.session.toggleLimit, w.nudge,
+		w.budget.change, w.budget.othersSpend,
 	}
 	acts[w.rng.IntN(len(acts))]()
 	pauses := []time.Duration{20 * time.Millisecond, 3 * time.Second, 90 * time.Second}
@@ -34,6 +35,7 @@ func (w *world) calm() {
 	if w.session.limited {
 		w.session.toggleLimit()
 	}
+	w.budget.change()
 	w.setPresence(bus.Available)
 }
 

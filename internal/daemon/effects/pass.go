@@ -22,6 +22,7 @@ func (p *Performer) openPass(ctx context.Context, e messages.OpenPass) messages.
 		return messages.PassOpened{Blocked: err.Error()}
 	}
 	p.recordEdits(p.current().fleet, opened)
+	p.publishBudgets(e.Full, &opened)
 	v := view{fleet: opened.Fleet, settings: opened.Settings, context: p.Context}
 	if v.context.PTYRoot == "" {
 		v.context.PTYRoot = opened.Settings.EffectivePTYRoot(p.Scope.Catalog, p.Context.Ambient)

@@ -57,6 +57,8 @@ type Config struct {
 	Poke func(spec.AgentID)
 	// AnnounceItems, if set, has on-escalation told of what is new in the operator's inbox.
 	AnnounceItems func()
+	// Nudge makes it lift its holds and start a turn.
+	Nudge func(spec.AgentID) error
 }
 
 // Performer performs one run's effects. It is safe for concurrent use, as
@@ -76,11 +78,12 @@ type Performer struct {
 
 	mu sync.Mutex
 	// view is replaced by each OpenPass.
-	view   view
-	unlock fsys.Unlock
-	tasks  map[spec.RuntimeID]*memory
-	gates  map[spec.RuntimeID]*heldGate
-	ended  []endedLaunch
+	view    view
+	unlock  fsys.Unlock
+	tasks   map[spec.RuntimeID]*memory
+	gates   map[spec.RuntimeID]*heldGate
+	ended   []endedLaunch
+	budgets budgets
 	// booting holds when each harness was launched.
 	booting map[spec.AgentID]time.Time
 	// patched is the last session patched through a foreign pty.

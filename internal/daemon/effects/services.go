@@ -53,6 +53,12 @@ func (p *Performer) doService(ctx context.Context, e messages.Effect) messages.M
 	case messages.StopCheck:
 		p.checks.stop(e.Job)
 		return messages.Done{}
+	case messages.ReadLimits:
+		return p.readLimits(e.Agents)
+	case messages.Retry:
+		return p.retry(e.Agent)
+	case messages.CountBudgets:
+		return p.countBudgets()
 	case messages.FollowSync:
 		return p.Watches.FollowSync()
 	case messages.PokeCouriers:

@@ -30,7 +30,9 @@ type driver struct {
 	pid        int
 	transcript string
 	measured   mark
-	started    bool
+	// counted is how far each transcript has been counted.
+	counted map[string]int64
+	started bool
 	// turnSince is zero while idle, and askSince while nothing is asked.
 	turnSince, askSince, lastHook time.Time
 	tasks                         []task

@@ -43,23 +43,11 @@ func (d *driver) measure() {
 
 func lastUsage(transcript []byte) (used int, found bool) {
 	for _, line := range slices.Backward(bytes.Split(transcript, []byte("\n"))) {
-		var entry struct {
-			Subtype     string
-			IsSidechain bool
-			Message     struct {
-				Usage struct {
-					Input   int `json:"input_tokens"`
-					Written int `json:"cache_creation_input_tokens"`
-					Read    int `json:"cache_read_input_tokens"`
-					Output  int `json:"output_tokens"`
-				}
-			}
-		}
+		var entry reply
 		if json.Unmarshal(line, &entry) != nil || entry.IsSidechain {
 			continue
 		}
-		u := entry.Message.Usage
-		if used = u.Input + u.Written + u.Read + u.Output; used > 0 || entry.Subtype == "compact_boundary" {
+		if used = int(entry.tokens().Total()); used > 0 || entry.Subtype == "compact_boundary" {
 			return used, true
 		}
 	}

@@ -22,12 +22,14 @@ func (d *driver) Watch(ctx context.Context) error {
 	for wasBusy := false; ; {
 		select {
 		case <-ctx.Done():
+			d.count()
 			return nil
 		case <-d.turnBegun:
 		case <-look:
 		}
 		busy := d.readStatus()
 		d.measure()
+		d.count()
 		// The transcript trails the hooks, so it gets one more look after a turn.
 		if look = nil; busy || wasBusy {
 			look = time.After(lookEvery)

@@ -231,7 +231,8 @@ func (e errorInfo) kind() harness.FailureKind {
 	switch e.word {
 	case "unauthorized":
 		return harness.LoggedOut
-	case "usageLimitExceeded", "rateLimitExceeded", "projectSpendLimitExceeded", "apiKeySpendLimitExceeded", "organizationSpendLimitExceeded":
+	case "usageLimitExceeded", "rateLimitExceeded", "serverOverloaded", "internalServerError",
+		"projectSpendLimitExceeded", "apiKeySpendLimitExceeded", "organizationSpendLimitExceeded":
 		return harness.RateLimited
 	}
 	return harness.KindOfStatus(max(e.Connection.Status, e.Stream.Status, e.Disconnected.Status, e.Attempts.Status))
@@ -243,17 +244,6 @@ type planNews struct {
 		Step   string `json:"step"`
 		Status string `json:"status" only:"inProgress,completed"`
 	} `json:"plan"`
-}
-
-type usageNews struct {
-	threadRef
-	Usage struct {
-		// Last is the latest request and its reply, which is what the window holds.
-		Last struct {
-			Tokens int `json:"totalTokens"`
-		} `json:"last"`
-		Window int `json:"modelContextWindow"`
-	} `json:"tokenUsage"`
 }
 
 type itemNews struct {

@@ -35,10 +35,13 @@ type watcher struct {
 	// others holds the last status of each loaded thread that is not followed.
 	others map[threadID]status
 	asked  asked
+	// born is the last thread that was seen to begin empty.
+	born   threadID
+	models map[threadID]turnModel
 }
 
 func (d *driver) Watch(ctx context.Context) error {
-	w := &watcher{driver: d, target: d.aimed(), others: map[threadID]status{}}
+	w := &watcher{driver: d, target: d.aimed(), others: map[threadID]status{}, models: map[threadID]turnModel{}}
 	w.forgetRequests()
 	for {
 		d.deaf.Store(false)
@@ -116,11 +119,7 @@ func (w *watcher) handle(ctx context.Context, f frame) error {
 		return decoded(f, w.planIs)
 	case usageUpdated:
 		// A reading is no reason to refuse a Codex or to stop its mail, so this is outside admission.
-		_ = decoded(f, func(n usageNews) {
-			if n.Thread == w.thread {
-				w.Uses(bus.Usage{Used: n.Usage.Last.Tokens, Window: n.Usage.Window})
-			}
-		})
+		_ = decoded(f, func(n usageNews) { w.usageIs(ctx, n) })
 	}
 	return nil
 }
@@ -171,7 +170,9 @@ func (w *watcher) read(ctx context.Context, id threadID) (thread, bool) {
 }
 
 func (w *watcher) statusIs(s status) {
-	w.status, w.running = s, s.Type == statusActive
+	if w.status, w.running = s, s.Type == statusActive; w.blank {
+		w.born = w.thread
+	}
 	if w.running {
 		w.started, w.blank = true, false
 	} else {

@@ -10,6 +10,8 @@ const EVENTS = [
   "plan_review_requested", "plan_review_resolved", "tool_execution_start", "tool_execution_end",
 ];
 const PATIENCE_MS = 20000;
+// A subagent has a copy of this extension, with no link of its own.
+const REPORT = Symbol.for("st2.report");
 
 export default function (pi) {
   const address = process.env.ST_DRIVER;
@@ -86,6 +88,7 @@ export default function (pi) {
     if (!ctx.hasUI) return; // A subagent loads the extension again.
     context = ctx;
     socket ??= open();
+    globalThis[REPORT] = report;
     const notices = ctx.sessionManager.getEntries().filter((entry) => entry.customType === "st2-notice");
     await ask({
       event: "session_start",
@@ -136,6 +139,8 @@ export default function (pi) {
     pi.on(name, (event, ctx) => {
       if (name === "tool_execution_start") inputs.set(event.toolCallId, event.args);
       if (name === "tool_execution_end") inputs.delete(event.toolCallId);
+      const usage = name === "message_end" && event.message?.role === "assistant" ? event.message.usage : event.compactionEntry?.usage;
+      if (usage) globalThis[REPORT]?.({ event: "usage", usage, model: event.message?.model ?? ctx.model?.id });
       if (!ctx.hasUI || (name.startsWith("tool_execution") && event.toolName !== "ask")) return;
       const message = event.message ?? {};
       report({

@@ -48,16 +48,19 @@ type message struct {
 	ID   messageID `json:"id"`
 	Role string    `json:"role"`
 	Time struct {
-		Created int64 `json:"created"`
+		Created   int64 `json:"created"`
+		Completed int64 `json:"completed"`
 	} `json:"time"`
 	// A person's message has these.
 	Agent string `json:"agent"`
 	Model model  `json:"model"`
 	// An assistant's has these. Parent is the latest message that it was shown.
-	Parent messageID `json:"parentID"`
-	Finish string    `json:"finish"`
-	Error  *failure  `json:"error"`
-	Tokens struct {
+	Parent  messageID `json:"parentID"`
+	Finish  string    `json:"finish"`
+	ModelID string    `json:"modelID"`
+	Cost    float64   `json:"cost"`
+	Error   *failure  `json:"error"`
+	Tokens  struct {
 		Input, Output, Reasoning float64
 		Cache                    struct{ Read, Write float64 }
 	} `json:"tokens"`

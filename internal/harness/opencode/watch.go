@@ -187,7 +187,7 @@ func (w *watcher) messageIs(ctx context.Context, d details) error {
 		if name, ok := m.Parent.notice(); ok {
 			w.Received(name, proof(m))
 		}
-		if d.Session == w.session {
+		if w.count(m); d.Session == w.session {
 			w.measure(ctx, m)
 		}
 		switch {
@@ -225,7 +225,7 @@ func (w *watcher) statusIs(ctx context.Context, d details) error {
 		w.endRequests(nil) // Esc closes a dialog with no reply.
 	}
 	if d.Status.Type == "retry" && time.Until(time.UnixMilli(d.Status.Next)) > patientRetry {
-		w.Fail(harness.Failure{Kind: retryKind(d.Status.Message), Cause: d.Status.Message})
+		w.Fail(harness.Failure{Kind: retryKind(d.Status.Message), Cause: d.Status.Message, Until: time.UnixMilli(d.Status.Next).Add(patientRetry)}) // It tries first itself.
 		return nil
 	}
 	w.show()

@@ -30,10 +30,12 @@ type event struct {
 	WillContinue bool     `json:"willContinue"`
 	DelayMs      float64  `json:"delayMs"`
 	// Tokens counts a reply and its request, and Window is the model's limit.
-	Tokens  float64 `json:"tokens"`
-	Window  float64 `json:"window"`
-	Dialog  dialog  `json:"dialog"`
-	Outcome outcome `json:"outcome"`
+	Tokens  float64    `json:"tokens"`
+	Window  float64    `json:"window"`
+	Dialog  dialog     `json:"dialog"`
+	Outcome outcome    `json:"outcome"`
+	Model   string     `json:"model"`
+	Usage   replyUsage `json:"usage"`
 	// Phases is OMP's to-do list.
 	Phases []struct {
 		Tasks []struct{ Content, Status string }
@@ -75,6 +77,8 @@ func (d *driver) handle(e event, link *harness.Link) {
 			d.Remember(d.file)
 		}
 		d.show()
+	case "usage":
+		d.count(e)
 	case "session_compact":
 		d.Uses(bus.Usage{})
 	case "session_cleared":
@@ -90,7 +94,9 @@ func (d *driver) handle(e event, link *harness.Link) {
 		d.settle()
 	case "auto_retry_start":
 		if time.Duration(e.DelayMs)*time.Millisecond >= longRetry {
-			d.Fail(*e.failure())
+			failure := e.failure()
+			failure.Until = time.Now().Add(time.Duration(e.DelayMs)*time.Millisecond + longRetry) // It tries first itself.
+			d.Fail(*failure)
 		}
 	default:
 		d.followDialogs(e)

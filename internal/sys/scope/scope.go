@@ -48,9 +48,14 @@ func (s Scope) Digest() string {
 
 // HistoryDir holds what has happened to the catalog's agents on this machine.
 // A command need not be told the logical host to add to it.
-func (s Scope) HistoryDir() string {
+func (s Scope) HistoryDir() string { return s.catalogDir("history") }
+
+// UsageDir holds the tokens that they have used on this machine.
+func (s Scope) UsageDir() string { return s.catalogDir("usage") }
+
+func (s Scope) catalogDir(kind string) string {
 	sum := sha256.Sum256([]byte(s.Catalog))
-	return filepath.Join(s.State, "history", "sha256-"+hex.EncodeToString(sum[:]))
+	return filepath.Join(s.State, kind, "sha256-"+hex.EncodeToString(sum[:]))
 }
 
 // State returns st2's folder in $XDG_STATE_HOME.
