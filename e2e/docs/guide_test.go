@@ -3,10 +3,12 @@ package docs
 import (
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/st2/st2/internal/dev/testkit"
+	"github.com/st2/st2/internal/sys/shellword"
 )
 
 // step is a command of a console block, and some of what it prints.
@@ -35,10 +37,22 @@ func steps(page string) (all []step) {
 // standIn only has to start. The tests of the real harnesses take the same commands to their end.
 const standIn = "#!/bin/sh\n[ \"$1\" != --version ] || exec echo '2.1.358 (Claude Code)'\nexec cat\n"
 
-func TestTheFirstFleetGuideWorksAsWritten(t *testing.T) {
-	all := steps(read(t, "first-fleet.md"))
-	if len(all) == 0 {
-		t.Fatal("the guide has no console block")
+func TestTheFirstFleetGuideWorksAsWritten(t *testing.T) { follow(t, steps(read(t, "first-fleet.md"))) }
+
+func TestTheReadmeWorksAsWritten(t *testing.T) {
+	page := read(t, "../README.md")
+	_, declaration, _ := strings.Cut(page, "```kdl\n")
+	declaration, _, _ = strings.Cut(declaration, "```")
+	follow(t, slices.Concat([]step{{command: "cd ~/project"}}, steps(page), []step{
+		{command: "st2 down"},
+		{command: "mkdir -p ~/own/agents/lab/reviewer && printf %s " + shellword.Quote(declaration) + " >~/own/agents/lab/reviewer/agent.kdl"},
+		{command: "st2 validate --strict --catalog ~/own --host lab"},
+	}))
+}
+
+func follow(t *testing.T, all []step) {
+	if len(all) < 5 {
+		t.Fatal("the page has no console block")
 	}
 	if _, err := exec.LookPath("git"); err != nil {
 		t.Skip("needs git")
