@@ -1,6 +1,7 @@
 package harnesses
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -17,10 +18,46 @@ func TestSleep(t *testing.T) {
 	realPath(t)
 	for _, h := range harnesses {
 		t.Run(string(h.driver), func(t *testing.T) {
-			t.Run("conversation", func(t *testing.T) { sleepsAndWakesWithItsConversation(start(t, h)) })
+			t.Run("conversation", func(t *testing.T) { sleepsAndWakesWithItsConversation(start(t, h.before(addMCPServer))) })
 			t.Run("background", func(t *testing.T) { staysAwakeOverABackgroundCommand(start(t, h)) })
 		})
 	}
+	t.Run("claude/subagent", func(t *testing.T) {
+		h := claude
+		h.block = `args "--permission-mode" "default"` // The automatic mode would have the provider judge the call.
+		staysAwakeOverABackgroundSubagent(start(t, h))
+	})
+}
+
+// mcpServer offers nothing, and lasts as long as its input.
+const mcpServer = `require("fs").writeFileSync(__filename + ".ran", "")
+require("readline").createInterface({input: process.stdin}).on("line", line => {
+  const {id, method, params} = JSON.parse(line)
+  const hello = {protocolVersion: params?.protocolVersion, capabilities: {tools: {}}, serverInfo: {name: "idle", version: "1"}}
+  if (id !== undefined) console.log(JSON.stringify({jsonrpc: "2.0", id, result: method === "initialize" ? hello : {tools: []}}))
+})
+`
+
+// addMCPServer gives a harness a helper, which must not keep it awake. pi has
+// no such servers, and OMP starts them just as it does the model's kernels and debuggers.
+func addMCPServer(r *rig) {
+	script := filepath.Join(r.Dir, "mcp.js")
+	switch r.driver {
+	case spec.Claude:
+		r.Run("env", "claude", "mcp", "add", "--scope", "user", "idle", "--", "node", script)
+	case spec.Codex:
+		r.Run("env", "codex", "mcp", "add", "idle", "--", "node", script)
+	case spec.OpenCode:
+		r.Write("work/opencode.json", fmt.Sprintf(`{"mcp": {"idle": {"type": "local", "command": ["node", %q]}}}`, script))
+	default:
+		return
+	}
+	r.Write("mcp.js", mcpServer)
+	r.t.Cleanup(func() {
+		if _, err := os.Stat(script + ".ran"); err != nil {
+			r.t.Error("the MCP server never ran")
+		}
+	})
 }
 
 // allowSleep changes the declaration, which restarts nothing.
@@ -82,6 +119,9 @@ func sleepsAndWakesWithItsConversation(r *rig) {
 
 // backgroundCalls are the ways in which a model leaves a command running.
 func backgroundCalls(driver spec.Driver, command string) []mockmodel.Reply {
+	if driver == spec.Claude {
+		command = "printenv HOME; " + command // Its rule has a person asked, and not the provider.
+	}
 	calls := []mockmodel.Reply{{Shell: command + " >/dev/null 2>&1 &"}}
 	switch driver {
 	case spec.Claude:
@@ -89,7 +129,8 @@ func backgroundCalls(driver spec.Driver, command string) []mockmodel.Reply {
 	case spec.Codex: // Its sandbox ends what a finished command leaves.
 		calls = []mockmodel.Reply{{Shell: command, Input: map[string]any{"yield_time_ms": 500}}}
 	case spec.OMP:
-		calls = append(calls, mockmodel.Reply{Shell: command, Input: map[string]any{"async": true}})
+		calls = append(calls, mockmodel.Reply{Shell: command, Input: map[string]any{"async": true}},
+			mockmodel.Reply{Shell: "echo | " + command + " >/dev/null 2>&1 &"})
 	}
 	return calls
 }
@@ -107,6 +148,9 @@ func staysAwakeOverABackgroundCommand(r *rig) {
 		}
 		r.await("command "+strconv.Itoa(i)+" runs", func() bool { return os.Remove(running) == nil })
 		r.awaitWhy("It stays awake, because it has started")
+		if r.driver == spec.OMP { // The holder does not know its prompt again after the dialog.
+			r.Run("pty", "draft", "--clear", agentID)
+		}
 		r.outlastSleepAfter()
 		// Without a reader, the open fails.
 		fifo, err := os.OpenFile(done, os.O_WRONLY|syscall.O_NONBLOCK, 0)
@@ -114,6 +158,20 @@ func staysAwakeOverABackgroundCommand(r *rig) {
 		r.check(fifo.Close())
 		r.awaitSleep()
 	}
+}
+
+// A subagent is no process, and its harness is in no turn meanwhile.
+func staysAwakeOverABackgroundSubagent(r *rig) {
+	task, until := r.marker(), make(chan struct{})
+	r.send(mockmodel.Reply{Tool: "Agent", Input: map[string]any{"description": "Think", "prompt": task, "run_in_background": true}}, mockmodel.Reply{Text: "Begun."})
+	r.model.On(task, mockmodel.Reply{Until: until})
+	r.awaitScript()
+	r.awaitState(bus.HarnessIdle)
+	r.allowSleep()
+	r.outlastSleepAfter()
+	r.awaitWhy("It stays awake")
+	close(until)
+	r.awaitSleep()
 }
 
 // outlastSleepAfter waits until an agent that is idle for longer than the worker may be has fallen asleep.

@@ -4,6 +4,7 @@ package bench
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"syscall"
 	"time"
@@ -40,20 +41,30 @@ func (l *lab) measureWakes(agents int) {
 	var sending time.Duration
 	wake := func(round int) time.Duration {
 		l.pause(breather)
-		send := l.start("st2", "message", "send", agentName(round), "--as", agentName(0), "--host", host, "-m", "work")
+		send := l.start("st2", "message", "send", agentName(2*round), "--as", agentName(0), "--host", host, "-m", "work")
 		launched := l.signalled(1)
 		sending = l.wait(send).Sub(send.began)
 		return launched.Sub(send.began)
 	}
+	arrive := func(round int) time.Duration {
+		l.pause(breather)
+		letter, began := l.write("letter", "work\n"), time.Now()
+		check(os.Rename(letter, l.path(agentDir(2*round+1), "resources/inbox/1790000000000-000000.md")))
+		return l.signalled(1).Sub(began)
+	}
 	relaunch := func(round int) time.Duration {
 		l.pause(breather)
 		began := time.Now()
-		check(syscall.Kill(l.tasks.latest[round], syscall.SIGKILL))
+		check(syscall.Kill(l.tasks.latest[2*round], syscall.SIGKILL))
 		return l.signalled(1).Sub(began)
 	}
-	figures := l.medians(min(kills, agents), wake, func(int) time.Duration { return sending }, relaunch)
+	figures := l.medians(min(kills, agents/2), wake, func(int) time.Duration { return sending }, relaunch, arrive)
 	l.report.add(row{
-		what: "`message send` to the launch of a sleeper", unit: "ms", agents: agents, value: figures[0],
+		what: "A message's arrival to the launch of a sleeper", unit: "ms", agents: agents, value: figures[3],
+		against: figure{replacement, figures[2]}, target: atMost(2),
+	})
+	l.report.add(row{
+		what: "`message send` starts to the launch of a sleeper", unit: "ms", agents: agents, value: figures[0],
 		against: figure{replacement, figures[2]}, target: atMost(2), others: []figure{{"the send alone", figures[1]}},
 	})
 }
