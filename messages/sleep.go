@@ -50,6 +50,8 @@ func (r Rest) WhyAwake() string {
 		return "it has started " + r.Work + ", which still runs"
 	case r.WhyNotIdle() != "":
 		return r.WhyNotIdle()
+	case r.Pulse.Terminal && r.At.Sub(r.Pulse.LastOutput) < quietFor: // Only that shows a subagent at work between turns.
+		return "it is printing"
 	case r.Mail:
 		return "it has mail that it has not been told of"
 	case !r.Pulse.Known || r.Started.IsZero():

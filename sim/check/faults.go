@@ -207,6 +207,9 @@ func (c *Checker) checkClimb(e *episode, t telling) {
 	if c.upsetAt.since(e.raisedAt-c.Audit-c.slack()) || c.steppedAt.since(e.raisedAt) || c.run.command != fact.Up {
 		return
 	}
+	if e.Kind == messages.StuckKind && c.sleeper(e.Task).busyAt.set {
+		return // It may be at a prompt, which only a person can answer.
+	}
 	if len(e.tellings) == 0 {
 		if a := c.files.agents[e.Agent]; a != nil && a.Supervisor != t.to && a.Supervisor != a.ID && c.unedited(e.Agent, e.raisedAt) && c.fit(a.Supervisor, e.raisedAt) {
 			c.Fail(Escalated, "fault %s goes to %s, past %s, which can act", e.ID, name(t.to), a.Supervisor)
