@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -267,6 +268,8 @@ func TestAnswersBeyondCommands(t *testing.T) {
 		{codex.with(`args "-s" "read-only" "-a" "on-request"`), scenario{"edit", func(r *rig) {
 			r.editIsShown(mockmodel.Reply{Shell: "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: new\n+one\n+two\n*** End Patch\nEOF"})
 		}}},
+		{codex.with(`args "--enable" "request_permissions_tool" "-s" "read-only" "-a" "on-request"`), scenario{"grant", grantLastsForItsTurn}},
+		{omp.with(`model "mock/m1"`).writing(".omp/agent/config.yml", ompConfig+"plan:\n  defaultOnStartup: true\n"), scenario{"plan", ompPlanIsReviewed}},
 		{opencode, ask("question", object{})},
 		{opencode.tracking("opencode.json", `{"permission": {"edit": "ask"}}`), write("write", "filePath")},
 	} {
@@ -297,14 +300,30 @@ func (r *rig) editIsShown(call mockmodel.Reply) {
 }
 
 func planIsReviewed(r *rig) {
-	call := mockmodel.Reply{Tool: "ExitPlanMode", Input: object{"plan": "Paint it red."}}
-	replyReachesTheModel(call, "accepts this plan")(r)
+	const plan = "Paint it red."
+	r.Write(regexp.MustCompile(`\.claude/plans/[\w-]+\.md`).FindString(r.lastRequest()), plan)
+	call := mockmodel.Reply{Tool: "ExitPlanMode", Input: object{}}
+	replyReachesTheModel(call, plan)(r)
 	r.send(call)
-	item := r.awaitItem("accepts this plan")
-	r.t.Log(item.Detail)
-	r.Run("st2", "inbox", "reply", string(item.ID), "-m", "approve")
+	r.Run("st2", "inbox", "reply", string(r.awaitItem(plan).ID), "-m", "approve")
 	r.finishes(0)
 	r.await("it has left plan mode", func() bool { return !strings.Contains(r.screen(), "plan mode on") })
+}
+
+func ompPlanIsReviewed(r *rig) {
+	if !r.ompTakesAnswers() {
+		r.t.Skip("this OMP tells no extension of a plan review")
+	}
+	const plan = "Paint it red."
+	propose, change := mockmodel.Reply{Shell: "propose paint"}, r.marker()
+	r.model.On(change, propose)
+	r.model.On(firstPrompt, mockmodel.Reply{Tool: "write", Input: object{"path": "local://paint-plan.md", "content": plan}}, propose)
+	r.send()
+	first := r.awaitItem(plan)
+	r.Run("st2", "inbox", "reply", string(first.ID), "-m", change)
+	r.awaitScript()
+	r.Run("st2", "inbox", "reply", string(r.awaitItem(plan).ID), "-m", "approve")
+	r.awaitRequest("Plan approved")
 }
 
 // Claude Code keeps a background subagent's dialog back while a hook waits.
@@ -322,4 +341,17 @@ func subagentAsksWhereThePersonIs(r *rig) {
 	attended := prompt{r.awaitItem(second.Shell), secondFile}
 	r.press(attended, r.dialog.approve)
 	r.finishes(1, unattended, attended)
+}
+
+func grantLastsForItsTurn(r *rig) {
+	grant := mockmodel.Reply{Tool: "request_permissions", Input: object{"permissions": object{"file_system": object{"write": []string{r.workspace}}}}}
+	for _, action := range []string{"approve", "deny"} {
+		r.send(grant, mockmodel.Reply{Shell: "touch " + action})
+		r.Run("st2", "inbox", action, string(r.awaitItem(r.workspace).ID))
+		r.awaitScript()
+		r.finishes(0)
+	}
+	if !r.has("approve") || r.has("deny") {
+		r.t.Fatalf("it could write when approved: %v, and when denied: %v", r.has("approve"), r.has("deny"))
+	}
 }
