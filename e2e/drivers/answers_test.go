@@ -186,6 +186,8 @@ func TestOpenCodeTakesAnswersOverHTTP(t *testing.T) {
 
 	o.tell("permission.asked", `"id": "gone", "permission": "bash", "metadata": {"command": "late"}`)
 	o.decide("approve", o.awaitItem(1, "late"))(false, "answered, withdrawn or replaced")
+	o.tell("permission.asked", `"id": "p3", "permission": "db_drop", "patterns": ["unseen"], "tool": {"messageID": "lost", "callID": "c"}`)
+	o.decide("approve", o.awaitItem(1, "unseen"))(false, "st2 attach")
 	o.driven()
 	o.operate("interrupt", "worker")(true, "interrupted")
 	o.contains(o.next(o.posts), `/permission/p1/reply {"reply":"reject"}`)

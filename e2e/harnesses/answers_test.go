@@ -15,6 +15,7 @@ import (
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/dev/testkit/mockmodel"
 	"github.com/st2/st2/internal/fleet"
+	"github.com/st2/st2/internal/harness/hooks"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )
@@ -260,6 +261,7 @@ func TestAnswersBeyondCommands(t *testing.T) {
 		harness
 		scenario
 	}{
+		{claude.tracking(".claude/settings.local.json", hooks.RenderedClaudeRegistration()), scenario{"committed-hooks", approvalRunsItOnce}},
 		{claude, ask("AskUserQuestion", object{"multiSelect": false})},
 		{claude.with(`args "--permission-mode" "manual"`), write("Write", "file_path")},
 		{claude.with(`args "--permission-mode" "plan"`), scenario{"plan", planIsReviewed}},
@@ -269,7 +271,7 @@ func TestAnswersBeyondCommands(t *testing.T) {
 			r.editIsShown(mockmodel.Reply{Shell: "apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: new\n+one\n+two\n*** End Patch\nEOF"})
 		}}},
 		{codex.with(`args "--enable" "request_permissions_tool" "-s" "read-only" "-a" "on-request"`), scenario{"grant", grantLastsForItsTurn}},
-		{omp.with(`model "mock/m1"`).writing(".omp/agent/config.yml", ompConfig+"plan:\n  defaultOnStartup: true\n"), scenario{"plan", ompPlanIsReviewed}},
+		{omp.with(`model "mock/m1"`), scenario{"plan", ompPlanIsReviewed}},
 		{opencode, ask("question", object{})},
 		{opencode.tracking("opencode.json", `{"permission": {"edit": "ask"}}`), write("write", "filePath")},
 	} {
@@ -317,10 +319,10 @@ func ompPlanIsReviewed(r *rig) {
 	const plan = "Paint it red."
 	propose, change := mockmodel.Reply{Shell: "propose paint"}, r.marker()
 	r.model.On(change, propose)
-	r.model.On(firstPrompt, mockmodel.Reply{Tool: "write", Input: object{"path": "local://paint-plan.md", "content": plan}}, propose)
-	r.send()
-	first := r.awaitItem(plan)
-	r.Run("st2", "inbox", "reply", string(first.ID), "-m", change)
+	task := r.marker()
+	r.model.On(task, mockmodel.Reply{Tool: "write", Input: object{"path": "local://paint-plan.md", "content": plan}}, propose)
+	r.keys("/plan "+task, "key:return")
+	r.Run("st2", "inbox", "reply", string(r.awaitItem(plan).ID), "-m", change)
 	r.awaitScript()
 	r.Run("st2", "inbox", "reply", string(r.awaitItem(plan).ID), "-m", "approve")
 	r.awaitRequest("Plan approved")

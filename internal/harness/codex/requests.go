@@ -12,6 +12,7 @@ import (
 
 	prompts "github.com/st2/st2/actors/requests"
 	"github.com/st2/st2/internal/harness"
+	"github.com/st2/st2/internal/sys/sleep"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )
@@ -203,8 +204,11 @@ func (r *request) answer(ctx context.Context, a messages.Answer) error {
 
 func (d *driver) Interrupt(ctx context.Context) error {
 	to := d.aimed()
+	for to.running && to.turn == "" && sleep.For(ctx, firstRetry) { // The turn's ID trails the status.
+		to = d.aimed()
+	}
 	if to.turn == "" {
-		return errors.New("its turn is only starting: try again")
+		return errors.New("its conversation has no turn that st2 can name")
 	}
 	return to.client.call(ctx, turnInterrupt, struct {
 		threadRef

@@ -6,9 +6,11 @@ import (
 	"errors"
 	"maps"
 	"net/url"
+	"time"
 
 	"github.com/st2/st2/actors/requests"
 	"github.com/st2/st2/internal/harness"
+	"github.com/st2/st2/internal/sys/sleep"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )
@@ -28,35 +30,30 @@ type request struct {
 func (w *watcher) openRequest(ctx context.Context, ask bus.Ask, d details) {
 	w.asks[d.ID] = ask
 	r := harness.Request{Key: requests.Key(d.ID), Ask: ask, Tool: d.Permission, Detail: d.Questions.String()}
-	path := "/question/"
+	path, whole := "/question/", len(d.Questions) > 0
 	if ask == bus.AskPermission {
-		path, r.Detail = "/permission/", w.subject(ctx, d).String()
+		path = "/permission/"
+		r.Detail, whole = w.subject(ctx, d)
 	}
-	r.Answer = func(ctx context.Context, a messages.Answer) error {
-		err := w.api.post(ctx, path+url.PathEscape(d.ID)+"/reply", d.reply(a))
-		if errors.Is(err, errNotFound) {
-			return requests.ErrOver
+	if whole {
+		r.Answer = func(ctx context.Context, a messages.Answer) error {
+			err := w.api.post(ctx, path+url.PathEscape(d.ID)+"/reply", d.reply(a))
+			if errors.Is(err, errNotFound) {
+				return requests.ErrOver
+			}
+			return err
 		}
-		return err
 	}
 	w.OpenRequest(r)
 }
 
-// subject is what a permission is for. Only the shell and the editing tools put that in the request.
-func (w *watcher) subject(ctx context.Context, d details) harness.Input {
+// subject is what a permission is for. Only an edit has all of that in the request.
+func (w *watcher) subject(ctx context.Context, d details) (text string, whole bool) {
 	in := harness.Input{}
-	if d.Metadata["diff"] == nil && d.Tool.Message != "" {
-		stored, _ := get[struct {
-			Parts []struct {
-				Call  string `json:"callID"`
-				State struct{ Input harness.Input }
-			}
-		}](ctx, w.api, d.Session.path()+"/message/"+string(d.Tool.Message))
-		for _, part := range stored.Parts {
-			if part.Call == d.Tool.Call {
-				maps.Copy(in, part.State.Input)
-			}
-		}
+	if whole = d.Metadata["diff"] != nil || d.Tool.Message == ""; !whole {
+		var arguments harness.Input
+		arguments, whole = w.arguments(ctx, d)
+		maps.Copy(in, arguments)
 	}
 	maps.Copy(in, d.Metadata)
 	if in["diff"] != nil {
@@ -64,7 +61,34 @@ func (w *watcher) subject(ctx context.Context, d details) harness.Input {
 	} else if d.Permission != "bash" || in["command"] == nil {
 		in["patterns"] = d.Patterns
 	}
-	return in
+	return in.String(), whole
+}
+
+// arguments reads those of the call that asks. OpenCode may store them a moment after it has asked.
+func (w *watcher) arguments(ctx context.Context, d details) (in harness.Input, found bool) {
+	const patience = 5 * time.Second
+	type stored struct {
+		Parts []struct {
+			Call  string `json:"callID"`
+			State struct {
+				Status string
+				Input  harness.Input
+			}
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for {
+		m, err := get[stored](ctx, w.api, d.Session.path()+"/message/"+string(d.Tool.Message))
+		for _, part := range m.Parts {
+			if part.Call == d.Tool.Call && part.State.Status != "pending" {
+				return part.State.Input, true
+			}
+		}
+		if err != nil || !sleep.For(ctx, firstRedial) {
+			return nil, false
+		}
+	}
 }
 
 type reply struct {

@@ -110,8 +110,11 @@ func (g dialog) answer(a messages.Answer) call {
 
 func (d *driver) Interrupt(ctx context.Context) error {
 	d.mu.Lock()
-	link := d.link
+	link, working := d.link, d.working
 	d.mu.Unlock()
+	if !working {
+		return errors.New("it waits at a dialog that is no part of a turn")
+	}
 	return d.call(ctx, link, call{Method: "abort", Args: []any{}})
 }
 
