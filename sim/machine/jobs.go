@@ -90,7 +90,9 @@ func (m *Machine) Jobs() (all []fact.Job) {
 }
 
 func (m *Machine) readJob(path string) (j fact.Job) {
-	must(json.Unmarshal(m.read(path), &j))
+	if json.Unmarshal(m.read(path), &j) != nil {
+		return fact.Job{ID: strings.TrimSuffix(filepath.Base(path), ".json"), State: "torn"}
+	}
 	return j
 }
 
