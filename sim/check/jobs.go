@@ -130,7 +130,7 @@ func (c *Checker) awaited(j fact.Job) string {
 func (c *Checker) checkRelease(j fact.Job, forPark bool) {
 	task, a := spec.RuntimeID(j.Holder), c.files.agents[j.Holder]
 	// What a person has just started, or has left with neither a record nor a declaration, cannot be seen.
-	if g := c.latest(task); g != nil && g.running && !(g.unattended && c.Now()-g.launchedAt < c.Audit+c.slack()) && !(a == nil && c.queue.unrecorded[task]) {
+	if g := c.latest(task); g != nil && g.running && (!g.unattended || c.Now()-g.launchedAt >= c.Audit+c.slack()) && (a != nil || !c.queue.unrecorded[task]) {
 		c.Fail(JobKept, "job %s is taken from %s, which runs", j.ID, g.Program)
 	}
 	wanted := a != nil && a.Host == c.Host && a.State == spec.Running && !c.agents[j.Holder].editedAt.since(c.Now()-c.Audit-c.slack())
