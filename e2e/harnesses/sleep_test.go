@@ -147,7 +147,9 @@ func staysAwakeOverABackgroundCommand(r *rig) {
 			r.awaitScript()
 		}
 		r.await("command "+strconv.Itoa(i)+" runs", func() bool { return os.Remove(running) == nil })
-		r.awaitWhy("It stays awake, because it has started")
+		if call.Input["async"] == nil { // Over such a job OMP does not end its turn.
+			r.awaitWhy("It stays awake, because it has started")
+		}
 		if r.driver == spec.OMP { // The holder does not know its prompt again after the dialog.
 			r.Run("pty", "draft", "--clear", agentID)
 		}

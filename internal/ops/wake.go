@@ -24,7 +24,7 @@ func wake(ctx context.Context, subject fleet.Subject, patient bool) (woken bool,
 	if main == nil || subject.Task != nil && subject.Task != main || subject.Agent.Desired.State != spec.Running {
 		return false, nil
 	}
-	for op := control.Rouse; ; op = control.Status {
+	for op := control.Rouse; ; {
 		reply, err := control.Ask(subject.Scope, control.Request{Op: op, Tasks: []spec.RuntimeID{main.RuntimeID}}, control.Prompt)
 		switch {
 		case errors.Is(err, control.ErrNoSupervisor):
@@ -35,7 +35,11 @@ func wake(ctx context.Context, subject fleet.Subject, patient bool) (woken bool,
 		case err != nil || len(reply.Tasks) == 0:
 			return false, err
 		}
-		switch standing := reply.Tasks[0]; standing.Verdict {
+		standing := reply.Tasks[0]
+		if op = control.Status; standing.Verdict == messages.Asleep {
+			op = control.Rouse // It may have been up and fallen asleep again since the last answer.
+		}
+		switch standing.Verdict {
 		case messages.NoPlace:
 			if !patient {
 				return true, errNoPlace
@@ -45,6 +49,9 @@ func wake(ctx context.Context, subject fleet.Subject, patient bool) (woken bool,
 			return woken, nil
 		default:
 			return woken, errors.New(standing.Reason)
+		}
+		if reply.Blocked != "" {
+			return false, errors.New("the supervisor can make no pass: " + reply.Blocked)
 		}
 		woken = true
 		if control.Await(ctx, subject.Scope, reply.Serial); ctx.Err() != nil {

@@ -19,6 +19,8 @@ func (s survey) sleep(t messages.Target, seen messages.Observation) messages.Obs
 	case err != nil && seen.Life != messages.Alive:
 		return unproven(seen.Generation, "whether it is asleep cannot be read: %v", err)
 	case err == nil && !found:
+	case seen.Life == messages.Alive && seen.StopAsked && box.FallingAsleep():
+		seen.StopAsked = false // It may be about to end, so neither the stop nor the hold on its mail is withdrawn yet.
 	case seen.Life == messages.Alive || mark.Since == 0,
 		mark.Boot == s.Self.Boot && seen.Generation.Exists() && !seen.StopAsked: // It outlived the mark, and ended by itself.
 		seen.Sleep = messages.Abandoned
