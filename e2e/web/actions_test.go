@@ -112,7 +112,6 @@ func TestAnAgentIsSteered(t *testing.T) {
 }
 
 func TestASecondTapOrAnOldTabDoesNothingElse(t *testing.T) {
-	t.Parallel()
 	needChromium(t)
 	f := newFleet(t)
 	f.declarePuppet("dev", "", "")
@@ -157,7 +156,6 @@ func TestASecondTapOrAnOldTabDoesNothingElse(t *testing.T) {
 }
 
 func TestAPageRecoversAndSaysWhenItIsStale(t *testing.T) {
-	t.Parallel()
 	needChromium(t)
 	f := newFleet(t)
 	f.declare("dev", `command "exec cat"`)
@@ -194,7 +192,6 @@ func TestAPageRecoversAndSaysWhenItIsStale(t *testing.T) {
 }
 
 func TestAReadOnlyPageOffersNoChange(t *testing.T) {
-	t.Parallel()
 	needChromium(t)
 	f := newFleet(t)
 	f.declarePuppet("dev", "", "")

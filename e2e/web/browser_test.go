@@ -58,7 +58,9 @@ type tab struct {
 	excused []string
 }
 
+// needChromium also lets the test run beside the others, each in a window of its own.
 func needChromium(t *testing.T) {
+	t.Parallel()
 	if _, err := exec.LookPath("chromium"); err != nil {
 		t.Skip("chromium is not installed")
 	}
