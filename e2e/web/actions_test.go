@@ -139,20 +139,22 @@ func TestASecondTapOrAnOldTabDoesNothingElse(t *testing.T) {
 	if heard := f.heard("dev"); heard != "approve first: \n" {
 		t.Errorf("the harness has heard %q", heard)
 	}
+}
 
+func TestAnOldTabReplacesNoLaterLaunch(t *testing.T) {
+	needChromium(t)
+	f := newFleet(t)
+	f.declare("dev", `command "exec cat"`)
+	f.up()
+	f.serve()
+	b := logIn(t, f, desktop, f.link)
+	b.excuse(conflict)
 	b.open("/agents/dev")
-	b.eval("disconnect()")
-	f.st2("replace", "dev")
 	b.press(button("replace"))
+	b.until(element("#confirm") + ".open")
+	f.st2("replace", "dev")
 	b.press("#confirm[open] .danger")
 	b.see("#toast.failed", "Cannot replace dev")
-
-	f.st2("agent", "desired-state", "dev", "suspended", "--reason", "Later")
-	b.open("/agents/lab.dev")
-	b.eval("disconnect()")
-	f.st2("agent", "desired-state", "dev", "retired", "--reason", "Over")
-	b.press(button("resume"))
-	b.see("#toast.failed", "is declared retired")
 }
 
 func TestAPageRecoversAndSaysWhenItIsStale(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/store/history"
+	"github.com/st2/st2/internal/daemon/store/usage"
 	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
@@ -47,7 +48,7 @@ func shop(t *testing.T) *fleet {
 	f.declare("docs", `supervisor "lead"; description "The manual"; desired-state "suspended" reason="Until the API settles"; command "exec cat"`)
 	f.pastNight("lab.lead", "lab.api", "lab.checkout", "lab.tests")
 	f.up()
-	f.st2("job", "add", "Design the limits", "--to", "lead")
+	f.st2("job", "add", "Design the limits", "--to", "lead", "--as", "lead")
 	f.awaitHolder("1")
 	f.st2("job", "done", "1", "--as", "lead", "-m", "A token bucket for each key.")
 	f.st2("job", "add", "Add rate limits to the public API", "--to", "api", "--after", "1")
@@ -69,7 +70,7 @@ func shop(t *testing.T) *fleet {
 	return f
 }
 
-// pastNight records ten hours of turns.
+// pastNight records eleven hours of turns, and their tokens.
 func (f *fleet) pastNight(agents ...spec.AgentID) {
 	type past struct {
 		at time.Time
@@ -105,10 +106,21 @@ func (f *fleet) pastNight(agents ...spec.AgentID) {
 	slices.SortStableFunc(events, func(a, b past) int { return a.at.Compare(b.at) })
 	root, err := scope.Catalog(f.Catalog)
 	f.check(err)
+	here := scope.Scope{Catalog: root, State: filepath.Join(f.Dir, "state", "st2")}
 	for _, e := range events {
 		b := bus.Real()
 		b.Now = func() time.Time { return e.at }
-		history.Open(b, scope.Scope{Catalog: root, State: filepath.Join(f.Dir, "state", "st2")}).Add(e.Event)
+		history.Open(b, here).Add(e.Event)
+		for reply := range 4 {
+			if e.State != "active" {
+				break
+			}
+			b.Now = func() time.Time { return e.at.Add(time.Duration(7*reply) * time.Minute) }
+			meter, err := usage.Open(b, here).Meter(e.Agent)
+			f.check(err)
+			_, err = meter.Add(usage.Reading{Tokens: usage.Tokens{Input: 9000 + random.Int64N(30_000), Cached: 40_000 + random.Int64N(60_000), Output: 4000}})
+			f.check(err)
+		}
 	}
 }
 
@@ -155,6 +167,7 @@ func TestEachPageShowsTheFleet(t *testing.T) {
 
 			b.press(`nav [href="/night"]`)
 			b.until(`document.querySelectorAll("a.lane").length === 5 && ["path.busy", "path.asking", "path.well", "path.asleep", "circle"].every(s => document.querySelector("a.lane " + s))`)
+			b.see("#tokens title", "cached")
 			b.inspect("night")
 		})
 	}

@@ -212,6 +212,14 @@ func TestAChangeNeedsTheLoginsOwnTokenAndOrigin(t *testing.T) {
 	s.expect(200, "POST", suspend, dev, in)
 }
 
+func TestAnOldTabRevivesNoRetiredAgent(t *testing.T) {
+	s := start(t, newOptions(t), defaultLimits())
+	if err := os.WriteFile(declared(s.Options), []byte(`agent { desired-state "retired" reason="Over"; command "exec cat"; }`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	s.expect(409, "POST", "/do/resume", dev, s.logIn())
+}
+
 func TestOnlyItsOwnNamesAndPagesAreAnswered(t *testing.T) {
 	s := start(t, newOptions(t), defaultLimits())
 	in := with(s.logIn(), "Origin", "")

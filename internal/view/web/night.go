@@ -34,6 +34,7 @@ type night struct {
 	Lanes          []laneView
 	Worked, Waited string
 	Faults         int
+	Tokens         tokenChart
 }
 
 type tick struct {
@@ -79,7 +80,7 @@ func nightPage(v *visit) content {
 		worked, waited, n.Faults = worked+lane.Spent(fleet.Working), waited+lane.Spent(fleet.NeedsYou), n.Faults+len(lane.Faults)
 		n.Lanes = append(n.Lanes, v.laneOf(lane, scale))
 	}
-	n.Worked, n.Waited = hours(worked), hours(waited)
+	n.Worked, n.Waited, n.Tokens = hours(worked), hours(waited), v.tokensOver(scale)
 	return content{title: "The night", section: "night", html: render(v.look, "night", n)}
 }
 

@@ -6,6 +6,7 @@ const $ = (selector) => document.querySelector(selector);
 
 // The server speaks at least every 20 seconds.
 const SILENT_AFTER = 50_000;
+const LATE_AFTER = 3_000;
 const LONGEST_RETRY = 5_000;
 // A button that has just moved under a finger was not meant.
 const SETTLE_FOR = 700;
@@ -133,10 +134,14 @@ function heard() {
   timer = setTimeout(lost, SILENT_AFTER);
 }
 
-function lost() {
-  disconnect();
+function stale() {
   document.body.dataset.live = "stale";
   finish(document);
+}
+
+function lost() {
+  disconnect();
+  stale();
   retry = Math.min(2 * retry + 250, LONGEST_RETRY);
   timer = setTimeout(connect, retry);
 }
@@ -145,7 +150,10 @@ function connect() {
   disconnect();
   const address = "/live" + location.pathname + location.search;
   let lines = [];
-  timer = setTimeout(lost, SILENT_AFTER);
+  timer = setTimeout(() => {
+    stale();
+    timer = setTimeout(lost, SILENT_AFTER);
+  }, LATE_AFTER);
   source = new EventSource(address);
   source.addEventListener("update", (event) => {
     const { version, pieces } = JSON.parse(event.data);
