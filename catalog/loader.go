@@ -22,6 +22,7 @@ type Loader struct {
 
 	fs   fsys.FS
 	root string
+	home spec.Lookup
 	// once marks a loader that will not be asked again, and so stats nothing.
 	once bool
 
@@ -36,6 +37,9 @@ type Loader struct {
 	pending map[string]*File
 	// recheck holds folders for which the rules may have changed.
 	recheck []string
+	// noticed holds the paths that have changed since they were refreshed, and
+	// linked the files that can be changed by another path.
+	noticed, linked map[string]bool
 }
 
 type folder struct {
@@ -70,8 +74,9 @@ type loaded struct {
 // NewLoader returns a loader that has read nothing yet.
 func NewLoader(f fsys.FS, root string, host spec.Host) *Loader {
 	return &Loader{
-		fs: f, root: root, snapshot: emptySnapshot(root, host),
+		fs: f, root: root, home: homeVariable(), snapshot: emptySnapshot(root, host),
 		folders: map[string]*folder{}, files: map[string]*loaded{}, claims: map[string]int{}, pending: map[string]*File{},
+		noticed: map[string]bool{}, linked: map[string]bool{},
 	}
 }
 
@@ -98,6 +103,10 @@ func (l *Loader) Refresh(paths []string) (*Snapshot, Change, error) {
 		} else if err != nil {
 			return nil, Change{}, fmt.Errorf("cannot list the catalog: %w", err)
 		}
+	}
+	paths = l.withNoticed(paths)
+	for _, path := range paths {
+		delete(l.noticed, path)
 	}
 	// Workspaces that hold each other's declarations would never settle.
 	const maxRounds = 8
@@ -215,6 +224,9 @@ func (l *Loader) put(r reading) {
 		l.folders[filepath.Dir(r.path)].add(r.path)
 		l.count(r.path, r.loaded, 1)
 		l.count(r.path, old, -1)
+		if delete(l.linked, r.path); r.stamp.Links > 1 || r.file.settings != nil {
+			l.linked[r.path] = true
+		}
 	}
 }
 
@@ -223,6 +235,7 @@ func (l *Loader) forget(path string) {
 	if file, ok := l.files[path]; ok {
 		l.count(path, *file, -1)
 		delete(l.files, path)
+		delete(l.linked, path)
 		l.pending[path] = nil
 	} else if dir := l.folders[path]; dir != nil {
 		for _, child := range slices.Backward(dir.children) { // Each takes itself off the end.

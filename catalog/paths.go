@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -108,12 +109,21 @@ func isBundle(rel string) bool {
 	return strings.HasPrefix(rel, AgentsDir+"/") && strings.Count(rel, "/") >= bundleDepth-1
 }
 
+// homeVariable knows only $HOME, and that without links, as a catalog's root is.
+func homeVariable() spec.Lookup {
+	home, err := filepath.EvalSymlinks(os.Getenv("HOME"))
+	if err != nil || !filepath.IsAbs(home) {
+		return nil
+	}
+	return spec.Pairs{{Key: "HOME", Value: home}}.Get
+}
+
 // claims lists the folders that the file sets aside for other things than
-// declarations: workspaces and the PTY root. Only $CATALOG is expanded, so
-// that every process finds the same agents.
-func (f *File) claims(root string) []string {
+// declarations: workspaces and the PTY root. Only $CATALOG and $HOME are
+// expanded, so that every process of a user finds the same agents.
+func (f *File) claims(root string, home spec.Lookup) []string {
 	var dirs []string
-	ctx := spec.Context{Catalog: root}
+	ctx := spec.Context{Catalog: root, Ambient: home}
 	claim := func(dir string) {
 		if Inside(root, dir) && !Inside(dir, f.Path) && !strings.HasPrefix(relative(root, dir)+"/", AgentsDir+"/") {
 			dirs = append(dirs, dir)

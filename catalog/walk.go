@@ -202,7 +202,7 @@ func (l *Loader) read(path string, kind fs.FileMode, known fsys.Info) reading {
 	} else if r.file.Broken() {
 		r.stamp = fsys.Info{} // The cause may pass while the file stays the same.
 	}
-	r.declares, r.claims = declares || isAgentFile(name), r.file.claims(l.root)
+	r.declares, r.claims = declares || isAgentFile(name), r.file.claims(l.root, l.home)
 	return r
 }
 

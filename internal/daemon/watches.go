@@ -1,11 +1,13 @@
 package daemon
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -27,6 +29,11 @@ type source struct {
 	name     string
 	classify func(path string, change messages.Change) messages.PathClass
 	tell     func(messages.ActorID, messages.Message)
+	// notice, if set, hears of every event before its watcher does. No path means that some were lost.
+	notice  func(path string)
+	barrier *barrier
+	// failed means that some folder could not be watched.
+	failed atomic.Bool
 
 	// watcher is opened by the first add, since a user has only 128 instances.
 	opening sync.Once
@@ -50,6 +57,7 @@ func (s *source) close() {
 }
 
 func (s *source) degraded(err error) {
+	s.failed.Store(true)
 	reason := err.Error()
 	switch {
 	case errors.Is(err, syscall.ENOSPC):
@@ -94,6 +102,7 @@ func (s *source) forward() {
 			if !open {
 				return
 			}
+			s.note("")
 			if errors.Is(err, fsnotify.ErrEventOverflow) {
 				s.tell(messages.HostActor, messages.EventsLost{})
 			}
@@ -101,7 +110,16 @@ func (s *source) forward() {
 	}
 }
 
+func (s *source) note(path string) {
+	if s.notice != nil {
+		s.notice(path)
+	}
+}
+
 func (s *source) event(e fsnotify.Event) {
+	if s.barrier.takes(e.Name) {
+		return
+	}
 	event := messages.FileEvent{Path: e.Name}
 	switch {
 	case e.Has(fsnotify.Create):
@@ -111,22 +129,24 @@ func (s *source) event(e fsnotify.Event) {
 	case e.Has(fsnotify.Remove | fsnotify.Rename):
 		event.Change = messages.Removed
 	default:
+		s.note(e.Name) // A file may have become unreadable.
 		return
 	}
 	event.Class = s.classify(e.Name, event.Change)
 	watcher, accepted := actors.WatcherOf(event)
-	if !accepted {
-		return
-	}
-	if e.Has(fsnotify.Rename) && !catalog.IsCandidate(filepath.Base(e.Name)) {
+	if accepted && e.Has(fsnotify.Rename) && !catalog.IsCandidate(filepath.Base(e.Name)) {
 		// The watches inside a moved folder would go on using its old name.
 		s.drop(func(dir string) bool { return dir == e.Name || catalog.Inside(e.Name, dir) })
 	}
-	s.tell(watcher, event)
+	if s.note(e.Name); accepted {
+		s.tell(watcher, event)
+	}
 }
 
 // watches is a resident supervisor's wake sources.
 type watches struct {
+	// root is the folder that was at the catalog's path when that was last walked.
+	root                               atomic.Pointer[folderID]
 	folder                             *effects.Folder
 	scope                              scope.Scope
 	stateDir                           string
@@ -140,11 +160,14 @@ type watches struct {
 // can appear unseen between the two.
 type watchingFS struct {
 	fsys.FS
-	source *source
+	watches *watches
 }
 
 func (w watchingFS) ReadDir(dir string) ([]fsys.Entry, error) {
-	w.source.add(dir)
+	if dir == w.watches.folder.Root {
+		w.watches.root.Store(identify(dir))
+	}
+	w.watches.declarations.add(dir)
 	return w.FS.ReadDir(dir)
 }
 
@@ -159,9 +182,11 @@ func watch(folder *effects.Folder, l *loop) *watches {
 		generation:   source{name: "the catalog's generation", tell: l.tell},
 		bindings:     source{name: "the files behind resource bindings", tell: l.tell},
 	}
-	folder.Loader = catalog.NewLoader(watchingFS{FS: folder.FS, source: &w.declarations}, folder.Root, l.options.Scope.Host)
+	folder.Loader = catalog.NewLoader(watchingFS{FS: folder.FS, watches: w}, folder.Root, l.options.Scope.Host)
 	folder.Loader.Parallel = true
 	w.stateDir = l.options.Scope.SupervisorDir()
+	w.declarations.barrier = &barrier{dir: filepath.Join(w.stateDir, "barrier")}
+	w.declarations.notice = func(path string) { folder.Loader.Notice(cmp.Or(path, folder.Root)) }
 	lock := supervisorLock(l.options.Scope)
 	w.generation.classify = func(path string, change messages.Change) messages.PathClass {
 		if path == lock && change == messages.Removed {
@@ -190,7 +215,7 @@ func (w *watches) Review() {
 	walked := w.folder.Loader.Folders()
 	w.declarations.drop(func(dir string) bool {
 		_, found := slices.BinarySearch(walked, dir)
-		return !found
+		return !found && dir != w.declarations.barrier.dir
 	})
 }
 

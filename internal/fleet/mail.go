@@ -48,7 +48,7 @@ func MailWarning(d *directory.Directory, to *spec.Agent, poked bool) string {
 // recipient reads one agent at the least cost: it runs no foreign pty, and asks
 // the supervisor only where a verdict could change the state.
 func recipient(d *directory.Directory, to *spec.Agent) *Agent {
-	declared, err := d.Snapshot()
+	declared, err := d.About(string(to.ID))
 	if err != nil || !terminal.Find().Native && to.Desired.State == spec.Running {
 		return Of(d, to)
 	}
@@ -61,6 +61,9 @@ func recipient(d *directory.Directory, to *spec.Agent) *Agent {
 	r.unasked = true
 	if a := r.take().Agents[0]; a.State != Starting && a.State != Restarting {
 		return a
+	}
+	if wider, err := d.About(withFaulted(at, string(to.ID))...); err == nil {
+		q.Catalog = wider
 	}
 	r = newReading(at, q)
 	r.hurried = true

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,13 +9,17 @@ import (
 
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/daemon/store/faults"
+	"github.com/st2/st2/internal/mail/directory"
 	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/internal/sys/scope"
+	"github.com/st2/st2/messages/bus"
 )
 
 // Subject is the local agent, or the one task of it, that a person has named.
 type Subject struct {
-	Scope    scope.Scope
+	Scope scope.Scope
+	// Snapshot may hold only the agents that bear on this one.
 	Snapshot *catalog.Snapshot
 	Agent    *spec.Agent
 	// Task is nil for the whole agent.
@@ -23,7 +28,7 @@ type Subject struct {
 
 // Find resolves an agent's ID, or without one a task selector or an address.
 func Find(scope scope.Scope, ref string, id spec.AgentID) (Subject, error) {
-	snapshot, err := catalog.Load(fsys.OS{}, scope.Catalog, scope.Host)
+	snapshot, err := directory.Open(scope).About(withFaulted(scope, cmp.Or(string(id), ref))...)
 	if err != nil {
 		return Subject{}, err
 	}
@@ -43,6 +48,18 @@ func Find(scope scope.Scope, ref string, id spec.AgentID) (Subject, error) {
 		return s, fmt.Errorf("%s runs on host '%s', and this is '%s': ask there, or pass --host", s.Agent.BusIdentity(), s.Agent.Host, scope.Host)
 	}
 	return s, err
+}
+
+// withFaulted adds to a word the agents that hold a lasting fault, without which none can be judged.
+func withFaulted(scope scope.Scope, word string) []string {
+	words := []string{word}
+	lasting, _ := faults.Open(bus.Real(), scope).Lasting() // The reading reports a failure.
+	for _, e := range lasting {
+		if hop, told := e.LastHop(); told {
+			words = append(words, string(hop.To))
+		}
+	}
+	return words
 }
 
 // Observe looks at the subject's agent, and fails if the runtime cannot be read.

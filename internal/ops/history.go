@@ -11,6 +11,7 @@ import (
 	"github.com/st2/st2/catalog/author"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/store/history"
+	"github.com/st2/st2/internal/mail/directory"
 	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages"
@@ -31,66 +32,71 @@ type HistoryRequest struct {
 
 // History returns what has happened on this machine, oldest first.
 func History(s scope.Scope, r HistoryRequest) ([]Happening, error) {
-	q, fleet, err := r.query(s)
+	d := directory.Open(s)
+	q, err := r.query(d)
 	if err != nil {
 		return nil, err
 	}
-	return withAddresses(fleet, history.Open(bus.Real(), s).Read(q)), nil
+	return withAddresses(d, history.Open(bus.Real(), s).Read(q)), nil
 }
 
 // FollowHistory passes on what History returns, and then each new event until ctx ends.
 func FollowHistory(ctx context.Context, s scope.Scope, r HistoryRequest, emit func([]Happening) error) error {
-	q, fleet, err := r.query(s)
+	d := directory.Open(s)
+	q, err := r.query(d)
 	if err != nil {
 		return err
 	}
 	return history.Open(bus.Real(), s).Follow(ctx, q, func(entries []Happening) error {
 		if slices.ContainsFunc(entries, func(e Happening) bool { return e.Kind == messages.EditEvent }) {
-			if snapshot, err := catalog.Load(fsys.OS{}, s.Catalog, s.Host); err == nil {
-				fleet = snapshot.Fleet
-			}
+			d = directory.Open(s)
 		}
-		return emit(withAddresses(fleet, entries))
+		return emit(withAddresses(d, entries))
 	})
 }
 
-func (r HistoryRequest) query(s scope.Scope) (history.Query, *spec.Fleet, error) {
-	q := history.Query{Kinds: r.Kinds, Since: r.Since, Limit: r.Limit}
+func (r HistoryRequest) query(d *directory.Directory) (history.Query, error) {
+	s, q := d.Scope, history.Query{Kinds: r.Kinds, Since: r.Since, Limit: r.Limit}
 	for _, kind := range r.Kinds {
 		if !slices.Contains(messages.EventKinds, kind) {
-			return q, nil, Invalid(fmt.Sprintf("no event is of the kind %q: the kinds are %v", kind, messages.EventKinds))
+			return q, Invalid(fmt.Sprintf("no event is of the kind %q: the kinds are %v", kind, messages.EventKinds))
 		}
 	}
 	if err := catalog.Require(fsys.OS{}, s.Catalog); err != nil {
-		return q, nil, err
+		return q, err
 	}
-	snapshot, err := catalog.Load(fsys.OS{}, s.Catalog, s.Host)
-	if err != nil {
-		return q, nil, err
-	}
-	if r.Agent == "" {
-		return q, snapshot.Fleet, nil
+	snapshot, err := d.About(r.Agent)
+	if err != nil || r.Agent == "" {
+		return q, err
 	}
 	ref, err := snapshot.Fleet.Select(r.Agent, s.Host, spec.ToOperate)
 	if errors.Is(err, spec.ErrNotFound) {
 		// An agent's past outlives its declaration.
 		if q.Agent = history.Open(bus.Real(), s).LastCalled(r.Agent); q.Agent != "" {
-			return q, snapshot.Fleet, nil
+			return q, nil
 		}
 	}
 	if err != nil {
-		return q, nil, err
+		return q, err
 	}
 	if q.Agent = ref.Agent.ID; ref.Task != nil {
 		q.Task = ref.Task.RuntimeID
 	}
-	return q, snapshot.Fleet, nil
+	return q, nil
 }
 
 // withAddresses gives each event the address by which its agent can be reached today.
-func withAddresses(fleet *spec.Fleet, entries []Happening) []Happening {
+func withAddresses(d *directory.Directory, entries []Happening) []Happening {
+	ids := make([]string, len(entries))
 	for i, e := range entries {
-		if declared := fleet.WithID(e.Agent); len(declared) == 1 {
+		ids[i] = string(e.Agent)
+	}
+	snapshot, err := d.About(ids...)
+	if err != nil {
+		return entries // They keep the addresses of their time.
+	}
+	for i, e := range entries {
+		if declared := snapshot.Fleet.WithID(e.Agent); len(declared) == 1 {
 			entries[i].Address = declared[0].Address
 		}
 	}

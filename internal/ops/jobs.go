@@ -66,9 +66,12 @@ func (q Jobs) describe(stored ...messages.Job) []Job {
 	if q.actor != nil {
 		names = spec.NewFleet([]*spec.Agent{q.actor})
 	}
-	other := func(id spec.AgentID) bool { return id != "" && id != q.actorID() }
-	if slices.ContainsFunc(stored, func(j messages.Job) bool { return other(j.Holder) || other(j.To) || other(j.AddedBy) }) {
-		if snapshot, err := q.mail.room.Snapshot(); err == nil {
+	var named []string
+	for _, j := range stored {
+		named = append(named, string(j.Holder), string(j.To), string(j.AddedBy))
+	}
+	if slices.ContainsFunc(named, func(id string) bool { return id != "" && id != string(q.actorID()) }) {
+		if snapshot, err := q.mail.room.About(named...); err == nil {
 			names = snapshot.WithUnloaded()
 		}
 	}
@@ -95,7 +98,11 @@ func (q Jobs) Add(r JobRequest) (ChangedJob, error) {
 	if (r.Role == "") == (r.To == Ref{}) {
 		return ChangedJob{}, Invalid("say who is to do the job: give either --role or --to")
 	}
-	snapshot, err := q.mail.room.Snapshot()
+	read := q.mail.room.Snapshot
+	if r.Role == "" {
+		read = func() (*catalog.Snapshot, error) { return q.mail.room.About(cmp.Or(r.To.Name, string(r.To.ID))) }
+	}
+	snapshot, err := read()
 	if err != nil {
 		return ChangedJob{}, err
 	}

@@ -53,6 +53,8 @@ const (
 	Rouse Op = "rouse"
 	// Status asks how the supervisor is doing, and about the listed tasks.
 	Status Op = "status"
+	// Excerpt asks which declarations bear on Words.
+	Excerpt Op = "excerpt"
 	// Changes is answered once the Serial is another than the request's.
 	Changes Op = "changes"
 )
@@ -64,6 +66,7 @@ type Request struct {
 	Replace []messages.Replace `json:"replace,omitempty"`
 	Agent   spec.AgentID       `json:"agent,omitempty"`
 	Job     messages.JobID     `json:"job,omitempty"`
+	Words   []string           `json:"words,omitempty"`
 	// PTYRoot fences a Replace: a supervisor with another root refuses it.
 	PTYRoot string `json:"ptyRoot,omitempty"`
 	// Files are declarations whose latest edit the answer should take in.
@@ -79,6 +82,9 @@ type Reply struct {
 	Err      string                   `json:"error,omitempty"`
 	Replaced []messages.AnswerReplace `json:"replaced,omitempty"`
 	Tasks    []Standing               `json:"tasks,omitempty"`
+	// Files answer an Excerpt, if Sure.
+	Files []string `json:"files,omitempty"`
+	Sure  bool     `json:"sure,omitempty"`
 	// SinceAudit is the time since the last complete full pass, or since the start.
 	SinceAudit time.Duration `json:"sinceAudit,omitempty"`
 	Audit      time.Duration `json:"audit,omitempty"`

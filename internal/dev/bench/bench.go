@@ -46,6 +46,7 @@ var groups = []group{
 	{"history", false, measureHistory},
 	{"inbox", false, measureInbox},
 	{"jobs", false, measureJobs},
+	{"scale", false, measureScale},
 	{"hosts", false, measureHosts},
 	{"web", true, measureWeb},
 	{"render", false, measureRender},

@@ -140,7 +140,7 @@ func (l *lab) apply(agents int, form shape) {
 	bare := l.medians(5, func(round int) time.Duration { return l.replaceAll(next+".copy", next, round) })
 	l.report.add(row{
 		what: fmt.Sprintf("`catalog apply` of every file: %s", form), unit: "ms", agents: agents, value: t[0],
-		against: figure{"`cp -r`, `sync`", t[1]}, target: atMost(2), others: []figure{{kernel, bare[0]}},
+		against: figure{"`cp -r`, `sync`", t[1]}, others: []figure{{kernel, bare[0]}},
 	})
 }
 

@@ -44,6 +44,9 @@ type Directory struct {
 	generation catalog.Generation
 	whole      bool
 	fence      fence
+	// excerpts are kept by the words that they are good for. declined means that the supervisor gave none.
+	excerpts map[string]*catalog.Snapshot
+	declined bool
 }
 
 // Open returns the directory of a scope, with the hints in the environment.
@@ -136,12 +139,14 @@ func (d *Directory) ByAddress(word string) (Mailbox, error) { return d.Named(wor
 
 // Named finds the mailbox of the agent that a person means by a word.
 func (d *Directory) Named(word string, use spec.Use) (Mailbox, error) {
-	if err := d.readWhole(); err != nil {
-		return Mailbox{}, err
+	if d.excerpt(word) == nil {
+		if err := d.readWhole(); err != nil {
+			return Mailbox{}, err
+		}
 	}
-	return d.find(word, func(f *spec.Fleet) (*spec.Agent, error) {
+	return d.find(word, func(s *catalog.Snapshot, f *spec.Fleet) (*spec.Agent, error) {
 		ref, err := f.Select(word, d.Scope.Host, use)
-		if err == nil && d.snapshot.Broken(ref.Agent.Source.Path) {
+		if err == nil && s.Broken(ref.Agent.Source.Path) {
 			return nil, &spec.SelectError{Ref: word} // Its address and ID are only a guess.
 		} else if d.fence != unfenced {
 			err = d.behindFence(word, ref.Agent, err)
@@ -152,28 +157,31 @@ func (d *Directory) Named(word string, use spec.Use) (Mailbox, error) {
 
 // ByID finds a mailbox by exact ID.
 func (d *Directory) ByID(id spec.AgentID) (Mailbox, error) {
-	if d.snapshot == nil && strings.HasPrefix(d.Declaration, d.Scope.Catalog+"/") {
+	if d.snapshot == nil && d.excerpts == nil && strings.HasPrefix(d.Declaration, d.Scope.Catalog+"/") {
 		if a, err := catalog.LoadOwn(d.Bus.FS, d.Scope.Catalog, d.Declaration, id); err == nil {
 			return d.open(a)
 		}
 	}
-	return d.find(string(id), func(f *spec.Fleet) (*spec.Agent, error) { return f.ByID(id) })
+	return d.find(string(id), func(_ *catalog.Snapshot, f *spec.Fleet) (*spec.Agent, error) { return f.ByID(id) })
 }
 
-func (d *Directory) find(ref string, pick func(*spec.Fleet) (*spec.Agent, error)) (Mailbox, error) {
+func (d *Directory) find(ref string, pick func(*catalog.Snapshot, *spec.Fleet) (*spec.Agent, error)) (Mailbox, error) {
 	switch flat, err := d.Flat(); {
 	case err != nil:
 		return Mailbox{}, err
 	case flat:
 		return d.FlatBox(ref)
 	}
-	snapshot, err := d.Snapshot()
+	snapshot, err := d.About(ref)
 	if err != nil {
 		return Mailbox{}, err
 	}
 	// An agent whose file does not load keeps its names, or its mail might go to a namesake.
-	a, err := pick(snapshot.WithUnloaded())
+	a, err := pick(snapshot, snapshot.WithUnloaded())
 	if err == nil {
+		if snapshot != d.snapshot {
+			d.keep(string(a.ID), snapshot)
+		}
 		return d.open(a)
 	}
 	if !errors.Is(err, spec.ErrNotFound) {
@@ -256,7 +264,7 @@ func (d *Directory) Select(ctx context.Context, identity string, id spec.AgentID
 		return nil, err
 	}
 	defer unlock()
-	d.snapshot = nil // Whatever was read before was read without the lock.
+	d.snapshot, d.excerpts = nil, nil // Whatever was read before was read without the lock.
 	snapshot, err := d.Snapshot()
 	if err != nil {
 		return nil, err

@@ -24,7 +24,7 @@ type Follower struct {
 // FollowID follows an agent that has yet to be found.
 func (d *Directory) FollowID(id spec.AgentID) *Follower {
 	f := &Follower{directory: *d, id: id}
-	f.directory.snapshot = nil
+	f.directory.snapshot, f.directory.excerpts, f.directory.declined = nil, nil, false
 	return f
 }
 

@@ -91,7 +91,7 @@ func (r Room) housemate(to directory.Mailbox) *spec.Agent {
 	if to.Agent == nil {
 		return nil
 	}
-	s, err := r.Snapshot()
+	s, err := r.About(string(to.ID))
 	if err != nil {
 		return nil
 	}

@@ -1,0 +1,4 @@
+package daemon
+
+// reportsEveryChange is false, since kqueue keeps no order between folders.
+func reportsEveryChange(string) bool { return false }
