@@ -103,7 +103,7 @@ func (p *passReport) notParked(id spec.RuntimeID) {
 func (p *passReport) degraded(m messages.WatchDegraded) {
 	if !slices.Contains(p.blind, m.Source) {
 		p.blind = append(p.blind, m.Source)
-		p.warn(fmt.Sprintf("cannot watch %s: %s; changes there wait for the audit, every %s", m.Source, m.Reason, p.plan.Audit))
+		p.warn(fmt.Sprintf("cannot watch %s: %s; changes there wait for the audit, every %s", m.Source, m.Reason, spec.FormatDuration(p.plan.Audit)))
 	}
 }
 

@@ -172,7 +172,7 @@ func (w *sleepWatch) judge(now messages.Instant, m messages.RestSeen) (out effec
 		}
 		idle := max(min(m.Rest[i].Idle(), now.Sub(a.freeSince.at)), 0)
 		if idle >= after {
-			out = append(out, a.doze(after, "it has been idle for "+after.String()))
+			out = append(out, a.doze(after, "it has been idle for "+spec.FormatDuration(after)))
 			continue
 		}
 		if a.lookAt = now.Add(after - idle); idle >= leastIdle && !a.dozing {
@@ -208,7 +208,7 @@ func (w *sleepWatch) reportWait(now messages.Instant) effects {
 			w.overdue = id
 			return report(messages.Conditions{Raise: []messages.Fault{w.plan.fault(t, messages.NoPlaceKind, "cannot be woken", fmt.Sprintf(
 				"max-awake is %d, and none of the agents that are awake has been idle for long enough in %s. `st2 why` says what keeps each awake. Raise max-awake, or suspend one.",
-				settings.MaxAwake, settings.StuckAfter))}})
+				settings.MaxAwake, spec.FormatDuration(settings.StuckAfter)))}})
 		}
 	}
 	return nil

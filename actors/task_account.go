@@ -101,7 +101,7 @@ func (t *task) park(now messages.Instant) {
 	t.record(messages.ParkedEvent, messages.Generation{}, "was parked: its restart budget is spent")
 	policy := t.order.Agent.Restart
 	a.parkCause = fmt.Sprintf("It was launched %d times without staying up for %s, and last %s. It stays down until `st2 unpark %s`.",
-		a.unrecovered, policy.Interval, seen.Exit, t.id)
+		a.unrecovered, spec.FormatDuration(policy.Interval), seen.Exit, t.id)
 	t.owe(t.crashLoop(), seen.Generation)
 }
 

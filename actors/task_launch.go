@@ -42,7 +42,7 @@ func (t *task) considerLaunch(now messages.Instant) effects {
 		return t.concludeUntil(now, max(now, t.failure.retryAt), messages.LaunchFailed, "it cannot be launched: "+t.failure.reason)
 	case now < earliest:
 		wait := earliest.Sub(now).Round(time.Millisecond)
-		return t.concludeUntil(now, earliest, messages.Waiting, fmt.Sprintf("its restart policy puts the next launch off by %s", wait))
+		return t.concludeUntil(now, earliest, messages.Waiting, fmt.Sprintf("its restart policy puts the next launch off by %s", spec.FormatDuration(wait)))
 	case !t.hasPlace(now):
 		return t.awaitPlace()
 	case startsHarness(order.Target):

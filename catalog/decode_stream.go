@@ -89,7 +89,7 @@ func (d *agentDecoder) schedule(_ *spec.Agent, block *kdl.Node) {
 func (d *agentDecoder) period(s *spec.Schedule, n *kdl.Node) {
 	before := d.errors
 	if s.Every = d.duration(n); d.errors == before && s.Every < spec.ShortestPeriod {
-		d.fail(n, "every must be at least %s", spec.ShortestPeriod)
+		d.fail(n, "every must be at least %s", spec.FormatDuration(spec.ShortestPeriod))
 	}
 }
 

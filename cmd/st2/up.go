@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/ops"
 	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/internal/sys/spool"
@@ -162,7 +163,7 @@ func (c *upCmd) supervise(ctx context.Context, place ops.Place) error {
 		return err
 	}
 	r.OnStart = func(sc scope.Scope) {
-		fmt.Fprintf(stderr, "st2: supervising %s on host '%s' (audit every %s)\n", sc.Catalog, sc.Host, r.Audit)
+		fmt.Fprintf(stderr, "st2: supervising %s on host '%s' (audit every %s)\n", sc.Catalog, sc.Host, spec.FormatDuration(r.Audit))
 	}
 	r.OnPass = func(report messages.Report, news bool) {
 		if server != nil {

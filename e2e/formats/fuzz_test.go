@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/store/faults"
 	"github.com/st2/st2/internal/daemon/store/hosts"
@@ -100,7 +101,7 @@ func FuzzFault(f *testing.F) {
 		entries, _ := b.FS.ReadDir(store.Dir())
 		must(t, fsys.Replace(b.FS, filepath.Join(store.Dir(), entries[0].Name), data, fsys.Write{Perm: 0o600}))
 		episodes, _ := store.All()
-		store.File(&spec.Agent{ID: "lead", Source: spec.Source{Dir: "/cat/lead"}}, episodes)
+		store.File(&spec.Agent{ID: "lead", Source: spec.Source{Dir: "/cat/lead"}}, episodes, catalog.Names{Fleet: spec.NewFleet(nil)})
 		for _, e := range episodes {
 			_, _, _ = faults.Describe(e), faults.Standing(e, nil), store.Close(e, messages.Resolved)
 		}

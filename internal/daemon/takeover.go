@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/st2/st2/actors"
+	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/store/records"
 	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/internal/sys/proc"
@@ -132,7 +133,7 @@ func awaitLock(ctx context.Context, s scope.Scope, mode actors.Mode) (fsys.Unloc
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
 		case time.Since(start) > chargePatience:
-			return nil, fmt.Errorf("another st2 command has held %s for %s", supervisorLock(s), chargePatience)
+			return nil, fmt.Errorf("another st2 command has held %s for %s", supervisorLock(s), spec.FormatDuration(chargePatience))
 		case !resident.lives():
 		case mode != actors.Teardown && time.Since(start) > dyingGrace:
 			return nil, alreadySupervising(s, resident.PID)

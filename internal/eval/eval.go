@@ -161,7 +161,7 @@ func (r *run) evaluate(ctx context.Context) (Result, error) {
 	if r.spec.Canonical {
 		v := Verdict{Name: "canonical team completion", Passed: result.Done, Detail: "the team reported back"}
 		if !v.Passed {
-			v.Detail = fmt.Sprint("no report within ", limit)
+			v.Detail = fmt.Sprint("no report within ", spec.FormatDuration(limit))
 		}
 		result.Judges = append(result.Judges, v)
 	}

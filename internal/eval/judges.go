@@ -52,7 +52,7 @@ func (r *run) execJudge(ctx context.Context, j single.Judge) (bool, string) {
 	}, j.Timeout)
 	switch {
 	case expired:
-		return false, fmt.Sprint("timed out after ", j.Timeout)
+		return false, fmt.Sprint("timed out after ", spec.FormatDuration(j.Timeout))
 	case err != nil:
 		return false, err.Error()
 	}
@@ -128,7 +128,7 @@ func (r *run) ask(ctx context.Context, q single.Ask, limit time.Duration) (bool,
 			}
 		}
 	}
-	return false, fmt.Sprint("no reply within ", limit)
+	return false, fmt.Sprint("no reply within ", spec.FormatDuration(limit))
 }
 
 func verdictIn(reply string) (bool, string) {

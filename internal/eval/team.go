@@ -89,7 +89,7 @@ func (r *run) runTeam(ctx context.Context) (done bool, err error) {
 	}
 	kickoff, err := r.send(requester.name, target, "", content)
 	if err == nil {
-		r.say("kickoff sent to %s; waiting up to %s", target.name, r.spec.MaxTimeout)
+		r.say("kickoff sent to %s; waiting up to %s", target.name, spec.FormatDuration(r.spec.MaxTimeout))
 		for !done && sleep.For(ctx, teamPoll) {
 			done = r.done(target, requester, kickoff)
 		}

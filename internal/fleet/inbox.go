@@ -40,12 +40,7 @@ func ReadInbox(s scope.Scope) ([]Item, error) {
 }
 
 func itemsOf(s scope.Scope, stored []messages.Item) []Item {
-	declared := sync.OnceValue(func() *spec.Fleet {
-		if snapshot, err := catalog.Load(fsys.OS{}, s.Catalog, s.Host); err == nil {
-			return snapshot.Fleet
-		}
-		return spec.NewFleet(nil)
-	})
+	declared := sync.OnceValue(func() *spec.Fleet { return catalog.LoadNames(fsys.OS{}, s.Catalog, s.Host).Fleet })
 	asking := map[spec.AgentID]bool{}
 	for _, i := range stored {
 		asking[i.Agent] = asking[i.Agent] || i.IsRequest()
@@ -79,12 +74,20 @@ func namedFault(i messages.Item, declared func() *spec.Fleet) messages.Item {
 			i.Address = a.Address
 		}
 	}
-	i.Subject = human.ReplaceUUIDs(i.Subject, func(id string) string {
-		if id == string(i.Agent) {
-			return string(i.Address)
+	name := func(id string) string {
+		if task, own := strings.CutPrefix(strings.TrimPrefix(id, "--id "), string(i.Agent)); own && i.Agent != "" && i.Address != spec.Address(i.Agent) {
+			return string(i.Address) + task
 		}
 		return id
-	})
+	}
+	i.Subject, i.Detail, i.Recovery = human.ReplaceUUIDs(i.Subject, name), human.ReplaceUUIDs(i.Detail, name), slices.Clone(i.Recovery)
+	for at := len(i.Recovery) - 1; at > 0; at-- {
+		if word := human.ReplaceUUIDs(i.Recovery[at], name); word != i.Recovery[at] && i.Recovery[at-1] == "--id" {
+			i.Recovery = slices.Replace(i.Recovery, at-1, at+1, word)
+		} else {
+			i.Recovery[at] = word
+		}
+	}
 	return i
 }
 

@@ -97,7 +97,7 @@ func (r *reading) listAgents() {
 	if len(declared) == 0 {
 		declared = r.Catalog.Fleet.Agents()
 	}
-	r.Names, r.bySpec = Names{r.Catalog.Fleet, r.Scope.Host}, make(map[*spec.Agent]*Agent, len(declared))
+	r.Names, r.bySpec = catalog.Names{Fleet: r.Catalog.Fleet, Host: r.Scope.Host}, make(map[*spec.Agent]*Agent, len(declared))
 	for _, a := range declared {
 		r.list(a, "")
 	}

@@ -25,7 +25,7 @@ type Snapshot struct {
 	// Catalog is nil if it could not be read.
 	Catalog *catalog.Snapshot
 	// Names also knows the agents whose files do not load.
-	Names      Names
+	Names      catalog.Names
 	PTYRoot    string
 	Supervisor Supervisor
 

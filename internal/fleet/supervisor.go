@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/st2/st2/actors"
@@ -81,7 +82,7 @@ func (s *Snapshot) Foresee(ctx context.Context) error {
 	switch resident := s.Supervisor; {
 	case resident.Blocked != "":
 		return errors.New("the supervisor can make no pass: " + resident.Blocked)
-	case resident.Answered || resident.Err != nil || len(s.Tasks) == 0:
+	case resident.Answered || resident.Err != nil || !slices.ContainsFunc(s.Tasks, func(t Task) bool { return t.LoadError == "" }):
 		return resident.Err
 	}
 	report, err := daemon.Once(ctx, daemon.Options{Scope: s.Scope, DryRun: true, Plan: actors.Plan{Mode: actors.Once, Only: s.runtimeIDs()}})

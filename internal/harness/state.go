@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/control"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
@@ -127,7 +128,7 @@ func (s *Session) tick() {
 	if s.turn.State == "" && !s.late && time.Since(s.began) > bootPatience {
 		s.late = true
 		s.raise(messages.NotReadyKind, fmt.Sprintf("%s has reported nothing since it started %s ago. It may be waiting at a "+
-			"login or trust dialog, which st2 never answers.", s.Harness, bootPatience))
+			"login or trust dialog, which st2 never answers.", s.Harness, spec.FormatDuration(bootPatience)))
 	}
 	s.show()
 }

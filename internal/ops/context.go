@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"fmt"
 	"io"
 	"time"
 
@@ -16,6 +17,9 @@ func (m Mail) WriteContext(agent Ref, state io.Reader) (bytes int, err error) {
 	text, err := readBody(state)
 	if err != nil {
 		return 0, err
+	}
+	if err := bus.CheckText(text); err != nil {
+		return 0, fmt.Errorf("cannot write the context: %w", err)
 	}
 	return len(text), owner.Box.WriteContext(text)
 }

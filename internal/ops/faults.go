@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/st2/st2/catalog"
-	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/store/faults"
 	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/internal/sys/scope"
@@ -32,7 +31,7 @@ func (f Fault) JSONLine() []byte { return faults.JSONLine(f.Episode) }
 // Faults are one host's.
 type Faults struct {
 	store faults.Store
-	names names
+	names catalog.Names
 }
 
 // OpenFaults fails if there is no catalog: a mistyped one has no faults either.
@@ -43,21 +42,9 @@ func OpenFaults(sc scope.Scope) (Faults, error) {
 func (f Faults) describe(episodes []messages.Episode) []Fault {
 	list := make([]Fault, len(episodes))
 	for i, e := range episodes {
-		list[i] = Fault{e, faults.Standing(e, f.names.Fleet), faults.Describe(f.names.episode(e))}
+		list[i] = Fault{e, faults.Standing(e, f.names.Fleet), faults.Describe(faults.Named(e, f.names))}
 	}
 	return list
-}
-
-// episode rewrites what st2 has said of a fault. The task's own output stays as it is.
-func (n names) episode(e messages.Episode) messages.Episode {
-	e.Summary, e.Cause, e.Recovery = n.Text(e.Summary), n.Text(e.Cause), slices.Clone(e.Recovery)
-	for i := 1; i < len(e.Recovery); i++ {
-		if e.Recovery[i-1] != "--id" {
-			e.Recovery[i] = n.Text(e.Recovery[i])
-		}
-	}
-	e.Agent, e.Task = spec.AgentID(n.Agent(e.Agent)), spec.RuntimeID(n.Task(e.Task))
-	return e
 }
 
 // List returns the open faults, or with all the closed ones too. With an error, it returns those that can be read.

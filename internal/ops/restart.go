@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon"
 	"github.com/st2/st2/internal/ops/replace"
@@ -88,7 +89,7 @@ func Replace(ctx context.Context, o replace.Order) (Replacement, error) {
 	case o.Expect != "" && len(o.Selectors) != 1:
 		return Replacement{}, Invalid("--expect-generation needs exactly one --task")
 	}
-	names, onWait := sync.OnceValue(func() names { return loadNames(o.Scope) }), o.OnWait
+	names, onWait := sync.OnceValue(func() catalog.Names { return loadNames(o.Scope) }), o.OnWait
 	o.OnWait = func(task spec.RuntimeID, why string) { onWait(spec.RuntimeID(names().Task(task)), why) }
 	results, err := replace.Do(ctx, o)
 	out := Replacement{Schema: "st2.replace.v1", Replaced: []ReplacedTask{}, Refused: []ReplacedTask{}}

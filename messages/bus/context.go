@@ -66,6 +66,9 @@ func (b Box) AppendDecision(decision, why string) (Name, error) {
 	if decision == "" || why == "" || strings.ContainsAny(decision+why, "\r\n") {
 		return "", errors.New("cannot log the decision: the decision and its reason must be one non-empty line each")
 	}
+	if err := CheckText([]byte(decision + why)); err != nil {
+		return "", fmt.Errorf("cannot log the decision: %w", err)
+	}
 	name := b.bus.NewName()
 	line := fmt.Appendf(nil, "- %s %s. why: %s.\n", name.Sent().Time().UTC().Format(time.RFC3339),
 		strings.TrimSuffix(decision, "."), strings.TrimSuffix(why, "."))

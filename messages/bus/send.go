@@ -38,7 +38,7 @@ func (b Bus) Send(m Message, to Recipient, history *Box) (Name, error) {
 	}
 	data, err := m.Encode()
 	if err == nil {
-		err = checkText(data)
+		err = CheckText(data)
 	}
 	if err != nil {
 		return "", fmt.Errorf("cannot send the message: %w", err)
@@ -67,11 +67,11 @@ func (b Bus) Send(m Message, to Recipient, history *Box) (Name, error) {
 	return m.Name, nil
 }
 
-// checkText refuses what readers of JSON, and models, would get garbled. UTF-16
+// CheckText refuses what readers of JSON, and models, would get garbled. UTF-16
 // with no mark is valid UTF-8 but for its NULs.
-func checkText(file []byte) error {
+func CheckText(file []byte) error {
 	if !utf8.Valid(file) || bytes.IndexByte(file, 0) >= 0 {
-		return errors.New("it is not UTF-8 text: convert it, as with iconv -t UTF-8, or put it in a file and send the path")
+		return errors.New("it is not UTF-8 text: convert it, as with iconv -t UTF-8, or put it in a file and give the path")
 	}
 	return nil
 }

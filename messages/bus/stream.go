@@ -114,7 +114,7 @@ func (b Box) Emit(ctx context.Context, m Message, supersede bool) (e Emitted, er
 func (s *openStream) emit(m Message, supersede bool) (Emitted, error) {
 	data, err := m.Encode()
 	if err == nil {
-		err = checkText(data)
+		err = CheckText(data)
 	}
 	if err != nil {
 		return Emitted{}, err

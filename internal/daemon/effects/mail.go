@@ -1,9 +1,11 @@
 package effects
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
+	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
@@ -25,22 +27,34 @@ func (p *Performer) inspectInbox(e messages.InspectInbox) messages.InboxInspecte
 }
 
 func (p *Performer) fileEpisodes(e messages.FileEpisodes) messages.EpisodesFiled {
+	names := p.names()
 	if e.Supervisor != nil {
 		defer p.Poke(e.Supervisor.ID)
-		return p.faults.File(e.Supervisor, e.Episodes)
+		return p.faults.File(e.Supervisor, e.Episodes, names)
 	}
-	if fleet := p.current().fleet; fleet != nil {
-		e.Episodes = slices.Clone(e.Episodes)
-		for i, episode := range e.Episodes {
-			if a, err := fleet.ByID(episode.Agent); err == nil {
-				e.Episodes[i].Address = a.Address
-			}
+	e.Episodes = slices.Clone(e.Episodes)
+	for i, episode := range e.Episodes {
+		if a, err := names.Fleet.ByID(episode.Agent); err == nil {
+			e.Episodes[i].Address = a.Address
 		}
 	}
 	if e.Command == "" { // `st2 faults` is all that the operator has asked for.
 		return p.faults.Page(e.Episodes, func([]byte) error { return nil })
 	}
 	return p.Page(e)
+}
+
+// names also knows the agents whose files do not load.
+func (p *Performer) names() catalog.Names {
+	v := p.current()
+	fleet := cmp.Or(v.fleet, spec.NewFleet(nil))
+	var unloaded []*spec.Agent
+	for _, f := range v.flaws {
+		if len(fleet.WithID(f.Agent.ID)) == 0 {
+			unloaded = append(unloaded, f.Agent)
+		}
+	}
+	return catalog.Names{Fleet: fleet.With(nil, unloaded), Host: p.Scope.Host}
 }
 
 func (p *Performer) settleInbox(a *spec.Agent) error {

@@ -23,7 +23,7 @@ func (p *Performer) openPass(ctx context.Context, e messages.OpenPass) messages.
 	}
 	p.recordEdits(p.current().fleet, opened)
 	p.publishBudgets(e.Full, &opened)
-	v := view{fleet: opened.Fleet, settings: opened.Settings, context: p.Context}
+	v := view{fleet: opened.Fleet, flaws: opened.Flaws, settings: opened.Settings, context: p.Context}
 	if v.context.PTYRoot == "" {
 		v.context.PTYRoot = opened.Settings.EffectivePTYRoot(p.Scope.Catalog, p.Context.Ambient)
 	}

@@ -93,6 +93,7 @@ type Performer struct {
 // view is the catalog as of the latest pass.
 type view struct {
 	fleet     *spec.Fleet
+	flaws     []messages.Flaw
 	settings  spec.Settings
 	context   spec.Context
 	terminals Terminals

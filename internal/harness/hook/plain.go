@@ -79,7 +79,11 @@ func act(name hooks.Name, root string, id spec.AgentID, event func() claude.Even
 	case name == hooks.ClaudeStopFailure:
 		return "", a.stopFailure(event())
 	case name == hooks.ClaudeObserve:
-		state, ask := event().State()
+		e := event()
+		if e.Name == "Stop" {
+			a.endStop()
+		}
+		state, ask := e.State()
 		return "", a.observe(state, ask)
 	}
 	return "", nil

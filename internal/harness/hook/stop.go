@@ -83,14 +83,19 @@ func (a agent) stopFailure(event claude.Event) error {
 	}
 	subject := fmt.Sprintf("agent %s stopped: %.80s", a.ID, cmp.Or(bus.OneLine(event.Error), "unknown"))
 	cause := harness.Masked(failure.Cause)
+	fault := messages.Fault{FaultKey: a.stopKey(), Summary: subject, Cause: cause}
+	var posted mailroom.Posted
 	supervisor, mailErr := a.supervisor()
 	if mailErr == nil {
-		_, mailErr = mailroom.Room{Directory: a.directory}.Send(a.Mailbox, supervisor, bus.Message{
-			Subject: subject, Body: fmt.Sprintf("The provider ended a turn of %s, which is now %s.\n\n%s", a.ID, presence, cause),
+		posted, mailErr = mailroom.Room{Directory: a.directory}.Send(a.Mailbox, supervisor, bus.Message{
+			Subject: subject, Body: fmt.Sprintf("The provider ended a turn of %s, which is now %s.\n\n%s", a.Address, presence, cause),
 		})
 	}
-	if mailErr != nil { // The fault store finds somebody else to tell.
-		return errors.Join(err, faults.Report(a.directory.Scope, messages.Fault{FaultKey: a.stopKey(), Summary: subject, Cause: cause}))
+	switch {
+	case mailErr != nil: // The fault store finds somebody else to tell.
+		return errors.Join(err, faults.Report(a.directory.Scope, fault))
+	case a.Agent != nil && supervisor.Agent != nil:
+		return errors.Join(err, faults.ReportMailed(a.directory.Scope, fault, supervisor.ID, posted.Name))
 	}
 	return err
 }

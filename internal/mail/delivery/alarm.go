@@ -20,7 +20,7 @@ func (a alarm) subject() messages.FaultSubject { return faults.Subject(a.scope, 
 
 func (a alarm) Raise(e messages.ReportOverdue) error {
 	cause := fmt.Sprintf("No mail has reached the agent for %v, and %d message(s) wait. The reason: %s.",
-		e.For.Round(time.Second), e.Waiting, e.Reason)
+		spec.FormatDuration(e.For.Round(time.Second)), e.Waiting, e.Reason)
 	if e.Reason == messages.HoldDraft {
 		cause += " A person has left a line half typed in its terminal, and only they should submit or erase it."
 	}

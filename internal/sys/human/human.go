@@ -3,7 +3,6 @@ package human
 
 import (
 	"fmt"
-	"strings"
 	"time"
 )
 
@@ -29,18 +28,6 @@ func Duration(d time.Duration) string {
 		return fmt.Sprintf("%dh", d/time.Hour)
 	}
 	return fmt.Sprintf("%dd", d/day)
-}
-
-// Exact writes a declared duration whole, without its empty units: 10m, 1m30s, 2h.
-func Exact(d time.Duration) string {
-	text := d.String()
-	if d >= time.Minute && d%time.Minute == 0 {
-		text = strings.TrimSuffix(text, "0s")
-	}
-	if d >= time.Hour && d%time.Hour == 0 {
-		text = strings.TrimSuffix(text, "0m")
-	}
-	return text
 }
 
 // Ago writes how long before now t was: 3m ago.

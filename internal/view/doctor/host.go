@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/st2/st2/internal/fleet"
+	"github.com/st2/st2/internal/sys/human"
 )
 
 const (
@@ -55,7 +56,7 @@ func (e *exam) passes(status fleet.Supervisor) {
 	case status.Blocked != "":
 		e.fail(label, "its last pass was skipped: %s", status.Blocked)
 	case status.SinceAudit > missedAudits*status.Audit+stallSlack:
-		e.fail(label, "PID %d has completed no audit for %s; restart `st2 up`, which stops no agent", pid, status.SinceAudit.Round(time.Second))
+		e.fail(label, "PID %d has completed no audit for %s; restart `st2 up`, which stops no agent", pid, human.Duration(status.SinceAudit))
 	default:
 		e.pass(label)
 	}

@@ -22,7 +22,7 @@ func (a *account) schedules() {
 		}
 		rule := s.Schedule.Rule()
 		if s.Schedule.Every > 0 {
-			rule = "every " + human.Exact(s.Schedule.Every)
+			rule = "every " + spec.FormatDuration(s.Schedule.Every)
 		}
 		cursor, err := bus.Real().Agent(agent.Source.Dir).Cursor(s.Name)
 		switch next := cursor.Upcoming(s.Schedule, now); {

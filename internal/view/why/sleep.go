@@ -18,6 +18,6 @@ func (a *account) wakeful(t *fleet.Task) {
 	case !a.fleet.Supervisor.Running:
 		a.say("  It stays awake, because no supervisor runs.")
 	default:
-		a.say("  It has been idle for %s, and falls asleep after %s.", human.Duration(idle), human.Exact(after))
+		a.say("  It has been idle for %s, and falls asleep after %s.", human.Duration(idle), spec.FormatDuration(after))
 	}
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/fleet"
-	"github.com/st2/st2/internal/sys/human"
 	"github.com/st2/st2/messages"
 )
 
@@ -96,8 +95,8 @@ func (a *account) budget(s fleet.Standing) {
 	policy := a.agent.Spec.Restart
 	if policy.Mode == spec.Fail {
 		a.say("  It has %d of %d launches left; staying up for %s restores them, and without any it is parked.",
-			s.LaunchesLeft, max(policy.Attempts, 1), human.Exact(policy.Interval))
+			s.LaunchesLeft, max(policy.Attempts, 1), spec.FormatDuration(policy.Interval))
 		return
 	}
-	a.say("  It has %d of the %d launches left that any %s allows.", s.LaunchesLeft, max(policy.Attempts, 1), human.Exact(policy.Interval))
+	a.say("  It has %d of the %d launches left that any %s allows.", s.LaunchesLeft, max(policy.Attempts, 1), spec.FormatDuration(policy.Interval))
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
@@ -76,7 +77,7 @@ func (t *tally) result(whom string) messages.EpisodesFiled {
 // File tells a supervisor of some episodes in one message. It can be
 // interrupted and repeated at any step: the name is stored before the message
 // is written, and a second delivery under one name changes nothing.
-func (s Store) File(to *spec.Agent, episodes []messages.Episode) messages.EpisodesFiled {
+func (s Store) File(to *spec.Agent, episodes []messages.Episode, names catalog.Names) messages.EpisodesFiled {
 	var t tally
 	err := s.locked(func() error {
 		name := string(s.bus.NewName())
@@ -102,7 +103,7 @@ func (s Store) File(to *spec.Agent, episodes []messages.Episode) messages.Episod
 			groups[hop.Message] = append(groups[hop.Message], e)
 		}
 		for _, name := range slices.Sorted(maps.Keys(groups)) {
-			s.deliver(to, bus.Name(name), groups[name], &t)
+			s.deliver(to, bus.Name(name), groups[name], names, &t)
 		}
 		return nil
 	})
@@ -129,8 +130,8 @@ func (s Store) resume(to *spec.Agent, e messages.Episode) (messages.Episode, cla
 	return e, fresh, nil
 }
 
-func (s Store) deliver(to *spec.Agent, name bus.Name, episodes []messages.Episode, t *tally) {
-	if err := s.bus.Agent(to.Source.Dir).Deliver(s.letter(name, episodes)); err != nil {
+func (s Store) deliver(to *spec.Agent, name bus.Name, episodes []messages.Episode, names catalog.Names, t *tally) {
+	if err := s.bus.Agent(to.Source.Dir).Deliver(s.letter(name, episodes, names)); err != nil {
 		t.fail(err, episodes...)
 		return
 	}

@@ -5,6 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/st2/st2/catalog"
+	"github.com/st2/st2/catalog/spec"
+
 	"github.com/st2/st2/internal/sys/shellword"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
@@ -15,14 +18,14 @@ import (
 const inFull = 5
 
 // letter is the message about some episodes.
-func (s Store) letter(name bus.Name, episodes []messages.Episode) bus.Message {
-	m := bus.Message{Name: name, From: bus.FromHost(s.host), Subject: episodes[0].Summary}
+func (s Store) letter(name bus.Name, episodes []messages.Episode, names catalog.Names) bus.Message {
+	m := bus.Message{Name: name, From: bus.FromHost(s.host), Subject: names.Text(episodes[0].Summary)}
 	if len(episodes) > 1 {
 		m.Subject = fmt.Sprintf("%d faults, first %s", len(episodes), m.Subject)
 	}
 	var body strings.Builder
 	for i, e := range episodes {
-		if !slices.Contains(m.Tags, string(e.Kind)) {
+		if e = Named(e, names); !slices.Contains(m.Tags, string(e.Kind)) {
 			m.Tags = append(m.Tags, string(e.Kind))
 		}
 		if i < inFull {
@@ -37,6 +40,16 @@ func (s Store) letter(name bus.Name, episodes []messages.Episode) bus.Message {
 	body.WriteString("Archive this message once you have taken it on. Otherwise it goes one level up.\n")
 	m.Body = body.String()
 	return m
+}
+
+// Named rewrites what st2 has said of a fault, for people. The task's own output stays as it is.
+func Named(e messages.Episode, names catalog.Names) messages.Episode {
+	e.Summary, e.Cause, e.Recovery = names.Text(e.Summary), names.Text(e.Cause), names.Command(e.Recovery)
+	if names.Text(string(e.Agent)) != string(e.Agent) {
+		e.Agent = spec.AgentID(names.Agent(e.Agent))
+	}
+	e.Task = spec.RuntimeID(names.Text(string(e.Task)))
+	return e
 }
 
 // Describe is an episode in full, for a person or an agent to read.

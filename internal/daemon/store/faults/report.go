@@ -28,6 +28,32 @@ func Report(scope scope.Scope, f messages.Fault) error {
 	if e.Told() || e.Settled() {
 		return raiseErr
 	}
+	return handOver(scope, e, raiseErr)
+}
+
+// ReportMailed is Report for a fault whose first message the caller has sent.
+// It climbs if that supervisor cannot act, or does not answer.
+func ReportMailed(scope scope.Scope, f messages.Fault, to spec.AgentID, message bus.Name) error {
+	store := Open(bus.Real(), scope)
+	e, repeat, err := store.Raise(f)
+	if repeat {
+		return err
+	}
+	if err == nil {
+		err = store.locked(func() error {
+			stored, c, err := store.claim(e, to)
+			if c != fresh {
+				return err
+			}
+			e = stored
+			e.Hops = append(e.Hops, messages.Hop{To: to, Message: string(message), At: e.RaisedAt, Filed: true})
+			return store.write(e)
+		})
+	}
+	return handOver(scope, e, err)
+}
+
+func handOver(scope scope.Scope, e messages.Episode, raiseErr error) error {
 	if raiseErr == nil {
 		if _, err := control.Ask(scope, control.Request{Op: control.Faults}, control.Prompt); err == nil {
 			return nil

@@ -13,6 +13,7 @@ import (
 	"github.com/st2/st2/catalog"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/human"
 )
 
 const (
@@ -100,11 +101,11 @@ func (l Life) Describe(now time.Time) string {
 	}
 	switch age := now.Sub(time.UnixMilli(*l.LastSeen)).Round(time.Second); {
 	case !l.Silent:
-		return fmt.Sprintf("seen %s ago", max(age, 0))
+		return "seen " + human.Duration(age) + " ago"
 	case age < 0:
-		return fmt.Sprintf("its clock is %s ahead", -age)
+		return "its clock is " + human.Duration(-age) + " ahead"
 	default:
-		return fmt.Sprintf("silent for %s", age)
+		return "silent for " + human.Duration(age)
 	}
 }
 

@@ -1,7 +1,10 @@
-package fleet
+package catalog
 
 import (
+	"slices"
+
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/internal/sys/human"
 )
 
@@ -10,6 +13,14 @@ type Names struct {
 	// Fleet is empty if the catalog cannot be read: the IDs then stand for themselves.
 	Fleet *spec.Fleet
 	Host  spec.Host
+}
+
+// LoadNames also knows the agents whose files do not load.
+func LoadNames(fs fsys.FS, root string, host spec.Host) Names {
+	if snapshot, err := Load(fs, root, host); err == nil {
+		return Names{snapshot.WithUnloaded(), host}
+	}
+	return Names{spec.NewFleet(nil), host}
 }
 
 // Task is a name that can be typed back.
@@ -36,4 +47,22 @@ func (n Names) Text(said string) string {
 		}
 		return n.Agent(spec.AgentID(id))
 	})
+}
+
+// Command rewrites the argv of one of st2's commands that takes an agent as an argument, or by --id.
+func (n Names) Command(argv []string) []string {
+	argv = slices.Clone(argv)
+	for i := 0; i < len(argv); i++ {
+		if argv[i] != "--id" || i+1 == len(argv) {
+			argv[i] = n.Text(argv[i])
+			continue
+		}
+		id, name := spec.AgentID(argv[i+1]), n.Text(argv[i+1])
+		if ref, err := n.Fleet.Select(name, n.Host, spec.ToRoute); err == nil && ref.Agent.ID == id && name != string(id) {
+			argv = slices.Replace(argv, i, i+2, name)
+		} else {
+			i++
+		}
+	}
+	return argv
 }
