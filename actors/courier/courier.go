@@ -64,6 +64,8 @@ type errand struct {
 	refused  bool
 	// stale marks a refusal that may be out of date before it arrives.
 	stale bool
+	// returned marks a check whose proof may come from a turn that has failed since.
+	returned bool
 }
 
 // Courier is the actor.
@@ -132,6 +134,9 @@ func (c *Courier) handle(now messages.Instant, m messages.Message) {
 	case messages.NoticeReturned:
 		c.mail.giveBack(m.Name, now.Add(c.returnPause(m.Name)))
 		c.ask(messages.RemoveReceipt(m))
+		if e := c.current(m.Name, checking); e != nil {
+			e.returned = true
+		}
 		c.listAt = at(now)
 	case messages.SessionWorking:
 		c.working = true
@@ -186,6 +191,7 @@ func (c *Courier) checked(now messages.Instant, m messages.NoticeChecked) {
 	switch {
 	case m.Gone:
 		c.mail.drop(m.Name)
+	case e.returned:
 	case m.Proof != "":
 		c.received(m.Name, m.Proof)
 	case m.Hold != "" || m.Failure != "":
@@ -312,7 +318,7 @@ func (c *Courier) advance(now messages.Instant) {
 	if e.phase == awaiting {
 		e.obstacle = messages.HoldNoReceipt
 	}
-	e.phase, e.stale = checking, false
+	e.phase, e.stale, e.returned = checking, false, false
 	c.ask(messages.CheckNotice{Notice: e.notice, AskSession: c.mail.mayHaveArrived(e.notice.Name)})
 }
 

@@ -208,3 +208,15 @@ func TestReturnedMailIsAnnouncedAgainEverMoreSlowly(t *testing.T) {
 		b.expect(c[0]+" receipt a", c[0]+" return a", c[1]+" send a #1")
 	}
 }
+
+func TestAProofThatAFailedTurnOvertakesIsNoReceipt(t *testing.T) {
+	b := quiet(t)
+	b.inboxHolds("a")
+	b.expect("0s send a #1")
+	b.now = b.timer.at
+	b.courier.Step(b.now, messages.CourierWoken{}) // Its check stays in flight.
+	b.tell(messages.NoticeReturned{Name: "a"})
+	b.tell(messages.NoticeChecked{Name: "a", Proof: "transcript"})
+	b.wait(3 * time.Second)
+	b.expect("15s return a", "17s send a #1")
+}

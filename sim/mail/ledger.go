@@ -80,6 +80,9 @@ func (l *ledger) took(n delivery.Notice) {
 	}
 }
 
+// returned requires that the mail of a failed turn is announced again, unless it is archived first.
+func (l *ledger) returned(name bus.Name) { delete(l.announced, name) }
+
 // counted requires that a terminal's program has read of the mail that gets a receipt.
 func (l *ledger) counted(name bus.Name) {
 	if s := l.w.session; s.guarded && !s.taken[name] && l.outstanding(name) {
@@ -88,7 +91,7 @@ func (l *ledger) counted(name bus.Name) {
 }
 
 // checkOrder requires that n overtook no mail that was sent before it was
-// written and that sorts before it.
+// written and that sorts before it, except mail that a failed turn gave back.
 func (l *ledger) checkOrder(n delivery.Notice) {
 	var this *letter
 	for _, letter := range l.letters {
@@ -101,7 +104,7 @@ func (l *ledger) checkOrder(n delivery.Notice) {
 		return
 	}
 	for _, other := range l.letters {
-		if other.name != "" && other.name < n.Name && other.posted < this.composed && l.outstanding(other.name) {
+		if other.name != "" && other.name < n.Name && other.posted < this.composed && l.outstanding(other.name) && l.w.session.failures[other.name] == 0 {
 			l.w.fail("%s arrived out of order, before %s", n.Name, other.name)
 		}
 	}
@@ -130,6 +133,8 @@ func (l *ledger) checkAtRest() {
 		progress, err := box.Progress(letter.name)
 		w.must(err)
 		switch {
+		case l.outstanding(letter.name) && w.session.failures[letter.name] > 0:
+			w.fail("%s was spent on a failed turn: it is %s", letter.name, progress)
 		case l.outstanding(letter.name):
 			w.fail("%s was lost: it is %s", letter.name, progress)
 		case progress.State != bus.Delivered && progress.State != bus.Archived:

@@ -37,7 +37,7 @@ type event struct {
 
 // rates are the chances of each fault, drawn once per run.
 type rates struct {
-	death, diskDeath, lostPoke, lostReceipt, lateReceipt, droppedNotice, failedSend, lateRead, flush float64
+	death, diskDeath, lostPoke, lostReceipt, lateReceipt, droppedNotice, failedSend, lateRead, flush, failedTurn float64
 }
 
 type world struct {
@@ -67,13 +67,13 @@ type world struct {
 func newWorld(seed uint64, trace io.Writer) *world {
 	w := &world{seed: seed, rng: rand.New(rand.NewPCG(seed, 0x6d61696c)), trace: trace, stormy: true, dir: "/catalog/agent"}
 	rate := func(most float64) float64 { return most * float64(w.rng.IntN(3)) / 2 }
-	w.rates = rates{rate(0.04), rate(0.004), rate(0.5), rate(0.4), rate(0.4), rate(0.3), rate(0.2), rate(0.6), rate(0.5)}
+	w.rates = rates{rate(0.04), rate(0.004), rate(0.5), rate(0.4), rate(0.4), rate(0.3), rate(0.2), rate(0.6), rate(0.5), rate(0.4)}
 	w.disk = disk.New(w.wall)
 	w.outside = w.disk.Process("outside")
 	w.must(fsys.MkdirAll(w.outside, w.dir, 0o755, true))
 	w.must(fsys.MkdirAll(w.outside, senderDir, 0o755, true))
 	w.disk.SetHook(w.diskFault)
-	w.session = &session{w: w, guarded: w.chance(0.4), taken: map[bus.Name]bool{}}
+	w.session = &session{w: w, guarded: w.chance(0.4), taken: map[bus.Name]bool{}, failures: map[bus.Name]int{}}
 	w.session.terminal = &terminal{s: w.session, canonical: w.chance(0.5), notices: map[string]delivery.Notice{}}
 	w.ledger, w.budget = newLedger(w), &budget{w: w}
 	return w

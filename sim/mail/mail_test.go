@@ -32,6 +32,7 @@ func TestCheckersNoticeABrokenSession(t *testing.T) {
 	for complaint, sabotage := range map[string]func(*session){
 		"arrived twice":  func(s *session) { s.forgetful = true },
 		"was lost":       func(s *session) { s.boastful, s.w.rates.droppedNotice = true, 1 },
+		"was spent":      func(s *session) { s.spendsMail = true },
 		"out of order":   func(s *session) { s.boastful = true },
 		"counted before": func(s *session) { s.terminal.hidesFlushes = true },
 		"was counted":    func(s *session) { s.terminal.hidesQueue = true },

@@ -23,12 +23,15 @@ type session struct {
 	terminal *terminal
 	taken    map[bus.Name]bool
 	queued   []delivery.Notice
+	// inTurn is the mail that the turn has taken. A failure ends the receipts that are still to come for it.
+	inTurn   []bus.Name
+	failures map[bus.Name]int
 
 	working, limited, draft bool
 	draftSince              time.Duration
 
 	// The tests break the session in these ways, to see the checkers notice.
-	forgetful, boastful, secretive bool
+	forgetful, boastful, secretive, spendsMail bool
 }
 
 func (s *session) Name() string { return "fake" }
@@ -89,6 +92,9 @@ func (s *session) take(n delivery.Notice) {
 	w.log("the session takes %s %s", n.Kind, n.Name)
 	w.ledger.took(n)
 	s.taken[n.Name] = true
+	if !s.guarded && n.Kind == messages.MailNotice {
+		s.inTurn = append(s.inTurn, n.Name)
+	}
 	if s.guarded || w.fault(w.rates.lostReceipt) {
 		return
 	}
@@ -96,7 +102,31 @@ func (s *session) take(n delivery.Notice) {
 	if w.fault(w.rates.lateReceipt) {
 		delay = w.upTo(2 * time.Minute)
 	}
-	w.after(delay, func() { w.tell(messages.NoticeReceived{Name: messages.MailName(n.Name), Proof: "event"}) })
+	failures := s.failures[n.Name]
+	w.after(delay, func() {
+		if s.failures[n.Name] == failures {
+			w.tell(messages.NoticeReceived{Name: messages.MailName(n.Name), Proof: "event"})
+		}
+	})
+}
+
+// failTurn gives the turn's mail back, as a driver does while it lives.
+func (s *session) failTurn() {
+	for _, name := range s.inTurn {
+		driver := s.w.courier
+		if driver == nil {
+			return
+		}
+		s.w.log("the turn that took %s fails", name)
+		s.failures[name]++
+		delete(s.taken, name)
+		if !s.spendsMail {
+			s.w.tell(messages.NoticeReturned{Name: messages.MailName(name)})
+		}
+		if s.w.courier == driver {
+			s.w.ledger.returned(name)
+		}
+	}
 }
 
 func (s *session) startTurn() {
@@ -114,6 +144,10 @@ func (s *session) startTurn() {
 				s.take(n)
 			}
 		}
+		if s.w.fault(s.w.rates.failedTurn) {
+			s.failTurn()
+		}
+		s.inTurn = nil
 		s.w.tell(messages.SessionIdle{})
 	})
 }
