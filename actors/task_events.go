@@ -39,6 +39,7 @@ func (t *task) recordExit(gen messages.Generation, exit messages.Exit, seenAlive
 		what += ", while no supervisor watched it"
 	}
 	e := t.record(messages.ExitedEvent, gen, what)
+	e.Late = !seenAlive
 	if e.Signal = exit.Signal; exit.Known && exit.Signal == 0 {
 		e.ExitCode = &exit.Code
 	}

@@ -43,6 +43,8 @@ type Event struct {
 	Generation GenerationID `json:"generation,omitempty"`
 	ExitCode   *int         `json:"exitCode,omitempty"`
 	Signal     int          `json:"signal,omitempty"`
+	// Late marks an exit that no supervisor watched, whose time is when one found it.
+	Late bool `json:"late,omitempty"`
 	// Ref is the name of a message, or the ID of a fault or a job.
 	Ref string `json:"ref,omitempty"`
 	// From is the agent that sent a message or made an edit.

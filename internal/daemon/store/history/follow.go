@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/fsnotify/fsnotify"
 
@@ -35,7 +36,7 @@ func (l Log) Follow(ctx context.Context, q Query, emit func([]Entry) error) erro
 	t.file, _ = os.Open(l.Current()) // There may be none yet.
 	t.offset = sizeOf(t.file)
 	defer func() { _ = t.file.Close() }()
-	for err = emit(l.read(t.filter, t.file, t.offset)); err == nil; {
+	for err = emit(l.withoutRepeats(l.read(t.filter, t.file, t.offset), q)); err == nil; {
 		select {
 		case <-ctx.Done():
 			return nil
@@ -47,7 +48,7 @@ func (l Log) Follow(ctx context.Context, q Query, emit func([]Entry) error) erro
 				continue
 			}
 		}
-		if entries := t.fresh(); len(entries) > 0 && err == nil {
+		if entries := slices.DeleteFunc(t.fresh(), l.endedBefore); len(entries) > 0 && err == nil {
 			err = emit(entries)
 		}
 	}

@@ -26,10 +26,12 @@ type Query struct {
 }
 
 // Read returns the entries that q selects, oldest first.
-func (l Log) Read(q Query) []Entry {
+func (l Log) Read(q Query) []Entry { return l.withoutRepeats(l.find(newFilter(q)), q) }
+
+func (l Log) find(f filter) []Entry {
 	current, _ := os.Open(l.Current()) // There may be none yet.
 	defer current.Close()
-	return l.read(newFilter(q), current, sizeOf(current))
+	return l.read(f, current, sizeOf(current))
 }
 
 // read goes back in time from size in current, and no further than it must.
@@ -64,28 +66,41 @@ func (l Log) read(f filter, current *os.File, size int64) []Entry {
 		_ = file.Close()
 	}
 	slices.Reverse(found)
-	return withoutRepeats(found)
+	return found
 }
 
 // withoutRepeats drops an end that a later supervisor has noticed again.
-func withoutRepeats(entries []Entry) []Entry {
+func (l Log) withoutRepeats(entries []Entry, q Query) []Entry {
+	cut := !q.Since.IsZero() || q.Limit > 0 && len(entries) >= q.Limit // The first may lie before them.
 	ended := map[messages.GenerationID]bool{}
 	return slices.DeleteFunc(entries, func(e Entry) bool {
-		if e.Kind != messages.ExitedEvent && e.Kind != messages.StoppedEvent || e.Generation == "" {
+		if !slices.Contains(endKinds, e.Kind) || e.Generation == "" {
 			return false
 		}
-		repeat := ended[e.Generation]
+		repeat := ended[e.Generation] || cut && l.endedBefore(e)
 		ended[e.Generation] = true
 		return repeat
 	})
+}
+
+var endKinds = []messages.EventKind{messages.ExitedEvent, messages.StoppedEvent}
+
+// endedBefore reports a late exit that the log has already.
+func (l Log) endedBefore(e Entry) bool {
+	if !e.Late {
+		return false
+	}
+	f := newFilter(Query{Agent: e.Agent, Kinds: endKinds, Limit: 1})
+	f.also = func(other Entry) bool { return other.Generation == e.Generation && other.Time.Before(e.Time.Time) }
+	return len(l.find(f)) > 0
 }
 
 // filter is a Query that can pass over most lines without parsing them.
 type filter struct {
 	Query
 	since, agent []byte
-	// called, if set, must be the address or the ID.
-	called string
+	// also, if set, must hold too.
+	also func(Entry) bool
 }
 
 func newFilter(q Query) filter {
@@ -108,7 +123,7 @@ func (f filter) entry(line []byte) (e Entry, ok bool) {
 	if bytes.Compare(line, f.since) < 0 || !bytes.Contains(line, f.agent) || len(f.Kinds) > 0 && !slices.ContainsFunc(f.Kinds, named) {
 		return e, false
 	}
-	ok = json.Unmarshal(line, &e) == nil && e.Kind != "" && (f.called == "" || f.called == string(e.Address) || f.called == string(e.Agent))
+	ok = json.Unmarshal(line, &e) == nil && e.Kind != "" && (f.also == nil || f.also(e))
 	return e, ok && (f.Agent == "" || e.Agent == f.Agent || e.From == f.Agent) && (f.Task == "" || e.Task == f.Task)
 }
 
@@ -157,11 +172,10 @@ func sameFile(a, b *os.File) bool {
 
 // LastCalled returns the agent that last had this address or ID, if any did.
 func (l Log) LastCalled(name string) spec.AgentID {
-	current, _ := os.Open(l.Current()) // There may be none yet.
-	defer current.Close()
 	f := newFilter(Query{Limit: 1})
-	f.agent, f.called = quoted(spec.AgentID(name)), name
-	for _, e := range l.read(f, current, sizeOf(current)) {
+	f.agent = quoted(spec.AgentID(name))
+	f.also = func(e Entry) bool { return name == string(e.Address) || name == string(e.Agent) }
+	for _, e := range l.find(f) {
 		return e.Agent
 	}
 	return ""
