@@ -21,6 +21,9 @@ type launchFailure struct {
 func (t *task) considerLaunch(now messages.Instant) effects {
 	a, order := t.account, t.order
 	policy := order.Agent.Restart
+	if order.Seen.Sleep != messages.Unmarked {
+		a.last = moment{} // A wake is no restart, so it waits for no delay.
+	}
 	earliest, allowed := a.earliest(now, policy)
 	switch {
 	case a.parked:

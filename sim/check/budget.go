@@ -37,7 +37,7 @@ func (c *Checker) spend(id spec.RuntimeID, policy spec.Restart, previous *genera
 	}
 	attempts, n := max(policy.Attempts, 1), len(b.launches)
 	switch {
-	case n > 0 && now-b.launches[n-1] < policy.Delay:
+	case n > 0 && now-b.launches[n-1] < policy.Delay && c.sleeper(id).stopped != previous:
 		c.Fail(BudgetKept, "%s is launched %s after its last launch, with a delay of %s", id, now-b.launches[n-1], policy.Delay)
 	case policy.Mode == spec.Delay && n >= attempts && now-b.launches[n-attempts] < policy.Interval:
 		c.Fail(BudgetKept, "%s is launched %d times within %s", id, attempts+1, policy.Interval)
