@@ -235,9 +235,13 @@ func TestInterrupt(t *testing.T) {
 			}
 			r.arrivesOnce(r.send())
 			r.awaitScreen(draft)
-			if h.dialog != nil {
-				p := r.raise()
-				r.Run("st2", "interrupt", agentID)
+			if h.dialog == nil {
+				return
+			}
+			p := r.raise()
+			if out, err := r.Command("st2", "interrupt", agentID).CombinedOutput(); (err == nil) != (len(p.Actions) > 0) {
+				t.Fatalf("under the dialog of %+v it gave %v: %s", p, err, out)
+			} else if err == nil {
 				r.finishes(0, p)
 			}
 		})

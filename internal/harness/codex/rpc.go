@@ -96,8 +96,8 @@ func (c *client) read(ctx context.Context) {
 		if wsjson.Read(ctx, c.conn, &f) != nil {
 			return
 		}
-		switch {
-		case f.Method == "":
+		switch f.Method {
+		case "":
 			c.mu.Lock()
 			if answer, ok := c.waiting[string(f.ID)]; ok {
 				delete(c.waiting, string(f.ID))

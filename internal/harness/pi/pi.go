@@ -34,7 +34,7 @@ type driver struct {
 	// reported is set from the first report on.
 	reported, working bool
 	// dialogs holds the open ones.
-	dialogs map[requests.Key]bus.Ask
+	dialogs map[requests.Key]openDialog
 	calls   calls
 	// failure is how the last reply of this turn went wrong, if it did.
 	failure *harness.Failure
@@ -42,7 +42,7 @@ type driver struct {
 
 // New returns the driver for pi or OMP, as s says.
 func New(s *harness.Session) harness.Driver {
-	return &driver{Session: s, opened: make(chan struct{}), dialogs: map[requests.Key]bus.Ask{}, calls: calls{waiting: map[int]chan outcome{}}}
+	return &driver{Session: s, opened: make(chan struct{}), dialogs: map[requests.Key]openDialog{}, calls: calls{waiting: map[int]chan outcome{}}}
 }
 
 func (d *driver) Launch(ctx context.Context, start harness.Start) (harness.Command, error) {

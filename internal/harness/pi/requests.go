@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/st2/st2/actors/requests"
 	"github.com/st2/st2/internal/harness"
@@ -21,6 +23,12 @@ type dialog struct {
 	Plan  string          `json:"plan"`
 	// Answerable is set if an extension may answer it.
 	Answerable bool `json:"answerable"`
+}
+
+// openDialog is what the driver keeps of one.
+type openDialog struct {
+	ask        bus.Ask
+	answerable bool
 }
 
 // call has the extension call a method of the harness's context, and report what that returns.
@@ -60,7 +68,7 @@ func (d *driver) openRequest(e event, ask bus.Ask) {
 	if link := d.link; e.Dialog.Answerable {
 		r.Answer = func(ctx context.Context, a messages.Answer) error { return d.call(ctx, link, e.Dialog.answer(a)) }
 	}
-	d.dialogs[r.Key] = ask
+	d.dialogs[r.Key] = openDialog{ask, e.Dialog.Answerable}
 	d.OpenRequest(r)
 	d.show()
 }
@@ -76,8 +84,8 @@ func (d *driver) endRequest(e event, ask bus.Ask) {
 
 // endRequests goes with the end of a turn, which only a plan review outlasts.
 func (d *driver) endRequests(keep bus.Ask) {
-	for key, ask := range d.dialogs {
-		if ask != keep {
+	for key, open := range d.dialogs {
+		if open.ask != keep {
 			delete(d.dialogs, key)
 			d.EndRequest(key)
 		}
@@ -87,7 +95,7 @@ func (d *driver) endRequests(keep bus.Ask) {
 // asking is what the open dialogs ask, if there are any.
 func (d *driver) asking() (ask bus.Ask) {
 	for _, open := range d.dialogs {
-		ask = max(ask, open)
+		ask = max(ask, open.ask)
 	}
 	return ask
 }
@@ -110,10 +118,11 @@ func (g dialog) answer(a messages.Answer) call {
 
 func (d *driver) Interrupt(ctx context.Context) error {
 	d.mu.Lock()
-	link, working := d.link, d.working
+	// An abort closes no dialog between turns, nor the approval dialog of an older OMP.
+	link, stays := d.link, !d.working || slices.Contains(slices.Collect(maps.Values(d.dialogs)), openDialog{bus.AskPermission, false})
 	d.mu.Unlock()
-	if !working {
-		return errors.New("it waits at a dialog that is no part of a turn")
+	if stays {
+		return errors.New("it waits at a dialog that only its terminal can close")
 	}
 	return d.call(ctx, link, call{Method: "abort", Args: []any{}})
 }
