@@ -3,7 +3,11 @@
 package bench
 
 import (
+	"context"
 	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
@@ -53,12 +57,28 @@ func (l *lab) fillQueue(waiting, ended int) {
 	b := bus.Real()
 	b.FS = unsynced{}
 	queue := jobs.Open(b, scope.Scope{Catalog: must(scope.Catalog(l.path("catalog"))), Host: host, State: l.path(".local", "state", "st2")})
-	for n := range ended + waiting {
-		j := must(queue.Add(messages.JobOrder{Title: "Work", Role: "worker", AddedBy: spec.AgentID(agentID(0))}))
-		if n < ended {
-			must(queue.Move(messages.JobMove{Job: j.ID, Step: messages.CancelJob}, nil))
-			check(queue.Post(j.ID, jobs.Recipients{Fleet: spec.NewFleet(nil), Whole: true}))
-		}
+	order := messages.JobOrder{Title: "Work", Role: "worker", AddedBy: spec.AgentID(agentID(0))}
+	if ended > 0 {
+		first := must(queue.Add(order)).ID
+		must(queue.Move(messages.JobMove{Job: first, Step: messages.CancelJob}, nil))
+		check(queue.Post(first, jobs.Recipients{Fleet: spec.NewFleet(nil), Whole: true}))
+		l.copyEnded(ended)
+		must(queue.Get(messages.JobID(ended)))
+	}
+	for range waiting {
+		check(context.Cause(l.ctx))
+		must(queue.Add(order))
 	}
 	check(fsys.OS{}.SyncVolume(l.dir))
+}
+
+// copyEnded repeats the first ended job, since taking each through the queue would last minutes.
+func (l *lab) copyEnded(count int) {
+	dir := filepath.Join("catalog", jobs.Dir, host)
+	first := string(must(os.ReadFile(l.path(dir, "ended/0/1.json"))))
+	for n := 2; n <= count; n++ {
+		check(context.Cause(l.ctx))
+		l.write(fmt.Sprintf("%s/ended/%d/%d.json", dir, n/1000, n), strings.Replace(first, `"id": "1"`, fmt.Sprintf(`"id": "%d"`, n), 1))
+	}
+	l.write(dir+"/last", fmt.Sprintln(count))
 }
