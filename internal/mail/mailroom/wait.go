@@ -54,6 +54,9 @@ func (r Room) AwaitMail(ctx context.Context, m directory.Mailbox, part bus.Part)
 	return unread, err
 }
 
+// clockStep is how far a clock may be set back between a question and its answer.
+const clockStep = 2 * time.Hour
+
 // AwaitAnswer returns the first reply to a question that Ask sent.
 func (r Room) AwaitAnswer(ctx context.Context, asked directory.Mailbox, question bus.Name) (bus.Message, error) {
 	folder, names := bus.Box.SentFolder, bus.Box.SentNames
@@ -74,10 +77,15 @@ func (r Room) AwaitAnswer(ctx context.Context, asked directory.Mailbox, question
 	}
 	var answer bus.Message
 	seen := map[bus.Name]bool{}
+	// What this host's clock dated well before the question is no answer. Another's may be wrong by any amount.
+	var before bus.Millis
+	if asked.Agent != nil && asked.Agent.Host == r.Scope.Host {
+		before = question.Sent() - bus.Millis(clockStep.Milliseconds())
+	}
 	err := r.await(ctx, asked, folder, func(b bus.Box) (bool, error) {
 		list, err := names(b)
 		for _, name := range list {
-			if seen[name] {
+			if name.Sent() < before || seen[name] {
 				continue
 			}
 			m, err := read(b, name, bus.HeaderOnly)
