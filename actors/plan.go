@@ -59,11 +59,6 @@ func (p Plan) fault(t messages.Target, kind messages.FaultKind, what, cause stri
 	return p.subject(t.Agent.ID, t.ID).Fault(kind, t.Agent.BusIdentity()+" "+what, cause)
 }
 
-// WhyCommand returns the argv that explains a task.
-func (p Plan) WhyCommand(id spec.RuntimeID) []string {
-	return p.subject("", id).Recovery(messages.CrashKind)
-}
-
 // UnparkCommand returns the argv that releases a parked task.
 func (p Plan) UnparkCommand(id spec.RuntimeID) []string {
 	return p.subject("", id).Recovery(messages.CrashLoopKind)

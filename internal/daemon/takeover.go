@@ -23,9 +23,9 @@ import (
 )
 
 const (
-	// chargePatience is how long to wait for another run that is not resident.
-	chargePatience = 2 * time.Minute
-	chargeRetry    = 2 * time.Millisecond
+	// lockPatience is how long to wait for another run that is not resident.
+	lockPatience = 2 * time.Minute
+	chargeRetry  = 2 * time.Millisecond
 	// dyingGrace lets a resident that has just been killed finish dying.
 	dyingGrace = 250 * time.Millisecond
 	// residentGrace is the time between asking a resident to end and killing it.
@@ -132,8 +132,8 @@ func awaitLock(ctx context.Context, s scope.Scope, mode actors.Mode) (fsys.Unloc
 		switch resident := lastResident(s); {
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		case time.Since(start) > chargePatience:
-			return nil, fmt.Errorf("another st2 command has held %s for %s", supervisorLock(s), spec.FormatDuration(chargePatience))
+		case time.Since(start) > lockPatience:
+			return nil, fmt.Errorf("another st2 command has held %s for %s", supervisorLock(s), spec.FormatDuration(lockPatience))
 		case !resident.lives():
 		case mode != actors.Teardown && time.Since(start) > dyingGrace:
 			return nil, alreadySupervising(s, resident.PID)
