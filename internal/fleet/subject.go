@@ -24,6 +24,8 @@ type Subject struct {
 	Agent    *spec.Agent
 	// Task is nil for the whole agent.
 	Task *spec.Task
+	// unloaded means that its file does not load, and Agent is only what could be made out.
+	unloaded bool
 }
 
 // Find resolves an agent's ID, or without one a task selector or an address.
@@ -34,12 +36,8 @@ func Find(scope scope.Scope, ref string, id spec.AgentID) (Subject, error) {
 	}
 	snapshot = snapshot.AsRun(fsys.OS{})
 	s := Subject{Scope: scope, Snapshot: snapshot}
-	if id != "" {
-		s.Agent, err = snapshot.Fleet.ByID(id)
-	} else {
-		var found spec.TaskRef
-		found, err = snapshot.Fleet.Select(ref, scope.Host, spec.ToOperate)
-		s.Agent, s.Task = found.Agent, found.Task
+	if err = s.choose(snapshot.Fleet, ref, id); errors.Is(err, spec.ErrNotFound) {
+		s.unloaded, err = true, s.choose(snapshot.WithUnloaded(), ref, id)
 	}
 	switch {
 	case errors.Is(err, spec.ErrNotFound):
@@ -62,8 +60,39 @@ func withFaulted(scope scope.Scope, word string) []string {
 	return words
 }
 
+func (s *Subject) choose(among *spec.Fleet, ref string, id spec.AgentID) (err error) {
+	if id != "" {
+		s.Agent, err = among.ByID(id)
+		return err
+	}
+	found, err := among.Select(ref, s.Scope.Host, spec.ToOperate)
+	s.Agent, s.Task = found.Agent, found.Task
+	return err
+}
+
 // Observe looks at the subject's agent, and fails if the runtime cannot be read.
-func (s Subject) Observe() (*Snapshot, error) { return Survey(s.Scope, s.Snapshot, s.Agent) }
+func (s Subject) Observe() (*Snapshot, error) {
+	seen := s.Read(Query{Observe: true, Launches: true})
+	return seen, seen.Err
+}
+
+// Read returns a Snapshot of the subject's agent alone.
+func (s Subject) Read(q Query) *Snapshot {
+	if q.Catalog = s.Snapshot; !s.unloaded {
+		q.Only = []*spec.Agent{s.Agent}
+		return Read(s.Scope, q)
+	}
+	// Its tasks are known only as strays, which it takes a look at the whole host to find.
+	all := Read(s.Scope, q)
+	all.Agents = slices.DeleteFunc(all.Agents, func(a *Agent) bool { return a.Spec != s.Agent })
+	all.Tasks = slices.DeleteFunc(all.Tasks, func(t Task) bool { return t.Target.Agent != s.Agent })
+	for _, a := range all.Agents {
+		for i := range a.Tasks {
+			a.Tasks[i] = &all.Tasks[i]
+		}
+	}
+	return all
+}
 
 // Survey observes the listed agents of a catalog, or else all, and compares
 // their launches. It fails if the runtime cannot be read.
@@ -79,11 +108,13 @@ func (s Subject) One() (Task, *Snapshot, error) {
 		return Task{}, inv, err
 	}
 	meant := s.Task
-	if meant == nil {
-		meant = s.Agent.Task(spec.MainTask)
-	}
-	if i := slices.IndexFunc(inv.Tasks, func(t Task) bool { return t.Target.Task == meant || len(inv.Tasks) == 1 }); i >= 0 {
+	if i := slices.IndexFunc(inv.Tasks, func(t Task) bool {
+		return t.Target.Task == meant || meant == nil && (t.Target.Task.Name == spec.MainTask || len(inv.Tasks) == 1)
+	}); i >= 0 {
 		return inv.Tasks[i], inv, nil
+	}
+	if s.unloaded && len(inv.Agents) > 0 {
+		return Task{}, inv, fmt.Errorf("no such task of %s runs, and its file does not load: %s", s.Agent.BusIdentity(), inv.Agents[0].LoadError)
 	}
 	if len(inv.Tasks) == 0 {
 		return Task{}, inv, fmt.Errorf("%s declares no task", s.Agent.BusIdentity())

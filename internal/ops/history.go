@@ -1,10 +1,12 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/st2/st2/catalog"
@@ -13,6 +15,7 @@ import (
 	"github.com/st2/st2/internal/daemon/store/history"
 	"github.com/st2/st2/internal/mail/directory"
 	"github.com/st2/st2/internal/sys/fsys"
+	"github.com/st2/st2/internal/sys/human"
 	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
@@ -37,7 +40,7 @@ func History(s scope.Scope, r HistoryRequest) ([]Happening, error) {
 	if err != nil {
 		return nil, err
 	}
-	return withAddresses(d, history.Open(bus.Real(), s).Read(q)), nil
+	return forPeople(d, history.Open(bus.Real(), s).Read(q)), nil
 }
 
 // FollowHistory passes on what History returns, and then each new event until ctx ends.
@@ -51,7 +54,7 @@ func FollowHistory(ctx context.Context, s scope.Scope, r HistoryRequest, emit fu
 		if slices.ContainsFunc(entries, func(e Happening) bool { return e.Kind == messages.EditEvent }) {
 			d = directory.Open(s)
 		}
-		return emit(withAddresses(d, entries))
+		return emit(forPeople(d, entries))
 	})
 }
 
@@ -59,7 +62,7 @@ func (r HistoryRequest) query(d *directory.Directory) (history.Query, error) {
 	s, q := d.Scope, history.Query{Kinds: r.Kinds, Since: r.Since, Limit: r.Limit}
 	for _, kind := range r.Kinds {
 		if !slices.Contains(messages.EventKinds, kind) {
-			return q, Invalid(fmt.Sprintf("no event is of the kind %q: the kinds are %v", kind, messages.EventKinds))
+			return q, Invalid(fmt.Sprintf("no event is of the kind %q: the kinds are %s", kind, strings.Trim(fmt.Sprint(messages.EventKinds), "[]")))
 		}
 	}
 	if err := catalog.Require(fsys.OS{}, s.Catalog); err != nil {
@@ -69,7 +72,7 @@ func (r HistoryRequest) query(d *directory.Directory) (history.Query, error) {
 	if err != nil || r.Agent == "" {
 		return q, err
 	}
-	ref, err := snapshot.Fleet.Select(r.Agent, s.Host, spec.ToOperate)
+	ref, err := snapshot.WithUnloaded().Select(r.Agent, s.Host, spec.ToOperate)
 	if errors.Is(err, spec.ErrNotFound) {
 		// An agent's past outlives its declaration.
 		if q.Agent = history.Open(bus.Real(), s).LastCalled(r.Agent); q.Agent != "" {
@@ -85,8 +88,9 @@ func (r HistoryRequest) query(d *directory.Directory) (history.Query, error) {
 	return q, nil
 }
 
-// withAddresses gives each event the address by which its agent can be reached today.
-func withAddresses(d *directory.Directory, entries []Happening) []Happening {
+// forPeople gives each event the address by which its agent can be reached
+// today, or else the last that it had, and puts names in its summary.
+func forPeople(d *directory.Directory, entries []Happening) []Happening {
 	ids := make([]string, len(entries))
 	for i, e := range entries {
 		ids[i] = string(e.Agent)
@@ -95,12 +99,34 @@ func withAddresses(d *directory.Directory, entries []Happening) []Happening {
 	if err != nil {
 		return entries // They keep the addresses of their time.
 	}
+	names := catalog.Names{Fleet: snapshot.WithUnloaded(), Host: d.Scope.Host}
+	last := map[spec.AgentID]spec.Address{}
 	for i, e := range entries {
-		if declared := snapshot.Fleet.WithID(e.Agent); len(declared) == 1 {
-			entries[i].Address = declared[0].Address
+		if declared := names.Fleet.WithID(e.Agent); len(declared) == 1 {
+			e.Address = declared[0].Address
+		} else if e.Address == "" && e.Agent != "" {
+			if _, sought := last[e.Agent]; !sought {
+				last[e.Agent] = lastAddress(d.Scope, e.Agent)
+			}
+			e.Address = last[e.Agent]
 		}
+		e.Summary = human.ReplaceUUIDs(names.Text(e.Summary), func(id string) string {
+			if id == string(e.Agent) && e.Address != "" {
+				return string(e.Address)
+			}
+			return id
+		})
+		entries[i] = e
 	}
 	return entries
+}
+
+func lastAddress(s scope.Scope, id spec.AgentID) (address spec.Address) {
+	const searched = 20
+	for _, e := range history.Open(bus.Real(), s).Read(history.Query{Agent: id, Limit: searched}) {
+		address = cmp.Or(e.Address, address)
+	}
+	return address
 }
 
 // record adds a change of the catalog to the history, and says which agent made it.

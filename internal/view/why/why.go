@@ -61,7 +61,7 @@ type account struct {
 
 // Why explains a subject. flags are those that select its catalog and host.
 func Why(ctx context.Context, subject fleet.Subject, flags []string) (Explanation, error) {
-	s := fleet.Read(subject.Scope, fleet.Query{Catalog: subject.Snapshot, Only: []*spec.Agent{subject.Agent}, Launches: true, Patience: 5 * time.Second})
+	s := subject.Read(fleet.Query{Launches: true, Patience: 5 * time.Second})
 	if s.Err != nil {
 		return Explanation{}, s.Err
 	}
@@ -74,6 +74,9 @@ func Why(ctx context.Context, subject fleet.Subject, flags []string) (Explanatio
 	}
 	whole := subject.Task == nil || subject.Task.Name == spec.MainTask
 	switch {
+	case agent.LoadError != "":
+		a.say("Its file does not load, so nothing starts or restarts it.")
+		a.suggest("see every error", "validate")
 	case agent.DesiredState != spec.Running:
 		a.suggest("run it again", "agent", "desired-state", agent.Label(), "running")
 	case agent.State == fleet.Limited:
@@ -82,7 +85,7 @@ func Why(ctx context.Context, subject fleet.Subject, flags []string) (Explanatio
 		a.suggest("look at its terminal", "attach", agent.Label())
 	}
 	for _, t := range agent.Tasks {
-		if whole || t.Target.Task == subject.Task {
+		if whole || t.RuntimeID == subject.Task.RuntimeID {
 			a.task(t)
 		}
 	}
@@ -142,13 +145,7 @@ func (a *account) fault(e messages.Episode) {
 		}
 	}
 	if e.Class != messages.TaskFault && len(e.Recovery) > 0 && !slices.Contains(e.Recovery, "why") {
-		argv := slices.Clone(e.Recovery)
-		for i := range argv {
-			if !slices.Contains(argv, "--id") {
-				argv[i] = a.fleet.Names.Text(argv[i])
-			}
-		}
-		a.recommend("end the fault", argv)
+		a.recommend("end the fault", a.fleet.Names.Command(e.Recovery))
 	}
 }
 
