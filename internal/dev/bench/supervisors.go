@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -67,7 +68,12 @@ var peerSupervisors = []supervisor{
 	},
 	{
 		name: "s6", program: "s6-svscan", stopSignal: syscall.SIGTERM,
-		configure: func(_ *lab, tasks int) []string {
+		configure: func(l *lab, tasks int) []string {
+			// s6 waits a second before it relaunches a task that never said it was ready.
+			for i := range tasks {
+				l.write(filepath.Join(filepath.Dir(taskPath(i)), "notification-fd"), "4\n")
+				l.write(taskPath(i), l.tasks.script(i, "echo >&4\nexec sleep 86400 4>&-"))
+			}
 			return []string{"s6-svscan", "-c", strconv.Itoa(tasks + additions + 2), "tasks"}
 		},
 		add: func(*lab, int) []string { return []string{"s6-svscanctl", "-a", "tasks"} },

@@ -19,6 +19,7 @@ const (
 	idleMemory = "PSS, idle"
 	fullMemory = "PSS after 10,000 lines"
 	throughput = "Output, coloured log"
+	longLines  = "Output, 110-byte lines in three colours"
 	resizing   = "Holder's CPU, 200 resizes with full scrollback"
 )
 
@@ -54,10 +55,11 @@ func measureTerminals(s *session, _ int) {
 	s.experiment(kernel, func(l *lab) {
 		l.inTerminal("sh", l.writePrinter(0))
 		l.signalled(1)
-		r.put(throughput, kernel, l.outputRate())
+		l.outputRates(kernel, r)
 	})
 	s.experiment("resizes", (*lab).resize)
 	s.report.compare(r.row(throughput, "MB/s", count), "tmux", atLeast(2))
+	s.report.compare(r.row(longLines, "MB/s", count), "tmux", atLeast(2))
 	idle := r.row(idleMemory, "MiB", count)
 	idle.target = atMost(1)
 	s.report.add(idle)
@@ -82,7 +84,7 @@ func (l *lab) multiplex(m multiplexer, count int, r results) {
 	}
 	l.settle()
 	r.put(fullMemory, m.name, pss(l.overhead())/float64(count))
-	r.put(throughput, m.name, l.outputRate())
+	l.outputRates(m.name, r)
 }
 
 // resize measures a holder's CPU while a window's corner is dragged.
@@ -130,11 +132,25 @@ func (l *lab) print(i int) time.Duration {
 	return l.signalled(1).Sub(began)
 }
 
+// outputRates prints two logs, since the ratio to tmux depends much on what is printed.
+func (l *lab) outputRates(contender string, r results) {
+	lines := pick(l.session, 200_000, 1000)
+	r.put(throughput, contender, l.outputRate(colouredLog(lines)))
+	r.put(longLines, contender, l.outputRate(longLineLog(lines)))
+}
+
 // outputRate is in MB/s.
-func (l *lab) outputRate() float64 {
-	log := colouredLog(pick(l.session, 200_000, 1000))
+func (l *lab) outputRate(log string) float64 {
 	l.write("printed", log)
 	return float64(len(log)) / 1000 / l.medians(5, func(int) time.Duration { return l.print(0) })[0]
+}
+
+func longLineLog(lines int) string {
+	var b strings.Builder
+	for i := range lines {
+		fmt.Fprintf(&b, "\x1b[32m%08d\x1b[0m \x1b[33mINFO\x1b[0m \x1b[36mworker\x1b[0m %-61s\n", i, "compiled the package and wrote its object file to the cache.")
+	}
+	return b.String()
 }
 
 func colouredLog(lines int) string {
