@@ -56,7 +56,9 @@ func (a *account) running(t *fleet.Task) {
 		a.say("  Its declaration has changed since its launch (%s), which restarts nothing.", strings.Join(t.Launch.Fields, ", "))
 		a.suggest("apply the change", "replace", "--when-idle", "--task", id)
 	case fleet.UnknownDrift:
-		a.say("  Whether it runs what is declared is unknown, as for any launch that st2 did not make.")
+		if t.LoadError == "" {
+			a.say("  Whether it runs what is declared is unknown, as for any launch that st2 did not make.")
+		}
 	}
 }
 
