@@ -1,0 +1,106 @@
+package harnesses
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/st2/st2/internal/dev/testkit"
+	"github.com/st2/st2/internal/dev/testkit/mockmodel"
+)
+
+// shotsVariable names a folder that gets the pictures of the manual.
+const shotsVariable = "ST2_TEST_SHOTS"
+
+// TestTopOverATeam approves a real prompt with a key, on a phone's screen.
+func TestTopOverATeam(t *testing.T) {
+	realPath(t)
+	if _, err := exec.LookPath("tmux"); err != nil {
+		t.Skip("tmux is not installed")
+	}
+	r := prepareTeam(t, claude.writing(".claude/settings.json",
+		`{"permissions": {"defaultMode": "default", "ask": ["Bash(git rm:*)"], "allow": ["Bash(git add:*)", "Bash(git commit:*)", "Bash(git mv:*)"]}}`))
+	for _, name := range []string{"colours.css", "icons.svg", "legacy.css"} {
+		r.Write("project/"+name, name+"\n")
+	}
+	r.inRepository("git add -A && git commit -qm Second && st2 init --host studio --harness claude --workers 3 --trust && st2 up -d --host studio")
+	r.await("the team is idle", func() bool { return strings.Count(r.Run("st2", "agents", "--host", "studio"), "[idle") == 4 })
+	r.scriptADay()
+
+	r.tmux("-f", "/dev/null", "new-session", "-d", "-x", "100", "-y", "32", "st2 top --host studio")
+	r.awaitTop("inbox(2)", "↑2", "↑1", "needs-you")
+	r.tmux("send-keys", "n")
+	r.awaitTop("Do you want to proceed?")
+	r.shoot("top")
+	r.tmux("send-keys", "2")
+	r.tmux("resize-window", "-x", "164", "-y", "40")
+	r.awaitTop("── lead", "Do you want to proceed?", "Rename the icons", "Name the palette")
+	r.shoot("top-grid")
+
+	r.tmux("resize-window", "-x", "60", "-y", "20")
+	r.tmux("send-keys", "i")
+	r.awaitTop("│ git rm legacy.css", "y approve")
+	r.shoot("top-phone")
+	r.tmux("send-keys", "y")
+	r.await("the command runs", func() bool {
+		_, err := os.Stat(filepath.Join(r.Dir, "project.worktrees", "worker-2", "legacy.css"))
+		return os.IsNotExist(err)
+	})
+}
+
+// scriptADay leaves two workers at work, one at a prompt, a job waiting, and a question from the lead.
+func (r *rig) scriptADay() {
+	never := make(chan struct{})
+	r.t.Cleanup(func() { close(never) })
+	step := func(text, command string) mockmodel.Reply { return mockmodel.Reply{Text: text, Shell: command} }
+	for i, job := range []struct {
+		title string
+		steps []mockmodel.Reply
+	}{
+		{"Add the dark palette", []mockmodel.Reply{
+			step("The colours get a folder of their own.", "git mv colours.css light.css && git commit -m 'Name the palette'"),
+			step("", "git commit --allow-empty -m 'Start the dark palette'"), {Until: never},
+		}},
+		{"Drop the old styles", []mockmodel.Reply{{Shell: "git rm legacy.css", Input: map[string]any{"description": "Remove the stylesheet that nothing imports"}}}},
+		{"Redraw the icons", []mockmodel.Reply{step("", "git mv icons.svg icons-light.svg && git commit -m 'Rename the icons'"), {Until: never}}},
+	} {
+		r.model.On(fmt.Sprintf("job %d: %s", i+1, job.title), job.steps...)
+		r.Run("st2", "job", "add", job.title, "--to", fmt.Sprint("worker-", i+1), "--host", "studio")
+	}
+	r.Run("st2", "job", "add", "Add the switch", "--role", "worker", "--after", "1", "--host", "studio")
+	r.model.On(teamRequest, step("", "st2 message send --to-operator -m 'Should dark be the default?'"),
+		mockmodel.Reply{Text: "Three jobs are under way, and the switch comes after the palette."})
+	r.Run("st2", "ask", "lead", teamRequest, "--host", "studio")
+}
+
+func (r *rig) tmux(args ...string) string {
+	return r.Run("tmux", append([]string{"-S", "sock"}, args...)...)
+}
+
+func (r *rig) awaitTop(texts ...string) {
+	r.t.Helper()
+	screen, missing := "", ""
+	defer func() {
+		if missing != "" {
+			r.t.Logf("top lacks %q:\n%s", missing, screen)
+		}
+	}()
+	r.await(fmt.Sprintf("top shows %q", texts), func() bool {
+		screen, missing = r.tmux("capture-pane", "-p"), ""
+		for _, text := range texts {
+			if !strings.Contains(screen, text) {
+				missing = text
+			}
+		}
+		return missing == ""
+	})
+}
+
+func (r *rig) shoot(name string) {
+	if dir := os.Getenv(shotsVariable); dir != "" {
+		r.check(os.WriteFile(filepath.Join(dir, name+".svg"), testkit.ScreenAsSVG(r.tmux("capture-pane", "-p", "-e", "-N")), 0o644))
+	}
+}
