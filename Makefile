@@ -43,6 +43,11 @@ test-harnesses:
 	go build -trimpath ./...
 	ST2_TEST_HARNESSES='$(abspath $(HARNESS_CACHE))' go test -trimpath -count=1 -timeout 60m -v -run '$(RUN)' ./e2e/harnesses
 
+# The pictures of st2 top in docs/, from such a run. It needs tmux.
+.PHONY: pictures
+pictures:
+	ST2_TEST_SHOTS='$(CURDIR)/docs' $(MAKE) test-harnesses RUN=TestTopOverATeam
+
 # Simulated runs of the supervisor and the courier, as in `make sim SEED=1 RUNS=100000`.
 RUNS ?= 10000
 

@@ -14,8 +14,9 @@ import (
 type topCmd struct{ scopeFlags }
 
 func (*topCmd) Help() string {
-	return `Shows the supervisor tree with each agent's state, mail and faults, and the
-selected agent's screen. The last line lists the keys.
+	return `Shows the inbox, the supervisor tree with each agent's state, job and branch,
+and the selected agent's screen. Keys approve, deny and reply, and open a grid
+of screens, an agent's mail, history or diff, and the jobs. ? lists them.
 
 Example: st2 top`
 }

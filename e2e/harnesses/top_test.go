@@ -22,7 +22,7 @@ func TestTopOverATeam(t *testing.T) {
 		t.Skip("tmux is not installed")
 	}
 	r := prepareTeam(t, claude.writing(".claude/settings.json",
-		`{"permissions": {"defaultMode": "default", "ask": ["Bash(git rm:*)"], "allow": ["Bash(git add:*)", "Bash(git commit:*)", "Bash(git mv:*)"]}}`))
+		`{"permissions": {"defaultMode": "default", "ask": ["Bash(git rm:*)"], "allow": ["Bash(st2:*)", "Bash(git commit:*)", "Bash(git mv:*)"]}}`))
 	for _, name := range []string{"colours.css", "icons.svg", "legacy.css"} {
 		r.Write("project/"+name, name+"\n")
 	}
@@ -30,14 +30,14 @@ func TestTopOverATeam(t *testing.T) {
 	r.await("the team is idle", func() bool { return strings.Count(r.Run("st2", "agents", "--host", "studio"), "[idle") == 4 })
 	r.scriptADay()
 
-	r.tmux("-f", "/dev/null", "new-session", "-d", "-x", "100", "-y", "32", "st2 top --host studio")
-	r.awaitTop("inbox(2)", "↑2", "↑1", "needs-you")
+	r.tmux("-f", "/dev/null", "new-session", "-d", "-x", "100", "-y", "28", "st2 top --host studio")
+	r.awaitTop("inbox(2)", "↑2", "↑1", "needs-you", "contrast", "7 of 12", "\nlead        idle")
 	r.tmux("send-keys", "n")
 	r.awaitTop("Do you want to proceed?")
 	r.shoot("top")
 	r.tmux("send-keys", "2")
 	r.tmux("resize-window", "-x", "164", "-y", "40")
-	r.awaitTop("── lead", "Do you want to proceed?", "Rename the icons", "Name the palette")
+	r.awaitTop("── lead", "Do you want to proceed?", "── worker-3", "Three jobs")
 	r.shoot("top-grid")
 
 	r.tmux("resize-window", "-x", "60", "-y", "20")
@@ -55,23 +55,25 @@ func TestTopOverATeam(t *testing.T) {
 func (r *rig) scriptADay() {
 	never := make(chan struct{})
 	r.t.Cleanup(func() { close(never) })
-	step := func(text, command string) mockmodel.Reply { return mockmodel.Reply{Text: text, Shell: command} }
+	step := func(name string) mockmodel.Reply { return mockmodel.Reply{Shell: "st2 activity --step '" + name + "'"} }
 	for i, job := range []struct {
 		title string
 		steps []mockmodel.Reply
 	}{
 		{"Add the dark palette", []mockmodel.Reply{
-			step("The colours get a folder of their own.", "git mv colours.css light.css && git commit -m 'Name the palette'"),
-			step("", "git commit --allow-empty -m 'Start the dark palette'"), {Until: never},
+			{Shell: "git mv colours.css light.css && git commit -m 'Name the palette'"},
+			{Shell: "git commit --allow-empty -m 'Start the dark palette'"}, step("contrast"), {Until: never},
 		}},
 		{"Drop the old styles", []mockmodel.Reply{{Shell: "git rm legacy.css", Input: map[string]any{"description": "Remove the stylesheet that nothing imports"}}}},
-		{"Redraw the icons", []mockmodel.Reply{step("", "git mv icons.svg icons-light.svg && git commit -m 'Rename the icons'"), {Until: never}}},
+		{"Redraw the icons", []mockmodel.Reply{
+			{Shell: "git mv icons.svg icons-light.svg && git commit -m 'Rename the icons'"}, step("7 of 12"), {Until: never},
+		}},
 	} {
 		r.model.On(fmt.Sprintf("job %d: %s", i+1, job.title), job.steps...)
 		r.Run("st2", "job", "add", job.title, "--to", fmt.Sprint("worker-", i+1), "--host", "studio")
 	}
 	r.Run("st2", "job", "add", "Add the switch", "--role", "worker", "--after", "1", "--host", "studio")
-	r.model.On(teamRequest, step("", "st2 message send --to-operator -m 'Should dark be the default?'"),
+	r.model.On(teamRequest, mockmodel.Reply{Shell: "st2 message send --to-operator -m 'Should dark be the default?'"},
 		mockmodel.Reply{Text: "Three jobs are under way, and the switch comes after the palette."})
 	r.Run("st2", "ask", "lead", teamRequest, "--host", "studio")
 }

@@ -43,7 +43,7 @@ func atEachWidth(t *testing.T, test func(*desk)) {
 			d.Write(".gitconfig", "[user]\nname = Test\nemail = test@example.invalid\n")
 			d.sh("chmod +x bin/claude && git init -qb main project && cd project && git commit -q --allow-empty -m First && git worktree add -qb theme ../work")
 			d.Write("cat/lead/agent.kdl", fmt.Sprintf(`agent "lead" { workspace %q; command "echo lead is here; exec cat"; }`, filepath.Join(d.Dir, "work")))
-			d.Write("cat/dev/agent.kdl", fmt.Sprintf(`agent "dev" { supervisor "lead"; workspace %q; claude { prompt "Wait."; }; }`, filepath.Join(d.Dir, "project")))
+			d.Write("cat/dev/agent.kdl", fmt.Sprintf(`agent "dev" { supervisor "lead"; workspace %q; delivery-readiness "credential"; claude { prompt "Wait."; }; }`, filepath.Join(d.Dir, "project")))
 			d.Write("cat/log/agent.kdl", `agent "log" { supervisor "lead"; exec "agent" { command "echo log is here; exec cat $HOME/fifo"; }; }`)
 			d.sh("mkfifo fifo && st2 hooks install && st2 up -d")
 			d.Run("tmux", "-S", "sock", "-f", "/dev/null", "new-session", "-d", "-x", width, "-y", "24", "st2 top")
@@ -102,7 +102,7 @@ func (d *desk) hears(told func() string, words string) {
 func TestOnlyWhatWasShownIsApproved(t *testing.T) {
 	atEachWidth(t, func(d *desk) {
 		command := "ls \x1b[2K\u202e"
-		for i := range 30 {
+		for i := range 45 {
 			command += "\necho step " + strconv.Itoa(i)
 		}
 		long := d.ask("long", command+"\n"+strings.Repeat(" ", 300)+"rm -rf work")
@@ -111,7 +111,7 @@ func TestOnlyWhatWasShownIsApproved(t *testing.T) {
 		d.shows("^not approved: scroll", `^│ ls <U\+001B>`, "d deny")
 		d.press("G", "y")
 		d.shows("^not approved: scroll", "rm -rf work", "g read what was skipped")
-		d.press("g", "Space", "Space", "Space")
+		d.press("g", "Space", "Space", "Space", "Space")
 		d.shows("^↪ +rm -rf work", "y approve")
 		if told := long(); told != "" {
 			d.t.Fatal("the harness was told", told)
@@ -164,7 +164,7 @@ func TestAConversationIsHeldInTop(t *testing.T) {
 		d.sh("st2 replace lead")
 		d.shows(" stopped ")
 		d.press("x", "y")
-		d.shows("^Error: cannot interrupt lead", `attach\s+lead`)
+		d.shows(`^Error: cannot interrupt \S*lead`, `attach\s+\S*lead`)
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -65,7 +66,7 @@ func notice(output *proc.Tail, err error) acted {
 	if said == "" && err != nil {
 		said = err.Error()
 	}
-	return acted{said: bus.OneLine(said), failed: err != nil}
+	return acted{said: bus.OneLine(strings.ReplaceAll(strings.TrimSpace(said), "\nwarning:", "; warning:")), failed: err != nil}
 }
 
 // act starts what a key does to an agent. Whatever disrupts it is confirmed first.
@@ -109,10 +110,10 @@ func (m *model) interrupt(a *agent) tea.Cmd {
 func (m *model) send(a *agent, text string) tea.Cmd {
 	return m.do(func(_ context.Context, out io.Writer) error {
 		posted, err := m.mail().Ask(ops.Ref{ID: a.ID}, text)
-		view.Warnings(out, posted.Warnings)
 		if err == nil {
 			fmt.Fprintln(out, "sent to", a.Address)
 		}
+		view.Warnings(out, posted.Warnings)
 		return err
 	})
 }

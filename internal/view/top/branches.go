@@ -22,7 +22,7 @@ type branches struct {
 	of map[spec.AgentID]ops.Branch
 	// asked and progress describe the last reading.
 	asked    []spec.AgentID
-	progress bus.Millis
+	progress mark
 	busy     bool
 }
 
@@ -34,18 +34,24 @@ type branchesRead struct {
 
 type rested struct{}
 
-// progress is when the agent last gave a sign that its work may have changed: a launch, a turn or a step.
-func (a *agent) progress() (at bus.Millis) {
+// mark differs once something may have changed.
+type mark int64
+
+// progress moves with each sign that the agent's work may have: a launch, a turn, a reply of its model or a step.
+func (a *agent) progress() (sum mark) {
 	if t := a.Foremost(); alive(t) {
-		at = bus.Millis(t.Started.UnixMilli())
+		sum += mark(t.Started.UnixMilli())
 	}
 	if a.ObservedState != nil {
-		at = max(at, a.ObservedState.Since)
+		sum += mark(a.ObservedState.Since)
+	}
+	if a.Context != nil {
+		sum += mark(a.Context.Used)
 	}
 	if a.Activity != nil {
-		at = max(at, a.Activity.UpdatedAt)
+		sum += mark(a.Activity.UpdatedAt)
 	}
-	return at
+	return sum
 }
 
 // readBranches asks again after any agent's progress, since one's merge puts the others behind.

@@ -42,11 +42,10 @@ func (f fed) outdated() bool {
 type feed struct {
 	of spec.AgentID
 	// page is empty for a screen, which is of one launch.
-	page   page
-	launch messages.Generation
-	alive  bool
-	// changed is when what the page shows may last have changed.
-	changed bus.Millis
+	page    page
+	launch  messages.Generation
+	alive   bool
+	changed mark
 }
 
 type screen struct {
@@ -140,7 +139,7 @@ func (m *model) pageFeed(a *agent) (feed, reader) {
 		}
 	case mailPage:
 		if a.Mail != nil && a.LastActivity != nil {
-			name.changed = *a.LastActivity
+			name.changed = mark(*a.LastActivity)
 		}
 		return name, func(ctx context.Context, send func(tea.Msg)) { m.followMail(ctx, a, send) }
 	}

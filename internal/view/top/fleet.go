@@ -23,7 +23,7 @@ func (m *model) take(s *fleet.Snapshot) {
 	m.fleet, m.agents, m.troubled, m.progress = s, make([]*agent, len(tree)), 0, 0
 	for i, limb := range view.Limbs(tree) {
 		a := &agent{Agent: tree[i].Agent, limb: limb}
-		m.agents[i], m.progress = a, max(m.progress, a.progress())
+		m.agents[i], m.progress = a, m.progress+a.progress()
 		if a.Troubled() {
 			m.troubled++
 		}

@@ -51,7 +51,7 @@ func (m *model) grid(height int) (lines []string) {
 func (m *model) tile(a *agent, width, height int) []string {
 	name, place := bold.on(bus.OneLine(a.Label())), ""
 	if a == m.selected() {
-		name, place = reverse.on(" "+bus.OneLine(a.Label())+" "), fmt.Sprintf("%d of %d", m.cursor+1, len(m.rows))
+		name, place = pen("1;7").on(bus.OneLine(a.Label())), fmt.Sprintf("%d of %d", m.cursor+1, len(m.rows))
 	}
 	title := strings.TrimSpace(name + " " + view.Paint(a.State.Urgency(), string(a.State)) + " " + a.doing())
 	return append([]string{rule(title, place, width)}, m.screenOf(a, width, height-1)...)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
@@ -186,7 +187,9 @@ func (m *model) answerItem(item *openItem, action fleet.Action, words string) te
 	answer := m.do(func(ctx context.Context, out io.Writer) error {
 		answered, err := m.inbox.Answer(ctx, item.ID, action, words)
 		if err == nil {
-			view.Answered(out, out, answered)
+			var warnings strings.Builder
+			view.Answered(out, &warnings, answered)
+			fmt.Fprint(out, &warnings)
 		}
 		return err
 	})

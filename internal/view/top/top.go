@@ -14,7 +14,6 @@ import (
 	"github.com/st2/st2/internal/fleet"
 	"github.com/st2/st2/internal/ops"
 	"github.com/st2/st2/internal/sys/scope"
-	"github.com/st2/st2/messages/bus"
 )
 
 // framesPerSecond bounds what is sent over a slow link.
@@ -59,8 +58,8 @@ type model struct {
 	// agents is in the order of the supervisor tree, and troubled counts some of them.
 	agents   []*agent
 	troubled int
-	// progress is the latest of the agents'.
-	progress bus.Millis
+	// progress is the sum of the agents'.
+	progress mark
 	screens  map[spec.AgentID][]string
 	branches branches
 	// shown is the agent whose mail, history or diff the pager holds.
