@@ -19,16 +19,19 @@ const (
 
 var palette = [...]string{"#4b5263", "#f07178", "#8bd17c", "#e5c07b", "#61afef", "#c678dd", "#56c2d0", foreground}
 
+// rareSigns gives those that few fonts have a look-alike.
+var rareSigns = strings.NewReplacer("⎿", "└", "⏸", "‖")
+
 // ScreenAsSVG draws a terminal's rows, given as text with SGR codes.
 func ScreenAsSVG(screen string) []byte {
-	lines := uv.NewStyledString(strings.TrimSuffix(screen, "\n")).Lines(ansi.GraphemeWidth)
+	lines := uv.NewStyledString(rareSigns.Replace(strings.TrimSuffix(screen, "\n"))).Lines(ansi.GraphemeWidth)
 	var body bytes.Buffer
 	columns := 0
 	for y, line := range lines {
 		x := 0
 		for len(line) > 0 {
 			words, width, pen := "", 0, line[0].Style
-			// Fonts disagree on the width of what is not ASCII, so each such character is placed by itself.
+			// Viewers fold spaces, and fonts disagree on the width of what is not ASCII, so each word and sign is placed by itself.
 			for len(line) > 0 && line[0].Style.Equal(&pen) && (words == "" || joins(words, line[0].Content)) {
 				words, width, line = words+line[0].Content, width+line[0].Width, line[1:]
 			}
@@ -37,14 +40,14 @@ func ScreenAsSVG(screen string) []byte {
 		}
 		columns = max(columns, x)
 	}
-	return fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="%.0f" height="%d" font-family="DejaVu Sans Mono, Menlo, Consolas, monospace" font-size="14" xml:space="preserve">
+	return fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="%.0f" height="%d" font-family="DejaVu Sans Mono, Menlo, Consolas, monospace" font-size="14">
 <rect width="100%%" height="100%%" rx="8" fill="%s"/>
 %s</svg>
 `, float64(columns)*cellWidth+2*margin, len(lines)*cellHeight+2*margin, background, &body)
 }
 
 func joins(words, next string) bool {
-	return words[0] < 0x80 && len(next) == 1 || next != "" && strings.HasPrefix(words, next)
+	return words[0] > ' ' && words[0] < 0x80 && len(next) == 1 && next != " " || next != "" && strings.HasPrefix(words, next)
 }
 
 func drawRun(out *bytes.Buffer, words string, pen uv.Style, column, row, width int) {

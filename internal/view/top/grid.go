@@ -11,6 +11,8 @@ import (
 // A tile is at least this large, where the terminal allows.
 const tileWidth, tileHeight = 58, 7
 
+const gutter = 3
+
 func (m *model) gridShape() (columns, rows int) {
 	count := max(len(m.rows), 1)
 	columns = max(min(m.width/tileWidth, count), 1)
@@ -28,7 +30,7 @@ func (m *model) tiles() []*agent {
 
 func (m *model) grid(height int) (lines []string) {
 	columns, rows := m.gridShape()
-	tiles, width := m.tiles(), (m.width+1)/columns-1
+	tiles, width := m.tiles(), (m.width+gutter)/columns-gutter
 	for row := range rows {
 		band := make([]string, height*(row+1)/rows-height*row/rows)
 		for column := range columns {
@@ -38,7 +40,7 @@ func (m *model) grid(height int) (lines []string) {
 			}
 			for y, line := range fill(tile, len(band)) {
 				if column > 0 {
-					band[y] += faint.on("│")
+					band[y] += faint.on(" │ ")
 				}
 				band[y] += cell(line, width)
 			}

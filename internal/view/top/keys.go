@@ -100,6 +100,8 @@ func (m *model) agentKey(key string) tea.Cmd {
 		return m.ask(&question{prompt: "search: ", typed: m.searchFor}, m.search)
 	case key == "n" || key == "tab":
 		m.nextTroubled()
+	case key == "y" || key == "d":
+		m.notice = "open the item first, with i"
 	case sideways(key) != 0:
 		m.move(sideways(key))
 	case a != nil:

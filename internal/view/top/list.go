@@ -78,7 +78,7 @@ func joined(parts ...string) (line string) {
 
 func (m *model) listHeight() int {
 	const titlesDividerAndKeys = 3
-	room := m.height - headerHeight - m.stripHeight() - titlesDividerAndKeys
+	room := m.height - headerHeight - m.stripHeight() - titlesDividerAndKeys - 2*m.gap()
 	return max(min(room*3/5, len(m.agents)), 1)
 }
 
@@ -111,7 +111,7 @@ func (m *model) list() []string {
 			rows[i] = reverse.on(cell(ansi.Strip(rows[i]), m.width))
 		}
 	}
-	return append([]string{faint.on(titles + "JOB · STEP")}, fill(rows, m.listHeight())...)
+	return append([]string{faint.on(titles + "JOB · STEP")}, rows...)
 }
 
 // detail is the divider, the selected agent's troubles, and the end of its screen.
@@ -145,7 +145,10 @@ func (m *model) troubles(a *agent) (t text) {
 	}
 	for _, task := range a.Tasks {
 		if note := task.Note(); note != "" && task.Parked == nil {
-			t = append(t, paragraph{words: bus.OneLine(task.Task + ": " + note), pen: warning})
+			if len(a.Tasks) > 1 {
+				note = task.Task + ": " + note
+			}
+			t = append(t, paragraph{words: bus.OneLine(note), pen: warning})
 		}
 	}
 	return t

@@ -18,6 +18,8 @@ const (
 	headerHeight = 2
 	// longestNotice is in rows.
 	longestNotice = 4
+	// From roomyHeight on, an empty row parts the sections.
+	roomyHeight = 30
 )
 
 func (m *model) View() tea.View {
@@ -42,12 +44,12 @@ func (m *model) body(height int) []string {
 	}
 	var lines []string
 	if m.stripHeight() > 0 {
-		lines = m.inboxRows()
+		lines = fill(m.inboxRows(), m.stripHeight())
 	}
 	title := bold.on(string(m.page))
 	switch a := m.selected(); {
 	case m.page == fleetPage:
-		lines = append(lines, m.list()...)
+		lines = append(lines, fill(m.list(), 1+m.listHeight()+m.gap())...)
 		return append(lines, m.detail(height-len(lines))...)
 	case m.page == inboxPage:
 		title = m.itemTitle()
@@ -62,8 +64,10 @@ func (m *model) stripHeight() int {
 	if len(m.items) == 0 || m.page != fleetPage && m.page != inboxPage {
 		return 0
 	}
-	return 1 + m.inboxHeight()
+	return 1 + m.inboxHeight() + m.gap()
 }
+
+func (m *model) gap() int { return min(m.height/roomyHeight, 1) }
 
 func (m *model) pagerHeight() int {
 	return max(m.height-headerHeight-m.stripHeight()-1-len(m.footer()), 0)
@@ -117,7 +121,9 @@ func (m *model) tabs() string {
 
 // footer is the notice or the news, and then the question or the keys.
 func (m *model) footer() (lines []string) {
-	if m.notice != "" {
+	if m.notice == "" && m.arrival == nil {
+		lines = fill(nil, m.gap())
+	} else if m.notice != "" {
 		lines = paragraph{words: m.notice, pen: bold}.rows(m.width)
 		if len(lines) > longestNotice {
 			lines = slices.Concat(lines[:1], []string{"…"}, lines[len(lines)-longestNotice+2:])
