@@ -172,9 +172,10 @@ func (m *model) itemKey(key string) tea.Cmd {
 			return nil
 		}
 		send := func(words string) tea.Cmd { return m.answerItem(item, a.action, words) }
-		if a.action == fleet.Deny {
+		switch a.action {
+		case fleet.Deny:
 			return m.compose(&question{prompt: "deny, and say why if you like: ", entered: send, mayBeEmpty: true})
-		} else if a.action == fleet.Reply {
+		case fleet.Reply:
 			return m.compose(&question{prompt: fmt.Sprintf("to %s: ", item.Address), entered: send})
 		}
 		return send("")

@@ -33,9 +33,10 @@ func (p page) isOfOneAgent() bool { return p == mailPage || p == historyPage || 
 func (m *model) turnTo(p page) {
 	m.page, m.open, m.shown, m.pager = p, nil, "", pager{}
 	m.filter()
-	if p == jobsPage {
+	switch p {
+	case jobsPage:
 		m.pager.set(jobsText(m.fleet))
-	} else if p == helpPage {
+	case helpPage:
 		m.pager.set(helpText())
 	}
 }
@@ -70,9 +71,10 @@ func (m *model) key(key string) tea.Cmd {
 // travel moves the cursor or the text, and reports whether the key is for that.
 func (m *model) travel(key string) bool {
 	move, screenful := m.pager.scroll, m.pagerHeight()
-	if m.page == fleetPage {
+	switch m.page {
+	case fleetPage:
 		move, screenful = m.move, m.listHeight()
-	} else if m.page == gridPage {
+	case gridPage:
 		columns, rows := m.gridShape()
 		move, screenful = m.move, columns*rows
 	}

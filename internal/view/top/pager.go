@@ -32,9 +32,10 @@ func (p paragraph) rows(width int) []string {
 		words = ansi.WrapWc(words, room, "")
 	}
 	rows := strings.Split(ansi.HardwrapWc(words, room, true), "\n")
+	lead := p.lead
 	for i, row := range rows {
-		rows[i] = p.lead + p.pen.on(row)
-		p.lead = cmp.Or(p.hang, strings.Repeat(" ", indent))
+		rows[i] = lead + p.pen.on(row)
+		lead = cmp.Or(p.hang, strings.Repeat(" ", indent))
 	}
 	return rows
 }
