@@ -22,9 +22,7 @@ type jobCmd struct {
 	Retry  jobRetryCmd  `cmd:"" help:"Queue a failed or cancelled job again."`
 }
 
-func (jobCmd) Help() string {
-	return `Example: st2 job add "Add a dark theme" --role worker --check tests`
-}
+func (jobCmd) Help() string { return "Example: st2 job ls" }
 
 func (c *jobCmd) queue(g *globals) (ops.Jobs, error) {
 	mail, err := c.open(g)
@@ -61,6 +59,10 @@ type jobAddCmd struct {
 	jsonFlag
 }
 
+func (*jobAddCmd) Help() string {
+	return `Example: st2 job add "Add a dark theme" --role worker --check tests`
+}
+
 func (c *jobAddCmd) Run(g *globals, parent *jobCmd) error {
 	number := func(out io.Writer, j ops.ChangedJob) { fmt.Fprintln(out, j.ID) }
 	return parent.change(g, c.jsonFlag, number, func(q ops.Jobs) (ops.ChangedJob, error) {
@@ -77,6 +79,8 @@ type jobLsCmd struct {
 	jsonFlag
 }
 
+func (*jobLsCmd) Help() string { return "Example: st2 job ls --mine" }
+
 func (c *jobLsCmd) Run(g *globals, parent *jobCmd) error {
 	queue, err := parent.queue(g)
 	if err != nil {
@@ -87,6 +91,8 @@ func (c *jobLsCmd) Run(g *globals, parent *jobCmd) error {
 }
 
 type jobShowCmd struct{ jobArg }
+
+func (*jobShowCmd) Help() string { return "Example: st2 job show 7" }
 
 func (c *jobShowCmd) Run(g *globals, parent *jobCmd) error {
 	queue, err := parent.queue(g)
@@ -102,6 +108,8 @@ type jobWaitCmd struct {
 	timeoutFlag
 	jsonFlag
 }
+
+func (*jobWaitCmd) Help() string { return "Example: st2 job wait 7 8" }
 
 func (c *jobWaitCmd) Run(g *globals, parent *jobCmd) error {
 	ctx, cancel, err := c.context()
@@ -122,6 +130,8 @@ type jobDoneCmd struct {
 	Message prose `short:"m" help:"The result, up to 64 KiB, for whoever added it and the jobs after it." placeholder:"TEXT"`
 }
 
+func (*jobDoneCmd) Help() string { return `Example: st2 job done 7 -m "On the branch dark-theme."` }
+
 func (c *jobDoneCmd) Run(g *globals, parent *jobCmd) error {
 	return parent.change(g, c.jsonFlag, view.ChangedJob, func(q ops.Jobs) (ops.ChangedJob, error) { return q.Done(c.Job, c.Message.text) })
 }
@@ -131,17 +141,23 @@ type jobFailCmd struct {
 	Message prose `short:"m" help:"Why. It is required." placeholder:"TEXT"`
 }
 
+func (*jobFailCmd) Help() string { return `Example: st2 job fail 7 -m "The design is missing."` }
+
 func (c *jobFailCmd) Run(g *globals, parent *jobCmd) error {
 	return parent.change(g, c.jsonFlag, view.ChangedJob, func(q ops.Jobs) (ops.ChangedJob, error) { return q.Fail(c.Job, c.Message.text) })
 }
 
 type jobCancelCmd struct{ jobArg }
 
+func (*jobCancelCmd) Help() string { return "Example: st2 job cancel 7" }
+
 func (c *jobCancelCmd) Run(g *globals, parent *jobCmd) error {
 	return parent.change(g, c.jsonFlag, view.ChangedJob, func(q ops.Jobs) (ops.ChangedJob, error) { return q.Cancel(c.Job) })
 }
 
 type jobRetryCmd struct{ jobArg }
+
+func (*jobRetryCmd) Help() string { return "Example: st2 job retry 7" }
 
 func (c *jobRetryCmd) Run(g *globals, parent *jobCmd) error {
 	return parent.change(g, c.jsonFlag, view.ChangedJob, func(q ops.Jobs) (ops.ChangedJob, error) { return q.Retry(c.Job) })

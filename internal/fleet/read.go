@@ -75,7 +75,9 @@ func (r *reading) take() *Snapshot {
 		r.failWith(err) // The PTY root is unknown, so nothing may be called absent.
 		r.Tasks = nil
 	} else {
-		r.observe()
+		if r.observe(); r.proving {
+			r.explainDowns()
+		}
 		r.addParks()
 	}
 	if !r.unasked {

@@ -13,6 +13,7 @@ import (
 	"github.com/st2/st2/internal/daemon"
 	"github.com/st2/st2/internal/daemon/control"
 	"github.com/st2/st2/internal/sys/scope"
+	"github.com/st2/st2/messages"
 )
 
 // Supervisor is how this host's resident supervisor is doing.
@@ -45,11 +46,28 @@ func Supervision(scope scope.Scope, patience time.Duration) Supervisor {
 
 func (r *reading) askSupervisor() {
 	lock := daemon.ReadHostLock(r.Scope)
-	s := &r.Supervisor
-	*s = Supervisor{Running: lock.Live, PID: lock.PID, StaleLock: lock.Exists && !lock.Live}
-	if r.unasked || r.proving {
+	r.Supervisor = Supervisor{Running: lock.Live, PID: lock.PID, StaleLock: lock.Exists && !lock.Live}
+	if !r.unasked && !r.proving {
+		r.askVerdicts()
+	}
+}
+
+// explainDowns is for a reading that has observed by itself. Only a task that is down needs a verdict,
+// so a healthy fleet's supervisor is left asleep.
+func (r *reading) explainDowns() {
+	if !slices.ContainsFunc(r.Tasks, func(t Task) bool {
+		return t.Seen.Life != messages.Alive && t.Seen.Sleep != messages.Sleeping && t.Target.Agent.Desired.State == spec.Running
+	}) {
 		return
 	}
+	r.askVerdicts()
+	for i := range r.Tasks {
+		r.Tasks[i].Standing = r.standings[r.Tasks[i].RuntimeID]
+	}
+}
+
+func (r *reading) askVerdicts() {
+	s := &r.Supervisor
 	request := control.Request{Op: control.Status, Tasks: r.runtimeIDs(), Live: !r.query.Observe, Evidence: r.query.Launches}
 	for _, a := range r.Agents {
 		if !a.Remote && a.LoadError == "" && !r.hurried {

@@ -162,7 +162,7 @@ func agentRows(s *fleet.Snapshot, sums map[string]sum, counted func(spec.AgentID
 	// Going backwards, below[d] holds the teams at depth d that await their supervisor.
 	below := map[int]sum{}
 	for i, b := range slices.Backward(tree) {
-		a, own := b.Agent, sums[string(b.Agent.ID)]
+		a, own := b.Agent, sums[string(b.ID)]
 		delete(sums, string(a.ID))
 		rows[i] = UsageRow{Name: a.Label(), Agent: a.ID, Depth: b.Depth, Budget: a.Budget}
 		if counted(a.ID) {

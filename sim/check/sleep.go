@@ -62,8 +62,12 @@ func (c *Checker) noteSleep(f fact.Fact) {
 		c.announced(f)
 	case fact.Asked:
 		if stop, ok := f.Effect.(messages.AskToStop); ok {
-			if g := c.latest(stop.Generation.Task); g != nil && g.running && !c.mayStop(g) {
+			switch g := c.latest(stop.Generation.Task); {
+			case g == nil || c.mayStop(g):
+			case g.running:
 				c.checkSleep(g)
+			case g.exitedAt >= c.Now()-2*c.SlowestStep: // It died after the last look, and counts as asleep.
+				c.sleeper(g.Task).stopped = g
 			}
 		}
 	case fact.Launched:
