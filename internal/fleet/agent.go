@@ -160,7 +160,7 @@ func newAgent(a *spec.Agent) *Agent {
 	row := &Agent{
 		Spec: a, Identity: a.BusIdentity(), Name: OrNull(a.Name), Description: OrNull(a.Description),
 		Retired: a.Desired.State == spec.Retired, Resources: a.Resources,
-		DesiredState: a.Desired.State, DesiredStateReason: OrNull(a.Desired.Reason), DriverDiagnostic: Diagnostic{Status: "absent"},
+		DesiredState: a.Desired.State, DesiredStateReason: OrNull(a.Desired.Reason),
 		ID: a.ID, Address: a.Address, BusAddress: OrNull(a.BusAddress()),
 	}
 	if row.Resources == nil {
@@ -180,6 +180,7 @@ func Of(d *directory.Directory, declared *spec.Agent) *Agent {
 func (a *Agent) readBus(b bus.Bus, mail bool) {
 	box := b.Agent(a.Spec.Source.Dir)
 	a.Status, a.presenceAt = box.Presence()
+	a.ObservedState, a.report, a.Context, a.DriverDiagnostic, a.Activity = nil, bus.Observed{}, nil, Diagnostic{Status: "absent"}, nil
 	if o, ok := box.Observed(); ok {
 		a.ObservedState = &ObservedState{o.State, o.BlockedOn, o.InputBuffer, o.Ask, o.Harness, o.Since, OrNull(o.Reason), OrNull(o.Exit)}
 		a.report, a.Context = o, contextOf(o)

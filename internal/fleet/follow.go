@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"math"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
@@ -40,10 +41,15 @@ type follower struct {
 	changed chan struct{}
 	// exits holds the processes whose end will be heard.
 	exits map[messages.Generation]bool
+
+	mu sync.Mutex
+	// signs holds the folders of the agents that have given one, while nothing else has changed. Then it is nil.
+	signs map[string]bool
 }
 
 // Follow sends a Snapshot at once and another after each change, until ctx
-// ends. Changes merge while the receiver is busy. An idle fleet wakes nothing.
+// ends. Changes merge while the receiver is busy. An idle fleet wakes nothing,
+// and what an agent writes on the bus has only that agent read again.
 func Follow(ctx context.Context, scope scope.Scope, q Query) <-chan *Snapshot {
 	out := make(chan *Snapshot)
 	go func() {
@@ -55,17 +61,22 @@ func Follow(ctx context.Context, scope scope.Scope, q Query) <-chan *Snapshot {
 		}
 		loader := catalog.NewLoader(fsys.OS{}, scope.Catalog, scope.Host)
 		loader.Parallel = true
-		for ctx.Err() == nil {
-			r := newReading(scope, q)
-			if r.load(func() (*catalog.Snapshot, error) { s, _, err := loader.RefreshAll(); return s, err }) {
-				r.take()
+		for r := (*reading)(nil); ctx.Err() == nil; {
+			signs := f.collect()
+			if signs != nil {
+				r = r.revise(signs)
+			}
+			if signs == nil || r == nil {
+				signs, r = nil, newReading(scope, q)
+				if r.load(func() (*catalog.Snapshot, error) { s, _, err := loader.RefreshAll(); return s, err }) {
+					r.take()
+				}
 			}
 			cost := time.Since(r.Taken)
 			select {
 			case out <- r.Snapshot:
-				f.await(ctx, r.Snapshot, loader.Folders())
+				f.await(ctx, r.Snapshot, f.folders(r.Snapshot, loader, signs))
 				sleep.For(ctx, max(settleFor, min(restFactor*cost, 10*time.Second)-time.Since(r.Taken)))
-				f.forget()
 			case <-ctx.Done():
 			}
 		}
@@ -73,19 +84,33 @@ func Follow(ctx context.Context, scope scope.Scope, q Query) <-chan *Snapshot {
 	return out
 }
 
-func (f *follower) wake() {
+// wake is for a change that may concern any agent.
+func (f *follower) wake() { f.wakeFor("") }
+
+func (f *follower) wakeFor(path string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if dir, ok := bus.SignOf(path); ok && f.signs != nil {
+		f.signs[dir] = true
+	} else {
+		f.signs = nil
+	}
 	select {
 	case f.changed <- struct{}{}:
 	default:
 	}
 }
 
-// forget drops the changes that the coming reading will see.
-func (f *follower) forget() {
+// collect takes the changes that the coming reading will see.
+func (f *follower) collect() (signs map[string]bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
 	select {
 	case <-f.changed:
 	default:
 	}
+	signs, f.signs = f.signs, map[string]bool{}
+	return signs
 }
 
 func (f *follower) forward() {
@@ -97,7 +122,7 @@ func (f *follower) forward() {
 			}
 			// st2 replaces its own files whole. Other writes are agents at work in their folders.
 			if name := filepath.Base(e.Name); e.Op&^(fsnotify.Write|fsnotify.Chmod) != 0 || catalog.IsCandidate(name) || name == "status" {
-				f.wake()
+				f.wakeFor(e.Name)
 			}
 		case _, open := <-f.watcher.Errors:
 			if !open {
@@ -113,30 +138,42 @@ func (f *follower) await(ctx context.Context, s *Snapshot, folders []string) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	limit := time.Until(s.expiry())
-	if !f.watchFolders(s, folders) || !f.watchProcesses(ctx, s) || s.Err != nil {
+	if !f.watchFolders(folders) || !f.watchProcesses(ctx, s) || s.Err != nil {
+		defer f.wake() // What it hears is not all that has changed.
 		limit = min(limit, blindEvery)
 	}
 	select {
 	case <-ctx.Done():
 	case <-f.changed:
 	case <-time.After(limit):
+		f.wake()
 	}
 }
 
-func (f *follower) watchFolders(s *Snapshot, folders []string) (complete bool) {
-	if f.watcher == nil {
-		return false
+// folders lists what to watch: after a revision, only what the signs may have made.
+func (f *follower) folders(s *Snapshot, loader *catalog.Loader, signs map[string]bool) (folders []string) {
+	for _, a := range s.Agents {
+		if box := bus.Real().Agent(a.Spec.Source.Dir); signs == nil || signs[box.Dir()] {
+			folders = append(folders, box.Dir(), filepath.Dir(box.ObservedPath()), box.Folder(bus.Inbox))
+		}
+	}
+	if signs != nil {
+		return folders
 	}
 	root, store := f.scope.Catalog, records.Open(fsys.OS{}, f.scope)
+	folders = append(folders, loader.Folders()...)
 	folders = append(folders, filepath.Join(root, catalog.ControlDir), filepath.Join(root, catalog.SyncDir),
 		f.scope.SupervisorDir(), faults.Open(bus.Real(), f.scope).Dir())
 	folders = append(folders, jobs.Open(bus.Real(), f.scope).Folders()...)
 	if !s.Supervisor.Answered {
 		folders = append(folders, store.ExecDir(), s.PTYRoot)
 	}
-	for _, a := range s.Agents {
-		box := bus.Real().Agent(a.Spec.Source.Dir)
-		folders = append(folders, box.Dir(), filepath.Dir(box.ObservedPath()), box.Folder(bus.Inbox))
+	return folders
+}
+
+func (f *follower) watchFolders(folders []string) (complete bool) {
+	if f.watcher == nil {
+		return false
 	}
 	watched := map[string]bool{}
 	for _, dir := range f.watcher.WatchList() {
@@ -149,7 +186,7 @@ func (f *follower) watchFolders(s *Snapshot, folders []string) (complete bool) {
 		}
 		if err := f.watcher.Add(dir); err == nil {
 			watched[dir] = true
-			f.wake() // It may have changed since it was read.
+			f.wakeFor(dir) // It may have changed since it was read.
 		} else if !errors.Is(err, fs.ErrNotExist) {
 			complete = false
 		}
@@ -198,6 +235,9 @@ func (s *Snapshot) expiry() time.Time {
 	for _, a := range s.Agents {
 		expires(a.presenceAt, bus.StaleAfter)
 		expires(a.report.WrittenAt, bus.StaleAfter)
+		if a.Activity != nil {
+			expires(a.Activity.UpdatedAt, bus.ActivityStaleAfter)
+		}
 	}
 	for i := range s.Tasks {
 		if t := &s.Tasks[i]; t.Status.State == Starting {

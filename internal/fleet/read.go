@@ -85,12 +85,16 @@ func (r *reading) take() *Snapshot {
 		r.addJobs()
 	}
 	r.addBudgets()
+	r.joinTasks()
+	fanout.Each(len(r.Agents), func(i int) { r.describe(r.Agents[i]) })
+	return r.Snapshot
+}
+
+func (r *reading) joinTasks() {
 	for i := range r.Tasks {
 		a := r.bySpec[r.Tasks[i].Target.Agent]
 		a.Tasks = append(a.Tasks, &r.Tasks[i])
 	}
-	fanout.Each(len(r.Agents), func(i int) { r.describe(r.Agents[i]) })
-	return r.Snapshot
 }
 
 // listAgents makes a row for each agent and each local task.

@@ -20,9 +20,11 @@ type activityFile struct {
 	Activity
 }
 
+// ActivityStaleAfter is the age at which an activity is doubted.
+const ActivityStaleAfter = time.Hour
+
 const (
 	activityName     = "activity.json"
-	activityStaleAge = time.Hour
 	maxActivityBytes = 32 << 10
 )
 
@@ -34,7 +36,7 @@ func (b Box) Activity() (Activity, bool) {
 
 // Stale reports that a may no longer be true.
 func (a Activity) Stale(now time.Time, p Presence) bool {
-	return p == Unknown || p == Offline || now.Sub(a.UpdatedAt.Time()) >= activityStaleAge
+	return p == Unknown || p == Offline || now.Sub(a.UpdatedAt.Time()) >= ActivityStaleAfter
 }
 
 // UpdateActivity applies change to the declared activity and stamps it.

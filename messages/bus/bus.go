@@ -40,6 +40,16 @@ type Box struct {
 // Agent returns the box of the agent declared in dir. No write recreates dir.
 func (b Bus) Agent(dir string) Box { return Box{bus: b, dir: dir, state: dir + "/resources"} }
 
+// SignOf names the declaration's folder for a path by which an agent shows how it
+// is doing: its presence, reports and inbox. The mark of its sleep is the supervisor's.
+func SignOf(path string) (dir string, ok bool) {
+	parent, name := filepath.Dir(path), filepath.Base(path)
+	if dir, ok := strings.CutSuffix(strings.TrimSuffix(parent, "/"+string(Inbox)), "/resources"); ok {
+		return dir, name != sleepName
+	}
+	return parent, name == "status" || name == "resources" || strings.HasPrefix(name, liveStyle.temp)
+}
+
 // Flat returns the box <root>/<name>, which its first message creates.
 func (b Bus) Flat(root, name string) (Box, error) {
 	if name == "" || name[0] == '.' || strings.ContainsAny(name, "/\x00\r\n") {
