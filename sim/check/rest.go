@@ -1,7 +1,9 @@
 package check
 
 import (
+	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
@@ -129,7 +131,12 @@ func (c *Checker) noteQuiet(f fact.Fact) {
 		return
 	}
 	switch f := f.(type) {
-	case fact.Launched, fact.Signalled, fact.Wrote, fact.Said, fact.Paged:
+	case fact.Wrote:
+		// A segment of the history ends by its age, with no new event.
+		if ages := strings.Contains(f.Path, "/history/") && (f.Op != "create" || path.Base(f.Path) == "lock"); !ages {
+			c.Fail(GoesQuiet, "%s", f)
+		}
+	case fact.Launched, fact.Signalled, fact.Said, fact.Paged:
 		c.Fail(GoesQuiet, "%s", f)
 	case fact.Asked:
 		if _, opens := f.Effect.(messages.OpenPass); opens {
