@@ -42,9 +42,9 @@ type provider struct {
 }
 
 type limited struct {
-	// failure tells one refusal from the next, and reset is when it was said to end.
-	failure time.Time
-	reset   messages.Instant
+	// failure tells one refusal from the next, and until is when it was said to end.
+	failure, until time.Time
+	reset          messages.Instant
 	// asked is set from when it is told to try until it has, and trying while its turn runs.
 	asked  moment
 	trying bool
@@ -145,7 +145,10 @@ func (p *provider) refused(now messages.Instant, l messages.Limit) {
 		a = &limited{}
 		p.waiters[l.Agent.ID] = a
 	}
-	if a.reset, a.trying = now.Add(l.Left), false; a.failure.Equal(l.Since) {
+	if reset := now.Add(l.Left); !a.failure.Equal(l.Since) || !a.until.Equal(l.Until) || reset < a.reset {
+		a.reset, a.until = reset, l.Until // No step of the wall clock puts it off.
+	}
+	if a.trying = false; a.failure.Equal(l.Since) {
 		return
 	}
 	if first || p.open || a.asked.set {

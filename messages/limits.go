@@ -46,9 +46,9 @@ const (
 type Limit struct {
 	Agent *spec.Agent
 	Stage LimitStage
-	// Since is when it was refused, and Left how long until the reset, if the harness gave one.
-	Since time.Time
-	Left  time.Duration
+	// Since is when it was refused. Until is the reset, if the harness gave one, and Left the time to go.
+	Since, Until time.Time
+	Left         time.Duration
 }
 
 type (

@@ -102,10 +102,11 @@ func (c *Checker) checkSleep(g *generation) {
 	least := min(a.SleepAfter, leastIdle) - 2*time.Millisecond
 	// A provider's refusal, or the end of a boot, overwrites what a simulated harness has reported.
 	overwritten := (s.with == fact.InATurn || s.with == fact.AtAPrompt) && (c.agents[g.Agent].unfitAt.since(s.busyAt.at) || g.bootedAt.since(s.busyAt.at))
+	busy := d.Busy && !c.steppedAt.set && c.tries.latest[g.Agent].at < g.launchedAt // A harness's report counts, not its presence.
 	switch {
 	case s.by == g.Program && s.with != fact.Unoccupied && !s.busyAt.since(looked) && !overwritten:
 		c.Fail(SleepsIdle, "%s is put to sleep, and is taken up with a %s", g, s.with)
-	case d.by == g && !d.changedAt.since(looked) && (d.Busy && !c.steppedAt.set || d.Prints || d.Frozen || d.Draft && g.Kind == spec.PTY):
+	case d.by == g && !d.changedAt.since(looked) && (busy || d.Prints || d.Frozen || d.Draft && g.Kind == spec.PTY):
 		c.Fail(SleepsIdle, "%s is put to sleep, though %s", g, d.Doing)
 	case slices.ContainsFunc(c.daemons, func(child daemon) bool { return child.of == g && child.since < looked }):
 		c.Fail(SleepsIdle, "%s is put to sleep, and has a daemon", g)

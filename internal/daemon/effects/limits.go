@@ -59,7 +59,8 @@ func (p *Performer) readLimits(agents []*spec.Agent) messages.LimitsRead {
 	limits := make([]messages.Limit, len(agents))
 	p.Each(len(agents), func(i int) {
 		record, _ := p.Bus.Agent(agents[i].Source.Dir).Observed() // Without one, nothing is known.
-		l := messages.Limit{Agent: agents[i], Since: record.Since.Time(), Left: max(record.Until.Time().Sub(p.Bus.Now()), 0)}
+		l := messages.Limit{Agent: agents[i], Since: record.Since.Time(), Until: record.Until.Time()}
+		l.Left = max(min(l.Until.Sub(p.Bus.Now()), l.Until.Sub(l.Since)), 0) // The clock may have stepped back.
 		switch state := record.State; {
 		case state == bus.HarnessRateLimited, state == bus.HarnessIdle && record.Unanswered:
 			l.Stage = messages.Refusing
