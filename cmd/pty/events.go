@@ -27,7 +27,9 @@ type eventsCmd struct {
 	Ref     string          `arg:"" optional:"" help:"A session's id or display name."`
 }
 
-func (*eventsCmd) Help() string { return "Example: pty events --wait session_exit -t 60 web" }
+func (*eventsCmd) Help() string {
+	return "In JSON each event is a line with `session`, `type`, `ts` and the keys of its type.\n\nExample: pty events --wait session_exit -t 60 web"
+}
 
 // logged is an event with the line that it came from, which may say more.
 type logged struct {

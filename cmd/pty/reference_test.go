@@ -7,5 +7,5 @@ import (
 )
 
 func TestTheCommandReferenceIsCurrent(t *testing.T) {
-	reference.Check(t, newParser(&globals{}, commands()).Model)
+	reference.Check(t, newParser(&globals{}, commands()).Model, "pty events")
 }

@@ -63,7 +63,7 @@ func (c *faultsListCmd) print(list []ops.Fault) {
 	var out bytes.Buffer
 	if c.JSON {
 		for _, f := range list {
-			out.Write(f.JSONLine())
+			_ = encodeJSON(&out, f.Record(), "") // Plain data always encodes.
 		}
 	} else {
 		view.Faults(&out, list)

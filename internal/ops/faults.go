@@ -25,8 +25,8 @@ type Fault struct {
 	Description string
 }
 
-// JSONLine is the fault as it is stored, and as on-escalation gets it.
-func (f Fault) JSONLine() []byte { return faults.JSONLine(f.Episode) }
+// Record is the fault's JSON.
+func (f Fault) Record() faults.Record { return faults.RecordOf(f.Episode) }
 
 // Faults are one host's.
 type Faults struct {

@@ -59,7 +59,8 @@ func Open(b bus.Bus, scope scope.Scope) Store {
 // Dir is the folder of the lasting episodes.
 func (s Store) Dir() string { return s.dir }
 
-type record struct {
+// Record is an episode as it is stored, and as on-escalation gets it.
+type Record struct {
 	Schema string `json:"schema"`
 	messages.Episode
 }
@@ -71,8 +72,11 @@ func (s Store) path(key messages.FaultKey) string {
 
 func (s Store) endedDir() string { return filepath.Join(s.dir, "ended") }
 
+// RecordOf adds the schema.
+func RecordOf(e messages.Episode) Record { return Record{Schema: schema, Episode: e} }
+
 func encode(e messages.Episode) []byte {
-	data, _ := json.Marshal(record{Schema: schema, Episode: e}) // Plain data always encodes.
+	data, _ := json.Marshal(RecordOf(e)) // Plain data always encodes.
 	return append(data, '\n')
 }
 
@@ -206,7 +210,7 @@ func (s Store) read(path string) (messages.Episode, error) {
 		// Power failed before the episode was filed. The name must not stay blocked.
 		return messages.Episode{}, cmp.Or(s.bus.FS.Remove(path), fs.ErrNotExist)
 	}
-	var r record
+	var r Record
 	if err := json.Unmarshal(data, &r); err != nil || r.Schema != schema {
 		return messages.Episode{}, fmt.Errorf("cannot read the fault in %s: it is not %s; remove the file", path, schema)
 	}

@@ -72,9 +72,6 @@ func (s Store) Follow(ctx context.Context, period time.Duration, show func([]mes
 	}
 }
 
-// JSONLine is an episode as it is stored, and as on-escalation gets it.
-func JSONLine(e messages.Episode) []byte { return encode(e) }
-
 // Standing says who has an episode, or how it was closed.
 func Standing(e messages.Episode, fleet *spec.Fleet) string {
 	standing := "not yet told"

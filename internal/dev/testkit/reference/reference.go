@@ -16,10 +16,14 @@ import (
 	"github.com/st2/st2/internal/dev/testkit"
 )
 
+// worthRepeating is the length up to which a shape is given again, and not referred to.
+const worthRepeating = 80
+
 var update = flag.Bool("update", false, "rewrite docs/commands.md")
 
 // Check fails unless the page's section for app is current. With -update it rewrites that section.
-func Check(t *testing.T, app *kong.Application) {
+// The raw commands pass on JSON that they have not encoded.
+func Check(t *testing.T, app *kong.Application, raw ...string) {
 	t.Helper()
 	path := filepath.Join(testkit.Root(t), "docs", "commands.md")
 	page, err := os.ReadFile(path)
@@ -35,7 +39,30 @@ func Check(t *testing.T, app *kong.Application) {
 	if end < 0 {
 		end = len(rest)
 	}
-	switch current := section(app); {
+	source, err := loadProgram()
+	if err != nil {
+		t.Fatal(err)
+	}
+	firstToPrint := map[string]string{}
+	results := func(n *kong.Node) []string {
+		shapes := source.results(n.Target.Type().Name())
+		if len(shapes) == 0 && slices.ContainsFunc(n.Flags, func(f *kong.Flag) bool { return f.Name == "json" && f.IsBool() }) && !slices.Contains(raw, name(n)) {
+			t.Errorf("cannot find what `%s --json` prints", name(n))
+		}
+		for i, s := range shapes {
+			item, list := strings.CutPrefix(s, "[")
+			if list {
+				item = strings.TrimSuffix(item, "]")
+			}
+			if first := firstToPrint[item]; first != "" && len(item) > worthRepeating {
+				shapes[i] = strings.Replace(s, item, "{as in "+first+"}", 1)
+			} else if len(shapes) == 1 {
+				firstToPrint[item] = name(n)
+			}
+		}
+		return shapes
+	}
+	switch current := section(app, results); {
 	case rest[:end] == current:
 	case *update:
 		if err := os.WriteFile(path, []byte(before+heading+current+rest[end:]), 0o644); err != nil {
@@ -46,13 +73,16 @@ func Check(t *testing.T, app *kong.Application) {
 	}
 }
 
-func section(app *kong.Application) string {
+// resultsOf gives the shapes of a command's JSON.
+type resultsOf func(*kong.Node) []string
+
+func section(app *kong.Application, results resultsOf) string {
 	var out strings.Builder
 	prose(&out, app.Help)
 	index(&out, app.Node)
 	options(&out, "Every command takes", app.Node)
 	for _, child := range shown(app.Node) {
-		command(&out, child)
+		command(&out, child, results)
 	}
 	return out.String()
 }
@@ -94,7 +124,7 @@ func index(out *strings.Builder, root *kong.Node) {
 	}
 }
 
-func command(out *strings.Builder, n *kong.Node) {
+func command(out *strings.Builder, n *kong.Node, results resultsOf) {
 	fmt.Fprintf(out, "\n%s %s\n", strings.Repeat("#", len(strings.Fields(name(n)))+1), name(n))
 	summary := n.Help
 	if len(n.Aliases) > 0 {
@@ -104,11 +134,14 @@ func command(out *strings.Builder, n *kong.Node) {
 	children := shown(n)
 	if len(children) == 0 {
 		options(out, "Takes", n)
+		if shapes := results(n); len(shapes) > 0 {
+			fmt.Fprintf(out, "\nJSON: `%s`\n", strings.Join(shapes, "`, or `"))
+		}
 		return
 	}
 	options(out, "Each subcommand takes", n)
 	for _, child := range children {
-		command(out, child)
+		command(out, child, results)
 	}
 }
 

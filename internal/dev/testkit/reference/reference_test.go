@@ -13,7 +13,7 @@ func TestOnlyOneOfTwoExclusiveFlagsIsRequired(t *testing.T) {
 		Bundle string `required:"" xor:"source"`
 		Input  string `required:""`
 	}
-	page := section(kong.Must(&flags).Model)
+	page := section(kong.Must(&flags).Model, nil)
 	if strings.Count(page, "Required.") != 1 || !strings.Contains(page, "either this or `--bundle`") {
 		t.Error(page)
 	}
