@@ -144,7 +144,9 @@ func (c *Checker) launched(f fact.Launched) {
 func (c *Checker) boot(g *generation) {
 	r := c.run
 	r.booting = append(slices.DeleteFunc(r.booting, func(b *generation) bool {
-		return !b.running || b.condemnedBy != nil || c.Now()-b.launchedAt > bootPatience-c.slack() ||
+		s := c.sleeper(b.Task)
+		reported := s.by == b.Program && s.with != fact.Viewed && s.with != fact.HasAChild // A turn or a prompt, or its end.
+		return reported || !b.running || b.condemnedBy != nil || c.Now()-b.launchedAt > bootPatience-c.slack() ||
 			c.upsetAt.since(b.launchedAt-c.slack()) || c.agents[b.Agent].unfitAt.since(b.launchedAt-c.slack())
 	}), g)
 	// A boot is known by the wall clock.

@@ -82,7 +82,7 @@ func (c *Checker) announced(f fact.Announced) {
 	switch {
 	case s.told[f.Name]:
 		c.Fail(MailOutlasts, "%s is told of %s twice", g, f.Name)
-	case s.stopped == g && g.condemnedBy == c.run && c.Now()-s.stoppedAt < stopGrace && !c.upsetAt.since(s.stoppedAt-c.slack()) &&
+	case s.stopped == g && c.run != nil && g.condemnedBy == c.run && c.Now()-s.stoppedAt < stopGrace && !c.upsetAt.since(s.stoppedAt-c.slack()) &&
 		!c.steppedAt.since(s.stoppedAt-c.slack()) && c.unedited(g.Agent, s.stoppedAt):
 		c.Fail(MailOutlasts, "%s is told of %s while it is being put to sleep", g, f.Name)
 	}
@@ -179,8 +179,13 @@ func (c *Checker) crowded() bool {
 	return c.Settings.MaxAwake > 0 && awake >= c.Settings.MaxAwake
 }
 
-// restless reports whether a sleeper has a schedule to wake it, or may be waiting for the wall clock to catch up.
+// restless reports whether a sleeper has a schedule to wake it, or a sleeper or a job may be waiting for the wall clock to catch up.
 func (c *Checker) restless() bool {
+	for _, j := range c.queue.jobs {
+		if c.steppedAt.set && j.State == "waiting" && c.awaited(j.Job) == "" {
+			return true
+		}
+	}
 	for _, a := range c.files.agents {
 		if main := a.Sleeper(); main != nil && (a.Schedule != fact.Schedule{} || c.steppedAt.set && c.presentSince(main.ID, c.Now())) {
 			return true
