@@ -86,20 +86,21 @@ func TestAnAgentIsSteered(t *testing.T) {
 		f.Write("fixed", "")
 		b.press(button("unpark"))
 		b.see("#screen", "started as")
-		first := b.eval(element("#screen") + ".textContent")
+		launch := element("#screen") + `.textContent.match(/started as \d+/)?.[0]`
+		first := b.eval(launch)
 
 		b.press(button("replace"))
 		b.press("#confirm[open] [autofocus]")
 		b.write("#composer textarea", "Rebase, please.")
 		b.press(button("message"))
 		b.see("#toast", "Sent to dev")
-		if list := f.st2("message", "ls", "dev"); strings.Count(list, "Rebase, please.") != 1 || b.eval(element("#screen")+".textContent") != first {
-			t.Errorf("after a declined replacement and a message, the mail is %q", list)
+		if list := f.st2("message", "ls", "dev"); strings.Count(list, "Rebase, please.") != 1 || b.eval(launch) != first {
+			t.Errorf("after a declined replacement and a message, the mail is %q and what %s has %s", list, first, b.eval(launch))
 		}
 
 		b.press(button("replace"))
 		b.press("#confirm[open] .danger")
-		b.until(`(text => text.includes("started as") && text !== ` + quote(first) + `)(` + element("#screen") + `.textContent)`)
+		b.until(`![undefined, ` + quote(first) + `].includes(` + launch + `)`)
 		b.see("#toast", "Replaced dev")
 
 		b.press(button("suspend"))

@@ -29,6 +29,9 @@ type device struct {
 
 var desktop, phone = device{"desktop", 1200, 860, false}, device{"phone", 360, 740, true}
 
+// ownPages are those in which Chromium draws each window's toolbar. They cost as much as all of ours.
+const ownPages = "Translate,WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,WebUIReloadButton,PreloadTopChromeWebUI"
+
 var closeBrowser = func() {}
 
 // browser is one Chromium for the package, with a new profile.
@@ -36,6 +39,7 @@ var browser = sync.OnceValues(func() (context.Context, error) {
 	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]),
 		chromedp.ExecPath("chromium"), chromedp.DisableGPU, chromedp.NoFirstRun,
 		chromedp.Flag("disable-background-networking", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-sync", true),
+		chromedp.Flag("disable-features", ownPages),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"), chromedp.Flag("no-sandbox", os.Getuid() == 0))
 	allocator, free := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, cancel := chromedp.NewContext(allocator)
