@@ -2,11 +2,11 @@ package main
 
 import (
 	"os"
-	"runtime"
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/ops"
+	"github.com/st2/st2/internal/sys/collector"
 )
 
 type dingCmd struct {
@@ -14,7 +14,7 @@ type dingCmd struct {
 	Identity string       `xor:"agent" help:"The agent's address. Default: the ID in $ST_AGENT." placeholder:"ADDRESS"`
 	AgentID  spec.AgentID `xor:"agent" name:"agent-id" help:"Select the agent by its ID." placeholder:"ID"`
 	Root     string       `help:"Another name for --catalog." placeholder:"PATH"`
-	Interval uint32       `default:"1000" help:"Milliseconds between looks at the session, and for mail that came by sync." placeholder:"MS"`
+	Interval uint32       `help:"Look at the session and the inbox every so many milliseconds. Default: watch them, or where that cannot be done, 1000." placeholder:"MS"`
 	hostFlag
 }
 
@@ -26,8 +26,7 @@ func (dingCmd) Help() string {
 func (c *dingCmd) Run(g *globals) error {
 	ctx, stop := untilSignalled()
 	defer stop()
-	// A host runs one of these for each agent, and they are nearly always idle.
-	runtime.GOMAXPROCS(1)
+	collector.RestWhenIdle()
 	d, err := openRoot(g, c.Root, c.host())
 	if err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/harness"
 	"github.com/st2/st2/internal/harness/drivers"
+	"github.com/st2/st2/internal/sys/collector"
 	"github.com/st2/st2/internal/sys/scope"
 )
 
@@ -46,6 +47,7 @@ func (c *driverCmd) Run(g *globals) error {
 	case c.Agent == "":
 		return usageError("no agent to drive: pass --agent-id or set $ST_AGENT")
 	}
+	collector.RestWhenIdle()
 	var allowance *spec.Allowance
 	if c.AllowBus {
 		allowance = &spec.Allowance{Extra: c.Allow}

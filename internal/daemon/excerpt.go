@@ -65,7 +65,7 @@ func identify(dir string) *folderID {
 // excerpt names the files that bear on some words, if the watches prove that
 // the loader has read every edit that was saved before the request.
 func (w *watches) excerpt(ctx context.Context, words []string) (reply control.Reply) {
-	if w == nil || !reportsEveryChange(w.folder.Root) || !w.declarations.barrier.await(ctx, &w.declarations) {
+	if w == nil || !fsys.ReportsEveryChange(w.folder.Root) || !w.declarations.barrier.await(ctx, &w.declarations) {
 		return reply
 	}
 	// Moving a folder above the catalog makes no event in it.

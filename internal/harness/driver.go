@@ -27,7 +27,8 @@ type Driver interface {
 	// Watch reports to the Session until ctx ends. It begins once the command
 	// runs. An error is a fault and stops the harness; nil stops nothing.
 	Watch(ctx context.Context) error
-	// Hears reports whether the link that carries state and mail is up.
+	// Hears reports whether the link that carries state and mail is up. The
+	// loss of one that is not a hook's must be reported with LinkLost.
 	Hears() bool
 	// Send and Find are those of delivery.Transport. Mail is held until the
 	// Session's first report.

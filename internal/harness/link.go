@@ -105,6 +105,7 @@ func (s *Session) serve(ctx context.Context, link *Link) {
 	if server, ok := s.driver.(HookServer); ok && !stranger {
 		<-s.launched
 		server.ServeHook(ctx, call, link)
+		s.LinkLost()
 	} else if link.Decode(new(json.RawMessage)) == nil {
 		_ = link.Encode(Reply{Plain: true})
 	}

@@ -107,5 +107,6 @@ func (s *Session) publish() {
 	}
 	if err != nil {
 		s.Logf("%v", err)
+		s.courier.Stir() // The next tick tries again.
 	}
 }

@@ -49,9 +49,9 @@ type Session struct {
 	plan            bus.Activity
 	// taken holds the notices of this turn, and returned those of turns that failed.
 	taken, returned map[bus.Name]bool
-	// heardAt is when the driver last had its link to the harness. deaf is set once that is a fault.
-	heardAt time.Time
-	deaf    bool
+	// silentSince is zero while the driver has its link to the harness. deaf is set once the loss is a fault.
+	silentSince time.Time
+	deaf        bool
 	// sideLog is where the running Side prints.
 	sideLog string
 	// owner is the process whose hooks count.

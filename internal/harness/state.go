@@ -48,10 +48,10 @@ func (s *Session) enter(state bus.HarnessState, ask bus.Ask) {
 	}
 	if s.turn.State == "" {
 		s.courier.Lift(messages.HoldNotReady)
-		s.heardAt = time.Now()
 		s.resolve(messages.NotReadyKind, messages.NotHeardKind, messages.DriverFailedKind, messages.HooksUnverifiedKind)
 	}
 	s.turn.State, s.turn.Ask = state, ask
+	s.courier.Stir()
 	s.followTurn()
 	s.show()
 }
@@ -93,8 +93,14 @@ func (s *Session) Answered() {
 func (s *Session) Uses(u bus.Usage) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.turn.Usage = u
+	if s.turn.Usage != u {
+		s.turn.Usage = u
+		s.courier.Stir()
+	}
 }
+
+// LinkLost says that the Driver's Hears may have turned false.
+func (s *Session) LinkLost() { s.courier.Stir() }
 
 func (s *Session) wasReady() bool {
 	s.mu.Lock()
@@ -115,8 +121,8 @@ func (s *Session) ended(exit string, failure error) {
 	s.show()
 }
 
-// tick rides on the courier's timer, so an idle driver has only that one.
-func (s *Session) tick() {
+// tick rides on the courier's timer. A harness that is idle and heard needs no other until it stirs.
+func (s *Session) tick() (again bool) {
 	hears := s.driver.Hears()
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -131,16 +137,19 @@ func (s *Session) tick() {
 			"login or trust dialog, which st2 never answers.", s.Harness, spec.FormatDuration(bootPatience)))
 	}
 	s.show()
+	return s.turn.State != bus.HarnessIdle || !hears
 }
 
 func (s *Session) judgeSilence(hears bool) {
 	switch {
 	case hears && s.deaf:
-		s.heardAt, s.deaf = time.Now(), false
+		s.silentSince, s.deaf = time.Time{}, false
 		s.resolve(messages.NotHeardKind)
 	case hears:
-		s.heardAt = time.Now()
-	case !s.deaf && time.Since(s.heardAt) > silencePatience:
+		s.silentSince = time.Time{}
+	case s.silentSince.IsZero():
+		s.silentSince = time.Now()
+	case !s.deaf && time.Since(s.silentSince) > silencePatience:
 		s.deaf = true
 		s.raise(messages.NotHeardKind, fmt.Sprintf("%s still runs, but has dropped its link to st2, so its state is unknown "+
 			"and it gets no mail. Its hooks or extensions may have been turned off.", s.Harness))
@@ -161,7 +170,8 @@ func (s *Session) show() {
 		record.State, record.Ask, record.Reason = bus.HarnessUnknown, bus.AskNone, "the driver does not hear the harness"
 	}
 	now := time.Now().Round(0) // Readers go by the wall clock, which runs on in a laptop's sleep.
-	if record.State == "" || record == s.shown && now.Sub(s.shownAt).Abs() < bus.RenewEvery {
+	// An idle driver comes here only once in RenewEvery, and must not find it just too early.
+	if record.State == "" || record == s.shown && now.Sub(s.shownAt).Abs() < bus.RenewEvery/2 {
 		return
 	}
 	box, err := s.Box()
@@ -178,9 +188,11 @@ func (s *Session) show() {
 	if err == nil && changed {
 		s.recordTurn(record)
 	}
-	if err == nil { // Else the next tick tries again.
-		s.shown, s.shownAt = record, now
+	if err != nil {
+		s.courier.Stir() // The next tick tries again.
+		return
 	}
+	s.shown, s.shownAt = record, now
 }
 
 // PlanStep is one line of the plan that a harness publishes.

@@ -48,6 +48,7 @@ func (d *driver) Watch(ctx context.Context) error {
 		w.listen(ctx)
 		w.forgetRequests()
 		d.deaf.Store(true)
+		d.LinkLost()
 		// The server drops a client that falls behind. Its own end is noticed elsewhere.
 		for w.client.close(); !w.redial(ctx); {
 			if ctx.Err() != nil {

@@ -68,6 +68,7 @@ func (d *driver) Watch(ctx context.Context) error {
 		if err == nil {
 			err = d.api.events(ctx, func(e event) error { return w.handle(ctx, e) })
 			d.listening.Store(false)
+			d.LinkLost()
 			d.Logf("the event stream ended: %v", err)
 		}
 		if errors.Is(err, errOpenPort) || errors.Is(err, errLost) {

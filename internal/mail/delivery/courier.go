@@ -26,16 +26,19 @@ type Config struct {
 	// Locate returns the agent's box as it is now, and must be safe for
 	// concurrent use. The default follows Agent through the catalog.
 	Locate func() (bus.Box, error)
-	// Policy.Recheck is also the pause between looks at an inbox nobody poked.
+	// Policy.Recheck is also the pause between looks at an inbox that is not watched.
 	Policy courier.Policy
+	// Poll keeps those looks up even where the inbox could be watched.
+	Poll bool
 	// Log gets each failure and hold, once while it lasts.
 	Log func(line string)
 	// Ready is called after the first listing, with the count of unread mail.
 	Ready func(unread int)
 	// Nudged is called when a nudge arrives, before the courier acts on it.
 	Nudged func()
-	// Tick is called at each of those looks, so that its caller needs no timer.
-	Tick func()
+	// Tick is called at each look, so that its caller needs no timer, and asks
+	// for another. Otherwise the next may wait for a Stir, or for Policy.Renew.
+	Tick func() (again bool)
 }
 
 // Courier delivers one agent's mail. Its methods never block, may be called
@@ -44,7 +47,8 @@ type Courier struct {
 	config Config
 	post   Post
 	// inbox is drained by Run, which never waits for the transport.
-	inbox *queue.Queue[messages.Message]
+	inbox   *queue.Queue[messages.Message]
+	stirred chan struct{}
 }
 
 // New prepares a courier.
@@ -57,8 +61,11 @@ func New(config Config) *Courier {
 	if config.Log == nil {
 		config.Log = func(string) {}
 	}
+	if config.Tick == nil {
+		config.Tick = func() bool { return false }
+	}
 	post := Post{Locate: config.Locate, Transport: config.Transport, Alarm: alarm{config.Scope, config.Agent}}
-	return &Courier{config: config, post: post, inbox: queue.New[messages.Message]()}
+	return &Courier{config: config, post: post, inbox: queue.New[messages.Message](), stirred: make(chan struct{}, 1)}
 }
 
 // Box returns the agent's box, wherever its folder is now.
@@ -88,6 +95,14 @@ func (c *Courier) Hold(reason messages.HoldReason) { c.tell(messages.HoldRaised{
 
 // Lift ends a Hold, or the wait after a Held error.
 func (c *Courier) Lift(reason messages.HoldReason) { c.tell(messages.HoldLifted{Reason: reason}) }
+
+// Stir asks for a Tick soon.
+func (c *Courier) Stir() {
+	select {
+	case c.stirred <- struct{}{}:
+	default:
+	}
+}
 
 func (c *Courier) tell(m messages.Message) { c.inbox.Post(m) }
 

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -33,6 +34,8 @@ type rig struct {
 	scope   scope.Scope
 	dir     string
 	notices chan Notice
+	// looks counts the courier's looks.
+	looks atomic.Int64
 }
 
 func (r *rig) Name() string { return "test" }
@@ -58,7 +61,8 @@ func newRig(t *testing.T, policy courier.Policy) *rig {
 	r.declare(`agent "dev" { id "d-1"; host "box"; command "cat" }`)
 	ready := make(chan struct{})
 	policy.Retry = time.Hour
-	r.Courier = New(Config{Scope: r.scope, Agent: "d-1", Transport: r, Policy: policy, Ready: func(int) { close(ready) }})
+	r.Courier = New(Config{Scope: r.scope, Agent: "d-1", Transport: r, Policy: policy, Ready: func(int) { close(ready) },
+		Tick: func() bool { r.looks.Add(1); return false }})
 	ctx, stop := context.WithCancel(context.Background())
 	done := make(chan error)
 	go func() { done <- r.Courier.Run(ctx) }()

@@ -11,15 +11,23 @@ import (
 	"github.com/st2/st2/messages/bus"
 )
 
-// loop is the shell around the actor: one goroutine, one timer and one ticker.
+// settleTime lets whoever drops a file in the inbox finish writing it.
+const settleTime = 200 * time.Millisecond
+
+// loop is the shell around the actor: one goroutine, the actor's timer, and one
+// for the next look. An idle courier has no next look: its lookout wakes it.
 type loop struct {
 	*Courier
 	actor *courier.Courier
 	start time.Time
 	timer *time.Timer
 	// calls is the transport call under way, if any.
-	calls sync.WaitGroup
-	watch FolderWatch
+	calls   sync.WaitGroup
+	watch   FolderWatch
+	lookout *lookout
+	// nextLook runs unless the courier is resting.
+	nextLook *time.Timer
+	resting  bool
 	// lastTick shows a jump of the wall clock, as after a laptop's sleep.
 	lastTick    time.Time
 	ready       bool
@@ -29,12 +37,15 @@ type loop struct {
 
 func newLoop(c *Courier) *loop {
 	now := time.Now()
-	return &loop{Courier: c, actor: courier.New(c.config.Policy), start: now, lastTick: now, timer: time.NewTimer(time.Hour)}
+	return &loop{
+		Courier: c, actor: courier.New(c.config.Policy), start: now, lastTick: now, timer: time.NewTimer(time.Hour),
+		lookout: newLookout(c.Stir), nextLook: time.NewTimer(c.config.Policy.Recheck),
+	}
 }
 
 func (l *loop) run(ctx context.Context) {
-	ticker := time.NewTicker(l.config.Policy.Recheck)
-	defer ticker.Stop()
+	defer l.lookout.close()
+	defer l.nextLook.Stop()
 	defer l.timer.Stop()
 	l.tell(messages.CourierWoken{})
 	for {
@@ -48,8 +59,12 @@ func (l *loop) run(ctx context.Context) {
 			}
 		case <-l.timer.C:
 			l.tell(messages.CourierWoken{}) // Behind any receipt that is waiting.
-		case <-ticker.C:
-			l.tick()
+		case <-l.nextLook.C:
+			l.look()
+		case <-l.lookout.changed:
+			l.lookSoon()
+		case <-l.stirred:
+			l.lookSoon()
 		}
 	}
 }
@@ -71,17 +86,30 @@ func (l *loop) finish(ctx context.Context) {
 
 func (l *loop) now() messages.Instant { return messages.Instant(time.Since(l.start)) }
 
-func (l *loop) tick() {
+func (l *loop) lookSoon() {
+	if l.resting {
+		l.resting = false
+		l.nextLook.Reset(min(settleTime, l.config.Policy.Recheck))
+	}
+}
+
+// look finds what has happened unannounced, and rests if all that can follow will be announced.
+func (l *loop) look() {
+	l.lookout.forget()
 	now := time.Now()
 	if drift := now.Round(0).Sub(l.lastTick.Round(0)) - now.Sub(l.lastTick); drift.Abs() > time.Minute {
 		l.tell(messages.WallClockJumped{})
 	}
 	l.lastTick = now
+	// The watch comes before the stat, so that no file falls between them.
+	l.resting = !l.config.Tick() && !l.config.Poll && l.lookout.watch(l.config.Scope.Catalog, l.watch.Folder)
 	if l.watch.MayHaveChanged() {
 		l.tell(messages.InboxPoked{})
 	}
-	if l.config.Tick != nil {
-		l.config.Tick()
+	if l.resting = l.resting && !l.watch.again; l.resting {
+		l.nextLook.Stop()
+	} else {
+		l.nextLook.Reset(l.config.Policy.Recheck)
 	}
 }
 
@@ -95,10 +123,17 @@ func (l *loop) step(ctx context.Context, m messages.Message) {
 			continue
 		case messages.CheckNotice, messages.SendNotice:
 			l.calls.Go(func() { l.tell(l.post.Perform(ctx, e)) })
+			l.lookSoon() // The call may use up the transport's link.
 			continue
 		case messages.ListInbox:
-			if box, err := l.Box(); err == nil {
+			if box, err := l.Box(); err == nil && l.watch.Folder != box.Folder(bus.Inbox) {
 				l.watch.Folder = box.Folder(bus.Inbox)
+				l.lookSoon()
+			}
+		case messages.RefreshPresence:
+			if l.resting { // One waking serves for all that is renewed, and our own writes cause no other.
+				l.lookout.forget()
+				defer l.look()
 			}
 		case messages.PublishHold:
 			if e.Reason != "" && e.Reason != l.lastHold && string(e.Reason) != l.lastFailure {

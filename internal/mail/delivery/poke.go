@@ -17,8 +17,7 @@ import (
 	"github.com/st2/st2/internal/sys/scope"
 )
 
-// A courier listens on a FIFO and not with inotify, of which a user has only
-// 128 instances. The FIFO is named after the agent's ID, so it survives a move.
+// A courier listens on a FIFO, which is named after the agent's ID, so it survives a move.
 func fifoPath(scope scope.Scope, agent spec.AgentID) string {
 	sum := sha256.Sum256([]byte(scope.Catalog + "\x00" + string(agent)))
 	return filepath.Join(scope.State, "couriers", fmt.Sprintf("%x", sum[:16]))

@@ -11,12 +11,14 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	"github.com/st2/st2/actors/courier"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/mail/delivery"
+	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
@@ -33,8 +35,9 @@ type Config struct {
 	Session store.ID
 	// PTY is the pty command. Native says that it is st2's own, so that the
 	// session's holder can be spoken to directly.
-	PTY      string
-	Native   bool
+	PTY    string
+	Native bool
+	// Interval, unless zero, is the pause between looks at the inbox and the session, which are then not watched.
 	Interval time.Duration
 	Stderr   io.Writer
 }
@@ -94,10 +97,17 @@ func (c Config) serve(ctx context.Context) (restarted bool, err error) {
 		served := peek.pid
 		return ctx.Err() != nil || peek.look() && peek.pid != served && look()
 	}
+	var exit exitWatch
+	tick := func() (again bool) {
+		look()
+		mu.Lock()
+		defer mu.Unlock()
+		return !watch.alive || !exit.covers(watch.pid, t.courier.Stir)
+	}
 	t.courier = delivery.New(delivery.Config{
 		Scope: c.Scope, Agent: c.Agent, Transport: t, Locate: c.Locate,
-		Policy: courier.Policy{Recheck: c.Interval, SumUpBacklog: true},
-		Log:    c.say, Tick: func() { look() }, Ready: func(unread int) { c.say(readyLine(unread)) },
+		Policy: courier.Policy{Recheck: c.Interval, SumUpBacklog: true}, Poll: c.Interval != 0,
+		Log: c.say, Tick: tick, Ready: func(unread int) { c.say(readyLine(unread)) },
 	})
 	t.courier.Hold(messages.HoldNoSession)
 	look()
@@ -113,6 +123,26 @@ func readyLine(unread int) string {
 		recovery = " and queued one recovery notice"
 	}
 	return fmt.Sprintf("ready — found %d existing unread message(s)%s; watching for new arrivals.", unread, recovery)
+}
+
+// exitWatch hears of the end of a session's holder.
+type exitWatch struct {
+	pid     int
+	waiting atomic.Bool
+}
+
+// covers reports whether exited will be called when the session ends. Only
+// st2's own holder is known to end with its session.
+func (w *exitWatch) covers(pid int, exited func()) bool {
+	if w.pid != pid {
+		w.pid = pid
+		w.waiting.Store(true)
+		id, err := proc.Identify(pid)
+		if err != nil || !id.IsHolder() || id.Watch(func() { w.waiting.Store(false); exited() }) != nil {
+			w.waiting.Store(false)
+		}
+	}
+	return w.waiting.Load()
 }
 
 // sessionWatch follows the PID file that every pty implementation keeps.

@@ -51,6 +51,9 @@ func markOf(pid int) Mark {
 	return MarkIn(StartEnv(pid))
 }
 
+// IsHolder reports whether the process is one of pty's holders.
+func (id ID) IsHolder() bool { return isHolder(startArgs(id.PID)) }
+
 func isHolder(args []byte) bool { return bytes.HasSuffix(args, []byte("\x00"+HolderArg+"\x00")) }
 
 // MarkIn reads the mark in an environment.

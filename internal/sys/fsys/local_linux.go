@@ -1,10 +1,10 @@
-package daemon
+package fsys
 
 import "golang.org/x/sys/unix"
 
-// reportsEveryChange knows the local filesystems. On any other, an edit may
+// ReportsEveryChange knows the local filesystems. On any other, an edit may
 // come from another machine, and make no event here.
-func reportsEveryChange(dir string) bool {
+func ReportsEveryChange(dir string) bool {
 	const zfs = 0x2fc12fc1
 	var volume unix.Statfs_t
 	if unix.Statfs(dir, &volume) != nil {
