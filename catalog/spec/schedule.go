@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
+	"strconv"
 	"strings"
 	"time"
 
@@ -44,9 +46,13 @@ func ParseCron(text string) (Cron, error) {
 	if strings.Contains(text, "TZ=") {
 		return Cron{}, errors.New(`it holds a zone: write time-zone "…" beside it`)
 	}
-	parsed, err := cron.ParseStandard(strings.TrimSpace(text))
+	words := strings.Fields(text)
+	if len(words) == 5 {
+		words[4] = sundayFirst(words[4])
+	}
+	parsed, err := cron.ParseStandard(strings.Join(words, " "))
 	if err != nil {
-		return Cron{}, fmt.Errorf("%w: give minute, hour, day of month, month and day of week (0-6, from Sunday)", err)
+		return Cron{}, fmt.Errorf("%w: give minute, hour, day of month, month and day of week (0-7, where Sunday is both)", err)
 	}
 	fields, ok := parsed.(*cron.SpecSchedule)
 	if !ok {
@@ -57,6 +63,30 @@ func ParseCron(text string) (Cron, error) {
 		return Cron{}, errors.New("no date meets it")
 	}
 	return Cron{text, fields}, nil
+}
+
+// sundayFirst rewrites the days of a week that ends on Sunday, as in 7 or fri-sun. The library knows it only as 0.
+func sundayFirst(days string) string {
+	toSunday := regexp.MustCompile(`^(?:7|(\w+)-(7|sun)(?:/([1-9]))?)$`)
+	numbers := strings.NewReplacer("sun", "0", "mon", "1", "tue", "2", "wed", "3", "thu", "4", "fri", "5", "sat", "6")
+	items := strings.Split(days, ",")
+	for i, item := range items {
+		m := toSunday.FindStringSubmatch(strings.ToLower(item))
+		if m == nil {
+			continue
+		}
+		first, err := strconv.Atoi(numbers.Replace(cmp.Or(m[1], "7")))
+		step, _ := strconv.Atoi(cmp.Or(m[3], "1"))
+		if err != nil || first > 7 || m[2] == "sun" && first == 0 {
+			continue
+		}
+		var each []string
+		for day := first; day <= 7; day += step {
+			each = append(each, strconv.Itoa(day%7))
+		}
+		items[i] = strings.Join(each, ",")
+	}
+	return strings.Join(items, ",")
 }
 
 // Rule says when the slots are, in the declaration's words.
