@@ -100,6 +100,19 @@ func TestClaudeMailCountsOnlyOnItsReceipt(t *testing.T) {
 	r.contains(r.woken(), second.ID())
 }
 
+func TestClaudeMailDoesNotOvertakeTheFirstPrompt(t *testing.T) {
+	r := newRig(t, spec.Claude)
+	early := r.send("early")
+	r.start(firstPrompt)
+	r.sessionStart("startup")
+	testkit.Eventually(t, "the mail is held for the prompt", func() bool {
+		progress, _ := r.box.Progress(early)
+		return progress.State == bus.Held && strings.Contains(progress.Hold.Reason, "prompt")
+	})
+	r.submit(firstPrompt)
+	r.contains(r.woken(), early.ID())
+}
+
 func TestClaudeMailIsNotRepeatedAfterACrash(t *testing.T) {
 	r := newRig(t, spec.Claude)
 	r.idleClaude()

@@ -15,7 +15,7 @@ func TestMailReachesAHarnessThatStartsUnderDING(t *testing.T) {
 	for command, h := range map[string]harness{"opencode": opencode, "pi --offline --model mock/m1": pi} {
 		t.Run(string(h.driver), func(t *testing.T) {
 			path := realPath(t)
-			r := &rig{Home: testkit.NewHome(t), harness: h, t: t, model: mockmodel.New(t)}
+			r := &rig{Home: testkit.NewHome(t), harness: h, t: t, agent: agentID, model: mockmodel.New(t)}
 			r.Env = append(r.Env, "PATH="+testkit.Bin(t)+":"+path, "PTY_ROOT="+filepath.Join(r.Catalog, "pty"), "SHELL=/bin/sh")
 			r.Write("cat/worker/agent.kdl", `agent "worker" { id "worker"; command "exec `+command+`"; ding; }`)
 			r.box = bus.Real().Agent(filepath.Join(r.Catalog, "worker"))

@@ -56,6 +56,7 @@ type rig struct {
 	*testkit.Home
 	harness
 	t          *testing.T
+	agent      string
 	model      *mockmodel.Server
 	workspace  string
 	box, lead  bus.Box
@@ -103,7 +104,7 @@ func (h harness) before(step func(*rig)) harness {
 
 func prepare(t *testing.T, h harness) *rig {
 	path := realPath(t)
-	r := &rig{Home: testkit.NewHome(t), harness: h, t: t, model: mockmodel.New(t)}
+	r := &rig{Home: testkit.NewHome(t), harness: h, t: t, agent: agentID, model: mockmodel.New(t)}
 	r.workspace = filepath.Join(r.Dir, "work")
 	r.Env = append(r.Env, "PATH="+testkit.Bin(t)+":"+path, "PTY_ROOT="+filepath.Join(r.Catalog, "pty"), "SHELL=/bin/sh")
 	r.box, r.lead = bus.Real().Agent(filepath.Join(r.Catalog, "worker")), bus.Real().Agent(filepath.Join(r.Catalog, "lead"))
@@ -162,7 +163,7 @@ func (r *rig) await(what string, holds func() bool) {
 }
 
 func (r *rig) screen() string {
-	out, _ := r.Command("pty", "peek", "--plain", agentID).CombinedOutput()
+	out, _ := r.Command("pty", "peek", "--plain", r.agent).CombinedOutput()
 	return string(out)
 }
 
@@ -182,7 +183,7 @@ func (r *rig) awaitState(states ...bus.HarnessState) {
 // keys sends `pty send` items, as a person at the terminal would.
 func (r *rig) keys(items ...string) {
 	r.t.Helper()
-	args := []string{"send", agentID}
+	args := []string{"send", r.agent}
 	for _, item := range items {
 		args = append(args, "--seq", item)
 	}
@@ -224,7 +225,7 @@ func (r *rig) send(replies ...mockmodel.Reply) mail {
 	r.t.Helper()
 	subject := r.marker()
 	r.model.On(subject, replies...)
-	name := r.Run("st2", "message", "send", "worker", "--as", "lead", "--subject", subject, "-m", "Body of "+subject)
+	name := r.Run("st2", "message", "send", r.agent, "--as", "lead", "--subject", subject, "-m", "Body of "+subject)
 	return mail{bus.Name(strings.TrimSpace(name)), subject}
 }
 
@@ -257,7 +258,7 @@ func (r *rig) staysOnce(m mail) {
 
 // leadMail returns the files in the lead's inbox.
 func (r *rig) leadMail() []string {
-	paths, _ := filepath.Glob(filepath.Join(r.Catalog, "lead", "resources", "inbox", "*.md"))
+	paths, _ := filepath.Glob(filepath.Join(r.lead.Folder(bus.Inbox), "*.md"))
 	var files []string
 	for _, path := range paths {
 		if data, err := os.ReadFile(path); err == nil {

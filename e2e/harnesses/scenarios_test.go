@@ -52,7 +52,17 @@ func TestRealHarness(t *testing.T) {
 			for _, s := range scenarios {
 				t.Run(s.name, func(t *testing.T) { s.run(start(t, h)) })
 			}
+			t.Run("early-mail", func(t *testing.T) { mailDoesNotOvertakeThePrompt(prepare(t, h)) })
 		})
+	}
+}
+
+func mailDoesNotOvertakeThePrompt(r *rig) {
+	m := r.send()
+	r.up()
+	r.arrivesOnce(m)
+	if text := r.lastRequest(); !strings.Contains(text[:strings.Index(text, m.notice())], firstPrompt) {
+		r.t.Fatal("the model got its mail before its prompt")
 	}
 }
 
@@ -215,7 +225,7 @@ func killingTheSupervisorChangesNothing(r *rig) {
 
 func (r *rig) agentPID() int {
 	var stats struct{ Process struct{ PID int } }
-	r.check(json.Unmarshal([]byte(r.Run("pty", "stats", "--json", agentID)), &stats))
+	r.check(json.Unmarshal([]byte(r.Run("pty", "stats", "--json", r.agent)), &stats))
 	if stats.Process.PID <= 0 {
 		r.t.Fatal("the agent has no process")
 	}

@@ -54,7 +54,7 @@ func TestATeamInThreeCommands(t *testing.T) {
 }
 
 func prepareTeam(t *testing.T, h harness) *rig {
-	r := &rig{Home: testkit.NewHome(t), harness: h, t: t, model: mockmodel.New(t)}
+	r := &rig{Home: testkit.NewHome(t), harness: h, t: t, agent: agentID, model: mockmodel.New(t)}
 	r.Env = append(r.Env, "PATH="+testkit.Bin(t)+":"+realPath(t))
 	// The harness's setup trusts this folder, and leaves the repository to st2.
 	r.workspace = filepath.Join(r.Dir, "elsewhere")

@@ -33,6 +33,8 @@ type driver struct {
 	// counted is how far each transcript has been counted.
 	counted map[string]int64
 	started bool
+	// promptDue is set from the start until the launch's prompt is submitted.
+	promptDue bool
 	// turnSince is zero while idle, and askSince while nothing is asked.
 	turnSince, askSince, lastHook time.Time
 	tasks                         []task

@@ -131,6 +131,7 @@ func (d *driver) sessionStarted(event Event) string {
 	d.Uses(bus.Usage{})
 	switch {
 	case first && d.start.Prompt != "":
+		d.promptDue = true
 		d.enter(bus.HarnessActive, bus.AskNone)
 	case event.Source == "clear":
 		d.remember("")
@@ -172,6 +173,10 @@ func (d *driver) observe(event Event) {
 		d.Answered()
 	}
 	if state, ask := event.State(); state != "" {
+		if d.promptDue {
+			d.promptDue = false
+			d.Retry(holdPromptDue)
+		}
 		d.enter(state, ask)
 	}
 	switch {

@@ -51,9 +51,16 @@ func (d *driver) Hears() bool {
 }
 
 const (
-	holdUnarmed messages.HoldReason = "no wake hook is waiting"
-	holdBlocked messages.HoldReason = "a UserPromptSubmit hook of Claude Code's blocked the notice"
+	holdUnarmed   messages.HoldReason = "no wake hook is waiting"
+	holdPromptDue messages.HoldReason = "its first prompt is not submitted yet"
+	holdBlocked   messages.HoldReason = "a UserPromptSubmit hook of Claude Code's blocked the notice"
 )
+
+// awaitsPrompt reports that a notice would be queued ahead of the launch's prompt.
+// The wait is bounded, since a prompt such as /model raises no hook.
+func (d *driver) awaitsPrompt() bool {
+	return d.promptDue && (time.Since(d.lastHook) < queuePatience || !d.askSince.IsZero())
+}
 
 // submitted follows UserPromptSubmit. Another hook may yet block the prompt, so
 // that is the receipt only where Claude Code keeps no files to tell by.
@@ -98,6 +105,8 @@ func (d *driver) Send(_ context.Context, n delivery.Notice) (string, error) {
 	}
 	var err error
 	switch {
+	case d.awaitsPrompt():
+		return "", delivery.Held(holdPromptDue)
 	case d.channel != nil:
 		err = d.channel.Encode(channelNotice(n))
 	case d.waker != nil:

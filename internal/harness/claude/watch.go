@@ -12,7 +12,11 @@ import (
 	"github.com/st2/st2/messages/bus"
 )
 
-const lookEvery = 500 * time.Millisecond
+const (
+	lookEvery = 500 * time.Millisecond
+	// closeLag is how long the status file may still show a dialog that has closed.
+	closeLag = 3 * time.Second
+)
 
 // Watch follows Claude Code's status file while a turn lasts, because no hook
 // runs when the person presses Esc or answers a dialog. Without that file, the
@@ -65,8 +69,11 @@ func (d *driver) readStatus() bool {
 	d.followStatus()
 	// The file trails the hooks, so only what was written after one can overrule it.
 	switch status, written := d.status(); {
+	case status == "idle" && d.awaitsPrompt():
+		d.enter(bus.HarnessActive, bus.AskNone)
 	case (status == "idle" || status == "shell") && written.After(d.turnSince):
 		d.enter(bus.HarnessIdle, bus.AskNone)
+	case status == "waiting" && written.Before(d.lastHook) && time.Since(d.lastHook) < closeLag:
 	case status == "waiting" && d.askSince.IsZero() && time.Since(d.lastHook) > lookEvery:
 		d.enter(bus.HarnessActive, bus.AskPermission)
 		d.askSince = written
