@@ -25,16 +25,19 @@ func (m Mail) Interrupt(ctx context.Context, agent Ref) (Interruption, error) {
 	if err != nil {
 		return Interruption{}, err
 	}
-	a := to.Agent
+	a, name := to.Agent, to.Address
+	if a != nil {
+		name = string(a.Address)
+	}
 	switch {
 	case a != nil && a.Host != m.room.Scope.Host:
-		return Interruption{}, fmt.Errorf("cannot interrupt %s from here: run the command on host %s", to.Address, a.Host)
+		return Interruption{}, fmt.Errorf("cannot interrupt %s from here: run the command on host %s", name, a.Host)
 	case a == nil || a.Harness == nil && a.Deliver == "" || a.Task(spec.MainTask) == nil:
-		return Interruption{}, fmt.Errorf("cannot interrupt %s: it has no harness that st2 drives; use `st2 attach %[1]s`", to.Address)
+		return Interruption{}, fmt.Errorf("cannot interrupt %s: it has no harness that st2 drives; use `st2 attach %[1]s`", name)
 	}
 	interrupted, err := harness.Interrupt(ctx, m.room.Scope, a.Task(spec.MainTask).RuntimeID)
 	if err != nil {
-		return Interruption{}, fmt.Errorf("cannot interrupt %s: %w; use `st2 attach %[1]s`", to.Address, err)
+		return Interruption{}, fmt.Errorf("cannot interrupt %s: %w; use `st2 attach %[1]s`", name, err)
 	}
 	return Interruption{to.ID, to.Address, interrupted}, nil
 }
