@@ -24,3 +24,10 @@ var claude = harness{
 	},
 	interrupt: []string{"key:escape"},
 }
+
+// claudeThatAsks is out of the automatic mode, which would have the provider judge a subagent.
+var claudeThatAsks = func() harness {
+	h := claude
+	h.block = `args "--permission-mode" "default"`
+	return h
+}()

@@ -19,7 +19,7 @@ func TestLimits(t *testing.T) {
 	}
 	t.Run("claude/529", func(t *testing.T) { workGoesOnAfter(start(t, claude), 529) })
 	t.Run("claude/subagent", func(t *testing.T) {
-		delegates(start(t, claude), mockmodel.Reply{Tool: "Agent", Input: map[string]any{"description": "Look", "prompt": subagentPrompt, "subagent_type": "general-purpose"}})
+		delegates(start(t, claudeThatAsks), mockmodel.Reply{Tool: "Agent", Input: map[string]any{"description": "Look", "prompt": subagentPrompt, "subagent_type": "general-purpose"}})
 	})
 	t.Run("opencode/subagent", func(t *testing.T) {
 		delegates(start(t, opencode), mockmodel.Reply{Tool: "task", Input: map[string]any{"description": "Look", "prompt": subagentPrompt, "subagent_type": "general"}})

@@ -21,7 +21,8 @@ var pi = harness{
 	interrupt: []string{"key:escape"},
 }
 
-const ompConfig = "startup:\n  setupWizard: false\n  checkUpdate: false\n"
+// By default OMP itself retries a refused request for minutes.
+const ompConfig = "startup:\n  setupWizard: false\n  checkUpdate: false\nretry:\n  maxRetries: 1\n"
 
 var omp = harness{
 	driver: spec.OMP,

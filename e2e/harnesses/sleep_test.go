@@ -22,11 +22,7 @@ func TestSleep(t *testing.T) {
 			t.Run("background", func(t *testing.T) { staysAwakeOverABackgroundCommand(start(t, h)) })
 		})
 	}
-	t.Run("claude/subagent", func(t *testing.T) {
-		h := claude
-		h.block = `args "--permission-mode" "default"` // The automatic mode would have the provider judge the call.
-		staysAwakeOverABackgroundSubagent(start(t, h))
-	})
+	t.Run("claude/subagent", func(t *testing.T) { staysAwakeOverABackgroundSubagent(start(t, claudeThatAsks)) })
 }
 
 // mcpServer offers nothing, and lasts as long as its input.
@@ -70,7 +66,7 @@ func (r *rig) awaitWhy(text string) {
 	var last string
 	defer func() {
 		if r.t.Failed() {
-			r.t.Log(last, r.Run("ps", "-e", "--forest", "-o", "pid,ppid,pgid,sid,args"))
+			r.t.Log(last, r.Run("ps", "--forest", "-o", "pid,ppid,pgid,sid,args", "-p", strings.Trim(fmt.Sprint(r.Processes()), "[]")))
 		}
 	}()
 	r.await("st2 why says "+text, func() bool {
