@@ -3,7 +3,6 @@ package supervisor
 import (
 	"encoding/json"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -11,25 +10,6 @@ import (
 
 	"github.com/st2/st2/internal/dev/testkit"
 )
-
-// firstRelease is the commit whose running fleets every later build must take over.
-const firstRelease = "ff8ab3f"
-
-// buildRelease returns the folder of that commit's st2 and pty.
-func buildRelease(t *testing.T) string {
-	t.Helper()
-	root, source := testkit.Root(t), t.TempDir()
-	if exec.Command("git", "-C", root, "cat-file", "-e", firstRelease+"^{commit}").Run() != nil {
-		t.Skip("needs git, and the commit " + firstRelease + " in this checkout's history")
-	}
-	bin := filepath.Join(root, "bin", "test", firstRelease)
-	build := exec.Command("sh", "-c", `git -C "$0" archive "$1" | tar -x && go build -trimpath -buildvcs=false -o "$2/" ./cmd/...`, root, firstRelease, bin)
-	build.Dir, build.Env = source, append(os.Environ(), "CGO_ENABLED=0")
-	if out, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("cannot build %s: %v\n%s", firstRelease, err, out)
-	}
-	return bin
-}
 
 type taskRow struct {
 	RuntimeID string
@@ -51,7 +31,7 @@ func taskRows(t *testing.T, h *testkit.Home, st2 string) []taskRow {
 
 func TestAFleetOfTheFirstReleaseIsTakenOver(t *testing.T) {
 	t.Parallel()
-	release, h := buildRelease(t), testkit.NewHome(t)
+	release, h := testkit.FirstRelease(t), testkit.NewHome(t)
 	h.Write("keys.env", "TOKEN=made-up-value\n")
 	h.Write("cat/agents/lab/a/agent.kdl", `agent { workspace "$HOME"; ding; env-file "$HOME/keys.env"
 		command "setsid sleep 1000 & exec cat > typed"
