@@ -36,6 +36,10 @@ func (f *foreman) assign() messages.Effect {
 			}
 			continue
 		}
+		if f.spent == nil && f.workers.budgeted(chosen) {
+			return messages.CountBudgets{}
+		}
+		f.spent = nil
 		j := f.backlog.jobs[f.backlog.ready[who][0]]
 		t, _ := f.workers.worker(chosen.ID)
 		return messages.MoveJob{
@@ -49,7 +53,8 @@ func (f *foreman) assign() messages.Effect {
 func (f *foreman) candidates(who taker) (chosen *spec.Agent, unknown []spec.AgentID) {
 	var idle, sleeper *spec.Agent
 	for _, a := range f.workers.of(who) {
-		if _, holds := f.backlog.held[a.ID]; holds || f.checks[a.ID] != 0 {
+		_, spent := f.spent[a.ID]
+		if _, holds := f.backlog.held[a.ID]; holds || spent || f.checks[a.ID] != 0 {
 			continue
 		}
 		// One that has a job of its own waiting is the last choice for a role's.
@@ -71,6 +76,16 @@ func (f *foreman) candidates(who taker) (chosen *spec.Agent, unknown []spec.Agen
 		return sleeper, nil
 	}
 	return idle, unknown
+}
+
+// counted notes whose mail a budget holds. A job would wait there until the period turns.
+func (f *foreman) counted(m messages.BudgetsCounted) {
+	f.busy, f.spent = false, set[spec.AgentID]{}
+	for _, use := range m.Uses {
+		if use.Spent() {
+			f.spent.add(use.Covers...)
+		}
+	}
 }
 
 func (f *foreman) lookAt(ids []spec.AgentID) messages.Effect {

@@ -112,6 +112,11 @@ func (w *workers) release(j messages.Job) (e messages.MoveJob, proved bool) {
 	return e, true
 }
 
+// budgeted reports an agent that a budget may cover.
+func (w *workers) budgeted(a *spec.Agent) bool {
+	return a.Budget.Tokens > 0 || slices.ContainsFunc(w.fleet.Chain(a).Ancestors, func(above *spec.Agent) bool { return above.Budget.Tokens > 0 })
+}
+
 // asleep reports an agent that mail would wake.
 func (w *workers) asleep(a *spec.Agent) bool {
 	return declared(w.fleet, a.ID) == a && a.Host == w.host && a.Desired.State == spec.Running && w.ledger.Asleep(a)

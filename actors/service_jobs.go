@@ -38,6 +38,8 @@ type foreman struct {
 	idling  set[spec.AgentID]
 	// turns holds what the last look found, until there is news of the agent.
 	turns map[spec.AgentID]availability
+	// spent holds the agents that are over a budget. It is nil until a count, which serves one assignment.
+	spent set[spec.AgentID]
 	// checks holds the one that runs in each agent's folder, and judged the revision of each job that has had one.
 	checks map[spec.AgentID]messages.JobID
 	judged map[messages.JobID]int
@@ -73,6 +75,8 @@ func (f *foreman) Step(now messages.Instant, m messages.Message) (out effects) {
 		f.owed.add(m.Owed...)
 	case messages.Looked:
 		out = f.looked(now, m)
+	case messages.BudgetsCounted:
+		f.counted(m)
 	case messages.CheckRan:
 		f.checked(m)
 	case messages.EpisodesUpdated:
@@ -124,6 +128,7 @@ func (f *foreman) next() effects {
 	if f.busy = e != nil; f.busy {
 		return effects{e}
 	}
+	f.spent = nil
 	maps.DeleteFunc(f.turns, func(_ spec.AgentID, a availability) bool { return a == available }) // It does not keep.
 	return nil
 }

@@ -63,6 +63,24 @@ func TestABudgetWarnsAndThenHoldsMailUntilItIsRaised(t *testing.T) {
 	e.awaitItems(0)
 }
 
+func TestNoJobGoesToAnAgentWhoseBudgetIsSpent(t *testing.T) {
+	e := supervised(t, 10_000)
+	e.spend(10_000, 0, 0)
+	e.awaitItems(1)
+	e.Write("cat/free/agent.kdl", `agent "free" { id "free"; host "lab"; argv "cat"; }`)
+	assigned := func(job string) bool {
+		return strings.Contains(e.Run("st2", "job", "show", job, "--json", "--host", "lab"), `"state":"assigned"`)
+	}
+	e.Run("st2", "job", "add", "held", "--to", "lead", "--host", "lab")
+	e.Run("st2", "job", "add", "later", "--to", "free", "--host", "lab")
+	testkit.Eventually(t, "the later job is given out", func() bool { return assigned("2") })
+	if assigned("1") {
+		t.Fatal("a job went to an agent that is over its budget")
+	}
+	e.budget(1_000_000)
+	testkit.Eventually(t, "the held job is given out", func() bool { return assigned("1") })
+}
+
 func TestARateLimitEndsByItself(t *testing.T) {
 	e := supervised(t, 10_000)
 	e.turn(`, "stopReason": "error", "error": "429 Rate limit reached. Please try again in 300ms."`)
