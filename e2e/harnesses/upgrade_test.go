@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,10 +22,7 @@ func TestHarnessesOfTheFirstReleaseAreTakenOver(t *testing.T) {
 	path := realPath(t)
 	home := testkit.NewHome(t)
 	home.Env = append(home.Env, "PATH="+home.Dir+"/bin:"+path, "PTY_ROOT="+filepath.Join(home.Catalog, "pty"))
-	install := func(from string) {
-		home.Run("sh", "-c", `mkdir -p bin && for p in $(find "$0" -maxdepth 1 -type f -perm -100); do cp "$p" bin/new && mv bin/new "bin/${p##*/}"; done`, from)
-	}
-	install(testkit.FirstRelease(t))
+	home.Run("cp", "-R", testkit.FirstRelease(t), "bin")
 	home.Run("bin/st2", "agent", "new", "lead", "--", "sleep", "infinity")
 	var fleet []*rig
 	for _, h := range harnesses {
@@ -44,7 +42,9 @@ func TestHarnessesOfTheFirstReleaseAreTakenOver(t *testing.T) {
 	}
 	before := fleet[0].installedTasks()
 
-	install(testkit.Bin(t))
+	if out, err := exec.Command("make", "-C", testkit.Root(t), "install", "PREFIX="+home.Dir).CombinedOutput(); err != nil {
+		t.Fatalf("cannot install: %v\n%s", err, out)
+	}
 	fleet[0].check(syscall.Kill(pid, syscall.SIGTERM))
 	fleet[0].check(wait())
 	wait, _ = supervise()
