@@ -31,7 +31,7 @@ func (f *foreman) assign() messages.Effect {
 	for _, who := range f.backlog.takers() {
 		chosen, unknown := f.candidates(who)
 		if chosen == nil {
-			if e := f.lookAt(unknown); e != nil {
+			if e := f.lookAt(unknown, false); e != nil {
 				return e
 			}
 			continue
@@ -88,8 +88,8 @@ func (f *foreman) counted(m messages.BudgetsCounted) {
 	}
 }
 
-func (f *foreman) lookAt(ids []spec.AgentID) messages.Effect {
-	var e messages.Look
+func (f *foreman) lookAt(ids []spec.AgentID, pulse bool) messages.Effect {
+	e := messages.Look{Pulse: pulse}
 	for _, id := range ids {
 		if s, runs := f.workers.live(id); runs {
 			f.turns[id], e.At = looking, append(e.At, s)
@@ -109,7 +109,7 @@ func (f *foreman) looked(now messages.Instant, m messages.Looked) (out effects) 
 		}
 		f.turns[s.Agent.ID] = availabilityOf(m.Signs[i])
 		if j, holds := f.backlog.heldBy(s.Agent.ID); holds {
-			out = append(out, f.watchHolder(now, j, m.Signs[i])...)
+			out = append(out, f.watchHolder(now, j, m.Signs[i], m.Pulse)...)
 		}
 	}
 	return out

@@ -7,8 +7,12 @@ import (
 	"github.com/st2/st2/messages"
 )
 
-// idleGrace lets mail that waited for the end of a turn start the next one.
-const idleGrace = 3 * time.Second
+const (
+	// idleGrace lets mail that waited for the end of a turn start the next one.
+	idleGrace = 3 * time.Second
+	// attendedGrace lets a viewer who has stopped the turn say what comes next. An audit looks again.
+	attendedGrace = 2 * time.Minute
+)
 
 // reviewHolders starts the checks that are due, and notes who may have stopped or gone idle.
 func (f *foreman) reviewHolders() (out effects) {
@@ -53,7 +57,7 @@ func (f *foreman) checked(m messages.CheckRan) {
 }
 
 // watchHolder reminds a harness that has ended a turn since it last heard of its job. The next time, that is a fault.
-func (f *foreman) watchHolder(now messages.Instant, j messages.Job, s messages.Signs) effects {
+func (f *foreman) watchHolder(now messages.Instant, j messages.Job, s messages.Signs, pulse bool) effects {
 	idleFor := s.At.Sub(s.Since)
 	switch {
 	case j.State != messages.JobAssigned || j.Stalled || s.Turn != messages.TurnIdle || availabilityOf(s) != available:
@@ -62,6 +66,9 @@ func (f *foreman) watchHolder(now messages.Instant, j messages.Job, s messages.S
 		if f.graced.add(j.Holder); !f.grace.set {
 			return f.grace.setFor(now, now.Add(idleGrace-idleFor))
 		}
+	case !pulse && idleFor < attendedGrace:
+		f.lingering.add(j.Holder)
+	case s.Pulse.Viewers > 0 && idleFor < attendedGrace:
 	case j.Notice.Kind == messages.ReminderLetter:
 		f.decide(j.ID, j.Revision, messages.StallJob, "")
 	default:
@@ -79,7 +86,7 @@ func (f *foreman) followStall(before, j messages.Job) effects {
 	if t, declared := f.workers.worker(j.Holder); j.Stalled && declared {
 		t.ID = j.HolderTask
 		found.Raise = []messages.Fault{f.plan.fault(t, messages.JobStalledKind, "is idle with job "+j.ID.String()+" open", fmt.Sprintf(
-			"It was reminded, and went idle again. The job stays with it: write to it, or run `st2 job cancel %s` and `st2 job retry %[1]s`.", j.ID))}
+			"It is idle with job %s open, though it was reminded. The job stays with it: write to it, or run `st2 job cancel %[1]s` and `st2 job retry %[1]s`.", j.ID))}
 	}
 	return report(found)
 }

@@ -36,6 +36,8 @@ type foreman struct {
 	review  set[spec.AgentID]
 	leaving set[spec.AgentID]
 	idling  set[spec.AgentID]
+	// lingering holds the idle holders whose terminals are to be asked for viewers.
+	lingering set[spec.AgentID]
 	// turns holds what the last look found, until there is news of the agent.
 	turns map[spec.AgentID]availability
 	// spent holds the agents that are over a budget. It is nil until a count, which serves one assignment.
@@ -53,7 +55,7 @@ func newForeman(p *Plan, l *Ledger) Actor {
 	return &foreman{
 		plan: p, backlog: newBacklog(), workers: workers{host: p.Host, ledger: l, down: map[spec.RuntimeID]messages.Sighting{}},
 		stale: set[messages.JobID]{}, unposted: set[messages.JobID]{}, owed: set[messages.JobID]{}, overdue: set[messages.JobID]{},
-		review: set[spec.AgentID]{}, leaving: set[spec.AgentID]{}, idling: set[spec.AgentID]{}, graced: set[spec.AgentID]{},
+		review: set[spec.AgentID]{}, leaving: set[spec.AgentID]{}, idling: set[spec.AgentID]{}, graced: set[spec.AgentID]{}, lingering: set[spec.AgentID]{},
 		turns: map[spec.AgentID]availability{}, checks: map[spec.AgentID]messages.JobID{}, judged: map[messages.JobID]int{},
 	}
 }
@@ -152,7 +154,10 @@ func (f *foreman) choose() messages.Effect {
 			}
 		}
 	}
-	if e := f.lookAt(f.idling.take()); e != nil {
+	if e := f.lookAt(f.idling.take(), false); e != nil {
+		return e
+	}
+	if e := f.lookAt(f.lingering.take(), true); e != nil {
 		return e
 	}
 	return f.assign()
