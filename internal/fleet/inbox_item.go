@@ -66,7 +66,7 @@ func newItem(s scope.Scope, i messages.Item) Item {
 func ways(i messages.Item) ([]Action, string) {
 	attach := shellword.Join([]string{"st2", "attach", string(i.Address)})
 	switch {
-	case i.Kind == messages.MessageItem:
+	case i.Kind == messages.MessageItem && i.Agent != "": // The end of a job that nobody held has no sender.
 		return []Action{Reply, Done}, fmt.Sprintf("st2 inbox reply %s -m TEXT, or st2 inbox done %[1]s", i.ID)
 	case !i.IsRequest() && i.Kind == messages.QuestionItem:
 		return []Action{Done}, fmt.Sprintf("%s, or st2 inbox done %s", attach, i.ID)
