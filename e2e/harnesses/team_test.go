@@ -137,5 +137,8 @@ func (r *rig) requireMerged() {
 			r.t.Errorf("something of the harness's is left in its worktree:\n%s", said)
 		}
 	}
+	if usage := r.Run("st2", "usage"); !strings.Contains(usage, "\nworker-1 ") {
+		r.t.Errorf("usage does not name a removed worker:\n%s", usage)
+	}
 	r.Run("st2", "down")
 }

@@ -8,10 +8,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/st2/st2/catalog/archive"
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/store/usage"
 	"github.com/st2/st2/internal/fleet"
 	"github.com/st2/st2/internal/sys/fanout"
+	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
@@ -131,8 +133,16 @@ func (g Grouping) grouper(s *fleet.Snapshot) (key func(usage.Record) string, row
 	case ByJob:
 		return jobGrouper(s.Scope)
 	}
+	archived := sync.OnceValue(func() map[spec.AgentID]string {
+		names := map[spec.AgentID]string{}
+		for _, stone := range archive.Read(fsys.OS{}, s.Scope.Catalog).Entries {
+			names[stone.AgentID()] = string(stone.Slot())
+		}
+		return names
+	})
 	return func(r usage.Record) string { return string(r.Agent) }, func(key string) UsageRow {
-		return UsageRow{Name: key, Agent: spec.AgentID(key), Title: "no longer declared"}
+		id := spec.AgentID(key)
+		return UsageRow{Name: cmp.Or(archived()[id], key), Agent: id, Title: "no longer declared"}
 	}
 }
 
