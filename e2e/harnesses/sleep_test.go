@@ -124,9 +124,8 @@ func backgroundCalls(driver spec.Driver, command string) []mockmodel.Reply {
 		calls = append(calls, mockmodel.Reply{Shell: command, Input: map[string]any{"run_in_background": true}})
 	case spec.Codex: // Its sandbox ends what a finished command leaves.
 		calls = []mockmodel.Reply{{Shell: command, Input: map[string]any{"yield_time_ms": 500}}}
-	case spec.OMP:
-		calls = append(calls, mockmodel.Reply{Shell: command, Input: map[string]any{"async": true}},
-			mockmodel.Reply{Shell: "echo | " + command + " >/dev/null 2>&1 &"})
+	case spec.OMP: // It ends a pipeline that a finished command leaves.
+		calls = append(calls, mockmodel.Reply{Shell: command, Input: map[string]any{"async": true}})
 	}
 	return calls
 }
