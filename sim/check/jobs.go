@@ -20,7 +20,7 @@ const (
 // jobBook is what has become of the jobs.
 type jobBook struct {
 	jobs map[string]*job
-	// spoken is the latest word of an agent, and passed each agent's last check.
+	// spoken is the latest word of an agent, and passed says whether a check has passed since. A panic can make one run twice.
 	spoken fact.JobSpoken
 	passed map[spec.AgentID]bool
 	// absent holds the agents that have ever been retired or without a file.
@@ -64,10 +64,13 @@ func (c *Checker) noteJobs(f fact.Fact) {
 	case fact.JobSpoken:
 		b.spoken = f
 	case fact.JobChecked:
-		b.passed[f.Agent] = f.Passed
+		b.passed[f.Agent] = b.passed[f.Agent] || f.Passed
 	case fact.JobStored:
 		j := entry(b.jobs, f.ID)
 		c.checkMove(j.Job, f)
+		if f.State == "checking" && j.State != "checking" {
+			delete(b.passed, f.Holder)
+		}
 		if j.Job = f.Job; f.Promised {
 			j.promised = f.Revision
 		}

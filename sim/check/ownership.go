@@ -31,7 +31,7 @@ func (c *Checker) noteOwnership(f fact.Fact) {
 	case fact.DaemonEnded:
 		c.daemons = slices.DeleteFunc(c.daemons, func(d daemon) bool { return d.pid == f.Daemon })
 	case fact.DaemonSignalled:
-		if g := c.latest(f.Task); g.Program == f.Program && g.running {
+		if g := c.latest(f.Task); g.Program == f.Program && g.running && (c.run == nil || c.run.command != fact.Down) {
 			c.Fail(Undisturbed, "the daemon %d is signalled while %s runs", f.Daemon, g)
 		}
 	case fact.Neighbour:
@@ -58,7 +58,7 @@ func (c *Checker) noteOwnership(f fact.Fact) {
 // checkDaemons requires that none has outlived its launch, of those that count.
 func (c *Checker) checkDaemons(when string, counts func(daemon) bool) {
 	for _, d := range c.daemons {
-		if !d.of.occupied && counts(d) {
+		if !d.of.occupied && !d.of.unattended && counts(d) {
 			c.Fail(NothingLeft, "%s, and the daemon %d of %s is still there", when, d.pid, d.of)
 		}
 	}

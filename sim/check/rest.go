@@ -106,6 +106,7 @@ func (c *Checker) checkEpisode(e *episode) {
 	case len(e.tellings) == 0 && !e.closedAt.set:
 		c.Fail(ReportedOnce, "nobody is told of fault %s (%s of %s)", e.ID, e.Kind, e.Task)
 	case e.Ended || !stored:
+	case e.Kind == messages.NoPlaceKind && c.restless(): // A schedule can raise it at any time.
 	case !paged && !e.closedAt.set && e.Closure == "":
 		c.Fail(Escalated, "fault %s (%s of %s) is unanswered, and never reaches the operator", e.ID, e.Kind, e.Task)
 	case e.Task != "" && !c.declaredHere(e.Task) && !c.presentSince(e.Task, c.Now()-2*c.Audit):
