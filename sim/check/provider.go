@@ -56,7 +56,7 @@ func (c *Checker) judgeTry(id spec.AgentID) {
 		c.Fail(OneTries, "%s tries within a second of another", id)
 	}
 	for _, other := range sortedKeys(t.latest) {
-		if o := t.latest[other]; other != id && o.Stage == fact.Trying && t.by == c.run && !t.through.since(known) && !c.upsetAt.since(known) &&
+		if o := t.latest[other]; other != id && o.Stage == fact.Trying && t.by == c.run && !t.through.since(min(known, last.at)) && !c.upsetAt.since(known) &&
 			o.at > c.run.began && c.ranThroughout(spec.RuntimeID(other), o.at) {
 			c.Fail(OneTries, "%s tries while %s does, and nobody has got through", id, other)
 		}
