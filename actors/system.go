@@ -75,6 +75,8 @@ type System struct {
 	ledger *Ledger
 	// work counts the Work in flight, and passWork the part that holds a pass open.
 	work, passWork int
+	// serial holds each actor's SerialWork, of which the first is in flight.
+	serial map[messages.ActorID][]Job
 	// stirred means that something has happened since the last Drained.
 	stirred bool
 	// requests holds what the host has yet to answer, in case it panics.
@@ -116,6 +118,7 @@ func (s *System) Start(plan Plan, world World) {
 func (s *System) Halt() {
 	s.dismiss(s.directory[messages.HostActor])
 	s.work, s.passWork, s.stirred, s.requests = 0, 0, false, nil
+	s.serial = map[messages.ActorID][]Job{}
 	s.Settle()
 }
 
@@ -133,6 +136,11 @@ func (s *System) Tell(to messages.ActorID, m messages.Message) {
 func (s *System) Answer(job Job, m messages.Message) {
 	s.count(job.Effect, -1)
 	s.stirred = true
+	if _, serial := job.Effect.(messages.SerialWork); serial {
+		if s.serial[job.From] = s.serial[job.From][1:]; len(s.serial[job.From]) > 0 {
+			s.world.Perform(s.serial[job.From][0])
+		}
+	}
 	if sh := s.directory[job.From]; sh != nil && sh.ctx != nil {
 		s.proto.Root.Send(sh.ctx.Self(), answer{asker: job.asker, message: m})
 	}
@@ -216,7 +224,13 @@ func (s *System) perform(from *shell, e messages.Effect) {
 		s.world.Perform(Job{From: from.id, Effect: e})
 	default:
 		s.count(e, 1)
-		s.world.Perform(Job{From: from.id, Effect: e, asker: from.logic})
+		job := Job{From: from.id, Effect: e, asker: from.logic}
+		if _, serial := e.(messages.SerialWork); serial {
+			if s.serial[from.id] = append(s.serial[from.id], job); len(s.serial[from.id]) > 1 {
+				return
+			}
+		}
+		s.world.Perform(job)
 	}
 }
 

@@ -10,13 +10,13 @@ type (
 	// ReadJobs reads the jobs in IDs. With All it adds every job that may differ
 	// from those in Known, which is sorted. Answer: JobsRead.
 	ReadJobs struct {
-		task
+		serialTask
 		IDs, Known []JobID
 		All        bool
 	}
 	// MoveJob changes a job. A release needs its Proof to hold still. Answer: JobMoved.
 	MoveJob struct {
-		task
+		serialTask
 		JobMove
 		Fleet *spec.Fleet
 		Proof []Sighting

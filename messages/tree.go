@@ -63,11 +63,20 @@ type PassWork interface {
 	passWork()
 }
 
-// task is embedded by Work, and passTask by PassWork.
+// SerialWork is Work that waits for its actor's last such, even if that was asked before a panic.
+type SerialWork interface {
+	Work
+	serialWork()
+}
+
+// task is embedded by Work, passTask by PassWork, and serialTask by SerialWork.
 type (
-	task     struct{}
-	passTask struct{ task }
+	task       struct{}
+	passTask   struct{ task }
+	serialTask struct{ task }
 )
+
+func (serialTask) serialWork() {}
 
 func (task) effect()       {}
 func (task) work()         {}

@@ -67,7 +67,7 @@ func (c *Checker) noteSleep(f fact.Fact) {
 			case g.running:
 				c.checkSleep(g)
 			case g.exitedAt >= c.Now()-2*c.SlowestStep: // It died after the last look, and counts as asleep.
-				c.sleeper(g.Task).stopped = g
+				g.condemnedBy, c.sleeper(g.Task).stopped = c.run, g
 			}
 		}
 	case fact.Launched:
