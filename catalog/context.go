@@ -2,6 +2,8 @@ package catalog
 
 import (
 	"os"
+	"os/exec"
+	"path/filepath"
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/sys/scope"
@@ -15,8 +17,10 @@ func ProcessContext(root string, settings spec.Settings) spec.Context {
 	if err != nil {
 		self = "st2"
 	}
+	// Without it, st2 does that work itself.
+	companion, _ := exec.LookPath(filepath.Join(filepath.Dir(self), "st2-companion"))
 	return spec.Context{
 		Catalog: root, PTYRoot: settings.EffectivePTYRoot(root, os.LookupEnv),
-		HooksRoot: scope.Hooks(), HookSet: scope.Hooks(), Self: self, Ambient: os.LookupEnv,
+		HooksRoot: scope.Hooks(), HookSet: scope.Hooks(), Self: self, Companion: companion, Ambient: os.LookupEnv,
 	}
 }

@@ -7,7 +7,7 @@ from=$1 to=$2
 
 mkdir -p "$to/bin" "$to/share/doc/st2"
 # A rename leaves running holders their old file, and no moment without a program.
-for program in pty st2; do
+for program in pty st2-companion st2; do
 	install -m 755 "$from/$program" "$to/bin/.$program.new"
 	mv -f "$to/bin/.$program.new" "$to/bin/$program"
 done

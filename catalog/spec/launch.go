@@ -35,8 +35,10 @@ type Context struct {
 	// it, is the $ST_HOOKS of render operands.
 	HooksRoot, HookSet string
 	// Self is the path of the running st2.
-	Self    string
-	Ambient Lookup
+	Self string
+	// Companion, if set, runs DING and the drivers in its place.
+	Companion string
+	Ambient   Lookup
 }
 
 func (c Context) busRoot() string { return cmp.Or(c.BusRoot, c.Catalog) }
@@ -234,7 +236,7 @@ func (c Context) argvVars(env Pairs, unset []string) Lookup {
 func (c Context) argv(a *Agent, t *Task, vars Lookup) []string {
 	switch {
 	case t.Derived:
-		argv := []string{c.Self, "ding", "--identity", a.BusIdentity(), "--root", c.busRoot()}
+		argv := []string{c.companion(), "ding", "--identity", a.BusIdentity(), "--root", c.busRoot()}
 		if a.ExplicitID || a.ExplicitAddress { // The bus identity is then no longer a sure route.
 			argv[2], argv[3] = "--agent-id", string(a.ID)
 		}
@@ -252,9 +254,11 @@ func (c Context) argv(a *Agent, t *Task, vars Lookup) []string {
 	return expandAll(t.Argv, vars)
 }
 
+func (c Context) companion() string { return cmp.Or(c.Companion, c.Self) }
+
 func (c Context) driver(a *Agent, t *Task, d Driver) []string {
 	return append([]string{
-		c.Self, "--catalog", c.Catalog, "driver", d.Verb(),
+		c.companion(), "--catalog", c.Catalog, "driver", d.Verb(),
 		"--agent-id", string(a.ID), "--runtime-id", string(t.RuntimeID), "--host", string(a.Host),
 	}, a.AllowBus.flags()...)
 }

@@ -1,20 +1,9 @@
 package main
 
-import (
-	"os"
-	"time"
-
-	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/ops"
-	"github.com/st2/st2/internal/sys/collector"
-)
+import "github.com/st2/st2/cmd/internal/companion"
 
 type dingCmd struct {
-	Session  string       `arg:"" optional:"" help:"The terminal session to type in. Default: the agent's own."`
-	Identity string       `xor:"agent" help:"The agent's address. Default: the ID in $ST_AGENT." placeholder:"ADDRESS"`
-	AgentID  spec.AgentID `xor:"agent" name:"agent-id" help:"Select the agent by its ID." placeholder:"ID"`
-	Root     string       `help:"Another name for --catalog." placeholder:"PATH"`
-	Interval uint32       `help:"Look at the session and the inbox every so many milliseconds. Default: watch them, or where that cannot be done, 1000." placeholder:"MS"`
+	companion.Ding
 	hostFlag
 }
 
@@ -24,14 +13,8 @@ func (dingCmd) Help() string {
 }
 
 func (c *dingCmd) Run(g *globals) error {
-	ctx, stop := untilSignalled()
-	defer stop()
-	collector.RestWhenIdle()
-	d, err := openRoot(g, c.Root, c.host())
-	if err != nil {
+	if _, err := g.catalog(c.Root); err != nil {
 		return err
 	}
-	return ops.Ding(ctx, d, ops.DingRequest{
-		Session: c.Session, Identity: c.Identity, AgentID: c.AgentID, Interval: time.Duration(c.Interval) * time.Millisecond, Log: os.Stderr,
-	})
+	return c.Serve(g.Catalog, c.host())
 }

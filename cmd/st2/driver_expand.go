@@ -33,10 +33,12 @@ func expand(root, name string, host spec.Host) error {
 	if err != nil {
 		return err
 	}
+	context := catalog.ProcessContext(root, settings)
+	context.Companion = "" // What is printed may be kept, and run where there is none.
 	var out strings.Builder
 	for _, a := range file.Agents {
 		if task := a.Task(spec.MainTask); task != nil && (a.Harness != nil || a.Deliver != "") {
-			launch, err := spec.Lower(a, task, catalog.ProcessContext(root, settings))
+			launch, err := spec.Lower(a, task, context)
 			if err != nil {
 				return fmt.Errorf("cannot expand %s: %w", a.BusIdentity(), err)
 			}

@@ -7,13 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"reflect"
 	"runtime/debug"
 	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
 
+	"github.com/st2/st2/cmd/internal/companion"
 	"github.com/st2/st2/internal/ops"
 	"github.com/st2/st2/internal/sys/environ"
 	"github.com/st2/st2/internal/sys/proc"
@@ -48,8 +48,8 @@ func run(args []string) error {
 	if len(args) == 1 && (args[0] == "--version" || args[0] == "-V") {
 		return printVersion()
 	}
-	if len(args) > 1 && args[0] == "hook" && strings.Index(args[1], "-") > 0 { // As in claude-observe.
-		return runHook(args[1], args[2:])
+	if companion.IsHook(args) {
+		return exitCode(companion.RunHook(args))
 	}
 	if len(args) > 1 && args[0] == "__complete" {
 		return printCompletions(args[1:])
@@ -85,7 +85,7 @@ func newParser(g *globals, list []command, extra ...kong.Option) *kong.Kong {
 	options := []kong.Option{
 		kong.Name("st2"),
 		kong.Description("Keeps a declared fleet of coding agents running.\n\nExample: st2 init && st2 up"),
-		kong.KindMapper(reflect.String, kong.MapperFunc(exactString)),
+		companion.ExactStrings(),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 	}
 	for _, c := range list {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/ops"
+	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/internal/sys/spool"
 	"github.com/st2/st2/internal/view"
@@ -39,14 +40,7 @@ func (g *globals) scope(other string, h hostFlag) (scope.Scope, error) {
 	return scope.NewScope(root, h.host()), err
 }
 
-// untilSignalled returns a context that SIGINT or SIGTERM ends, and SIGHUP unless under nohup.
-func untilSignalled() (context.Context, context.CancelFunc) {
-	signals := []os.Signal{syscall.SIGINT, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) {
-		signals = append(signals, syscall.SIGHUP)
-	}
-	return signal.NotifyContext(context.Background(), signals...)
-}
+var untilSignalled = proc.UntilSignalled
 
 // despiteHangup is untilSignalled for a command that may stop the very terminal in which it was typed.
 func despiteHangup() (context.Context, context.CancelFunc) {

@@ -3,10 +3,6 @@
 package terminal
 
 import (
-	"os"
-	"os/exec"
-	"path/filepath"
-
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon/effects"
 	"github.com/st2/st2/internal/sys/proc"
@@ -20,21 +16,10 @@ type Program struct {
 	Native bool
 }
 
-// Find picks the first pty on PATH. That is native if it is the one beside
-// st2, which also stands in when PATH has none.
+// Find returns the pty to use.
 func Find() Program {
-	self, _ := os.Executable()
-	companion := filepath.Join(filepath.Dir(self), "pty")
-	first, err := exec.LookPath("pty")
-	if err != nil {
-		return Program{Path: companion, Native: true}
-	}
-	ours, _ := os.Stat(companion)
-	theirs, _ := os.Stat(first)
-	if ours != nil && theirs != nil && os.SameFile(ours, theirs) {
-		return Program{Path: companion, Native: true}
-	}
-	return Program{Path: first}
+	path, native := client.FindProgram()
+	return Program{Path: path, Native: native}
 }
 
 // Sessions returns the sessions of a root. scopes is asked only for a launch.

@@ -115,6 +115,7 @@ func (e *exam) oldVersions() {
 			return t.Evidence.HolderVersion != "" && t.Evidence.HolderVersion != current
 		})
 	self, err := os.Stat(e.context.Self)
+	companion, _ := os.Stat(e.context.Companion)
 	e.adviseOn("driver of another version", "the st2 that runs in %s is not this one"+remedy, func(t *fleet.Task) bool {
 		a, task := t.Target.Agent, t.Target.Task
 		runsST2 := task.Derived || task.Harness != nil || a.Deliver != "" && task.Name == spec.MainTask
@@ -122,7 +123,7 @@ func (e *exam) oldVersions() {
 			return false
 		}
 		program, err := os.Stat(fmt.Sprintf("/proc/%d/exe", t.Evidence.Program.PID))
-		return err == nil && !os.SameFile(self, program)
+		return err == nil && !os.SameFile(self, program) && !os.SameFile(companion, program)
 	})
 }
 

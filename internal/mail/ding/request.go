@@ -1,4 +1,4 @@
-package ops
+package ding
 
 import (
 	"cmp"
@@ -9,14 +9,13 @@ import (
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
-	"github.com/st2/st2/internal/daemon/terminal"
-	"github.com/st2/st2/internal/mail/ding"
 	"github.com/st2/st2/internal/mail/directory"
+	"github.com/st2/st2/ptyd/client"
 	"github.com/st2/st2/ptyd/store"
 )
 
-// DingRequest announces an agent's mail in a terminal. Without Identity and AgentID, the agent is $ST_AGENT.
-type DingRequest struct {
+// Request announces an agent's mail in a terminal. Without Identity and AgentID, the agent is $ST_AGENT.
+type Request struct {
 	// Session may be empty, for the agent's own.
 	Session  string
 	Identity string
@@ -25,20 +24,20 @@ type DingRequest struct {
 	Log      io.Writer
 }
 
-// Ding types a notice for each new message, until ctx or the session ends.
-func Ding(ctx context.Context, d *directory.Directory, r DingRequest) error {
+// Serve types a notice for each new message, until ctx or the session ends.
+func Serve(ctx context.Context, d *directory.Directory, r Request) error {
 	m, err := r.mailbox(d)
 	if err != nil {
 		return err
 	}
-	pty := terminal.Find()
-	return ding.Run(ctx, ding.Config{
+	pty, native := client.FindProgram()
+	return Run(ctx, Config{
 		Scope: d.Scope, Agent: m.ID, Locate: d.Follow(m).Box, Root: store.AmbientRoot(), Session: r.session(m),
-		PTY: pty.Path, Native: pty.Native, Interval: r.Interval, Stderr: r.Log,
+		PTY: pty, Native: native, Interval: r.Interval, Stderr: r.Log,
 	})
 }
 
-func (r DingRequest) mailbox(d *directory.Directory) (directory.Mailbox, error) {
+func (r Request) mailbox(d *directory.Directory) (directory.Mailbox, error) {
 	own := os.Getenv(spec.EnvAgent)
 	if r.Identity == "" || r.Identity == own { // A declared companion need not read the fleet.
 		id := cmp.Or(r.AgentID, spec.AgentID(own))
@@ -52,7 +51,7 @@ func (r DingRequest) mailbox(d *directory.Directory) (directory.Mailbox, error) 
 	return d.Named(r.Identity, spec.ToActAs)
 }
 
-func (r DingRequest) session(m directory.Mailbox) store.ID {
+func (r Request) session(m directory.Mailbox) store.ID {
 	own := string(m.ID)
 	if r.Identity != "" && r.Identity != own {
 		own = r.Identity
