@@ -1,6 +1,6 @@
 // Command st2-companion runs DING, the drivers and the hooks. A host runs one or
-// two for each agent, so it links only what they need. It hands every other
-// command line, mistaken ones too, to the st2 beside it.
+// two for each agent, so it links only what they need. It takes the command
+// lines that st2 writes for it, and hands any other to the st2 beside it.
 package main
 
 import (
@@ -9,22 +9,12 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/alecthomas/kong"
-
-	"github.com/st2/st2/catalog"
-	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/cmd/internal/companion"
+	"github.com/st2/st2/internal/sys/collector"
 	"github.com/st2/st2/internal/sys/environ"
 	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/internal/sys/scope"
 )
-
-type flags struct {
-	Catalog string
-	Host    spec.Host
-	Ding    companion.Ding   `cmd:""`
-	Driver  companion.Driver `cmd:""`
-}
 
 func main() {
 	proc.Main()
@@ -40,18 +30,17 @@ func run(args []string) (status int, err error) {
 	if companion.IsHook(args) {
 		return companion.RunHook(args), nil
 	}
+	l, ok := parseLaunch(args)
+	if !ok {
+		return 0, becomeST2(args)
+	}
+	collector.StartSmall()
 	scope.Anchor()
 	environ.LeaveHarnessSession()
-	var f flags
-	ctx, err := kong.Must(&f, kong.NoDefaultHelp(), companion.ExactStrings()).Parse(args)
-	switch host := scope.Host(f.Host); {
-	case err != nil || catalog.CheckHost(host) != nil:
-	case ctx.Selected().Name == "ding" && (f.Catalog == "" || f.Ding.Root == ""):
-		return 0, f.Ding.Serve(f.Catalog, host)
-	case ctx.Selected().Name == "driver" && f.Driver.Check() == nil:
-		return f.Driver.Serve(f.Catalog, host)
+	if l.ding != nil {
+		return 0, l.ding.Serve(l.catalog, l.host)
 	}
-	return 0, becomeST2(args)
+	return l.driver.Serve(l.catalog, l.host)
 }
 
 func becomeST2(args []string) error {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -28,6 +29,13 @@ func (p *prose) Decode(ctx *kong.DecodeContext) (err error) {
 		return errors.New("expected a value")
 	}
 	*p, err = readProse(fmt.Sprint(token.Value))
+	return err
+}
+
+// exactString keeps bytes that are not UTF-8, which kong would replace unseen.
+func exactString(ctx *kong.DecodeContext, target reflect.Value) error {
+	token, err := ctx.Scan.PopValue("string")
+	target.SetString(token.String())
 	return err
 }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"reflect"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -85,7 +86,7 @@ func newParser(g *globals, list []command, extra ...kong.Option) *kong.Kong {
 	options := []kong.Option{
 		kong.Name("st2"),
 		kong.Description("Keeps a declared fleet of coding agents running.\n\nExample: st2 init && st2 up"),
-		companion.ExactStrings(),
+		kong.KindMapper(reflect.String, kong.MapperFunc(exactString)),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 	}
 	for _, c := range list {

@@ -18,10 +18,7 @@ const (
 
 // RestWhenIdle keeps the collector off between bursts of work. Once it has
 // run, it would otherwise run every two minutes for ever.
-func RestWhenIdle() {
-	runtime.GOMAXPROCS(1)
-	afterNextCollection(work)
-}
+func RestWhenIdle() { afterNextCollection(work) }
 
 func afterNextCollection(do func()) {
 	runtime.AddCleanup(new(*byte), func(do func()) { do() }, do)
