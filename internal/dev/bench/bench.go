@@ -39,6 +39,7 @@ var groups = []group{
 	{"shapes", true, measureShapes},
 	{"terminals", false, measureTerminals},
 	{"delivery", false, measureDelivery},
+	{"idle", false, measureIdle},
 	{"sleep", true, measureSleep},
 	{"mail", true, measureMail},
 	{"catalog", true, measureCatalog},

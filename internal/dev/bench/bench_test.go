@@ -33,7 +33,7 @@ func wantNothingLeft(t *testing.T, home *testkit.Home) {
 
 func TestAQuickRunGivesFiguresAndLeavesNothing(t *testing.T) {
 	home, program, args := newBench(t)
-	groups := []string{"fleet", "shapes", "terminals", "delivery", "sleep", "mail", "catalog", "commands", "scale", "web", "sim"}
+	groups := []string{"fleet", "shapes", "terminals", "delivery", "idle", "sleep", "mail", "catalog", "commands", "scale", "web", "sim"}
 	for group, program := range map[string]string{"render": "git", "hosts": "syncthing"} {
 		if _, err := exec.LookPath(program); err == nil {
 			groups = append(groups, group)

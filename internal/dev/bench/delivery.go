@@ -38,6 +38,10 @@ func measureDelivery(s *session, _ int) {
 		})
 	})
 	measureStart(s, pick(s, 30, 1))
+}
+
+// measureIdle is a group of its own, since it takes over five minutes.
+func measureIdle(s *session, _ int) {
 	s.experiment("idle agents", func(l *lab) { l.rest(pick(s, 10, 1)) })
 }
 
@@ -113,14 +117,20 @@ func (l *lab) rest(each int) {
 			l.fail("cannot count the wake-ups of %d holders, each with its %s, among the processes %v", each, courier, pids[courier])
 		}
 	}
-	l.pause(pick(l.session, bus.RenewEvery, 50*time.Millisecond))
-	for _, courier := range couriers {
-		after, agentSeconds := activityOf(pids[courier]), time.Since(began).Seconds()*float64(each)
-		l.report.add(row{
-			what: "Idle wake-ups of a holder and its " + courier, unit: "/s", agents: each,
-			value: float64(after.wakeUps-before[courier].wakeUps) / agentSeconds, target: atMost(0.1),
-		})
-		l.report.add(row{what: "Idle CPU of a holder and its " + courier, unit: "ms/s", agents: each, value: ms(after.cpu-before[courier].cpu) / agentSeconds})
+	for _, window := range []struct {
+		name   string
+		length time.Duration
+	}{{"between renewals of presence", bus.RenewEvery - time.Minute}, {"with the renewal", bus.RenewEvery}} {
+		l.pause(pick(l.session, time.Until(began.Add(window.length)), 50*time.Millisecond))
+		for _, courier := range couriers {
+			after, agentSeconds := activityOf(pids[courier]), time.Since(began).Seconds()*float64(each)
+			what := fmt.Sprintf("of a holder and its %s, %s", courier, window.name)
+			l.report.add(row{
+				what: "Idle wake-ups " + what, unit: "/s", agents: each,
+				value: float64(after.wakeUps-before[courier].wakeUps) / agentSeconds, target: atMost(0.1),
+			})
+			l.report.add(row{what: "Idle CPU " + what, unit: "ms/s", agents: each, value: ms(after.cpu-before[courier].cpu) / agentSeconds})
+		}
 	}
 }
 
@@ -128,7 +138,14 @@ func (l *lab) rest(each int) {
 // them. latency is given a send's time, and that from its end to the notice.
 func (l *lab) deliver(courier string, agents int, latency func(send, after float64) row) {
 	l.startAgents(agents)
-	l.settle()
+	memory := func(when string, t target) {
+		l.settle()
+		l.report.add(row{
+			what: fmt.Sprintf("PSS of a holder, its %s and its share of the supervisor, %s", courier, when), unit: "MiB",
+			agents: agents, value: pss(l.overhead()) / float64(agents), target: t,
+		})
+	}
+	memory("idle", atMost(2.2))
 	var after time.Duration
 	taken := l.medians(agents, func(round int) time.Duration {
 		l.pause(breather)
@@ -140,11 +157,7 @@ func (l *lab) deliver(courier string, agents int, latency func(send, after float
 	first := latency(taken[0], taken[1])
 	first.agents, first.unit = agents, "ms"
 	l.report.add(first)
-	l.settle()
-	l.report.add(row{
-		what: fmt.Sprintf("PSS of a holder, its %s and its share of the supervisor", courier), unit: "MiB",
-		agents: agents, value: pss(l.overhead()) / float64(agents), target: atMost(2.2),
-	})
+	memory("after mail", target{})
 }
 
 const standIn = "stand-in-for-pi"

@@ -5,10 +5,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // literalCommand matches one st2 command of whose words a shell expands none.
-var literalCommand = regexp.MustCompile(`\Ast2 ([a-z-]+)(?: +(?:[\w./:=@,+%-]|'[^']*'|"[^"$` + "`" + `\\!]*"|\\')+)* *\z`)
+var literalCommand = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\Ast2 ([a-z-]+)(?: +(?:[\w./:=@,+%-]|'[^']*'|"[^"$` + "`" + `\\!]*"|\\')+)* *\z`)
+})
 
 const allowOutput = `{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"allow"}}` + "\n"
 
@@ -20,7 +23,7 @@ func allowance(event Event, allowed []string) string {
 	if event.Name != "PreToolUse" || event.Tool != "Bash" || json.Unmarshal(event.ToolInput, &input) != nil || !strings.Contains(input.Command, "\n") {
 		return ""
 	}
-	if match := literalCommand.FindStringSubmatch(input.Command); match != nil && slices.Contains(allowed, match[1]) {
+	if match := literalCommand().FindStringSubmatch(input.Command); match != nil && slices.Contains(allowed, match[1]) {
 		return allowOutput
 	}
 	return ""

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/pelletier/go-toml/v2"
 )
@@ -41,8 +42,12 @@ func profileSettings(name string) (flags []string, err error) {
 }
 
 var (
-	secretKey = regexp.MustCompile(`(?i)(token|secret|password|api.?key|access.?key|authorization)$`)
-	pathKey   = regexp.MustCompile(`(_file|_dir|_home|catalog_json|writable_roots)$`)
+	secretKey = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?i)(token|secret|password|api.?key|access.?key|authorization)$`)
+	})
+	pathKey = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(_file|_dir|_home|catalog_json|writable_roots)$`)
+	})
 )
 
 // inline writes a TOML value on one line. Its paths are relative to home.
@@ -68,10 +73,10 @@ func inline(key string, value any, home string) (string, error) {
 		}
 		return "[" + strings.Join(parts, ",") + "]", nil
 	case string:
-		if secretKey.MatchString(key) {
+		if secretKey().MatchString(key) {
 			return "", fmt.Errorf("every user could read its %s on the command line: move that to config.toml or a variable", key)
 		}
-		if pathKey.MatchString(key) && !filepath.IsAbs(v) && !strings.HasPrefix(v, "~") {
+		if pathKey().MatchString(key) && !filepath.IsAbs(v) && !strings.HasPrefix(v, "~") {
 			value = filepath.Join(home, v)
 		}
 	}

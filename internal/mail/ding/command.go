@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/charmbracelet/x/ansi"
+	"github.com/clipperhouse/displaywidth"
 
 	"github.com/st2/st2/internal/mail/delivery"
 	"github.com/st2/st2/internal/sys/proc"
@@ -121,7 +121,7 @@ func readComposer(screen string, cursorRow, cursorColumn int, notice string) com
 	unwrapped := func(text string) string { return strings.Join(strings.Fields(text), "") }
 	switch words := strings.Fields(rows[cursorRow]); {
 	case len(words) == 0 && cursorColumn == 0,
-		len(words) == 1 && draft.BareRow(rows[cursorRow]) && cursorColumn <= ansi.StringWidth(rows[cursorRow])+1:
+		len(words) == 1 && draft.BareRow(rows[cursorRow]) && cursorColumn <= displaywidth.String(rows[cursorRow])+1:
 		return empty
 	case strings.HasSuffix(strings.TrimSuffix(unwrapped(strings.Join(rows[:cursorRow+1], "")), "^[[201~"), unwrapped(notice)):
 		return holdsNotice
