@@ -48,7 +48,7 @@ func (p *passReport) hear(o messages.Outcome) {
 			p.end = append(p.end, messages.Ending{Task: o.ID})
 		}
 	case messages.Asleep:
-		p.end = append(p.end, messages.Ending{Task: o.ID})
+		p.end = append(p.end, messages.Ending{Task: o.ID, Asleep: true})
 	case messages.Refused:
 		fault := p.plan.fault(o.Target, messages.LaunchRefusedKind, "is not launched", o.Reason)
 		fault.Class = o.Refusal.Class

@@ -31,8 +31,8 @@ func (f *foreman) assign() messages.Effect {
 	for _, who := range f.backlog.takers() {
 		chosen, unknown := f.candidates(who)
 		if chosen == nil {
-			if e := f.lookAt(unknown, false); e != nil {
-				return e
+			if live := f.beginLook(unknown); live != nil {
+				return messages.Look{At: live}
 			}
 			continue
 		}
@@ -88,29 +88,24 @@ func (f *foreman) counted(m messages.BudgetsCounted) {
 	}
 }
 
-func (f *foreman) lookAt(ids []spec.AgentID, pulse bool) messages.Effect {
-	e := messages.Look{Pulse: pulse}
+// beginLook returns those of the agents that run.
+func (f *foreman) beginLook(ids []spec.AgentID) (live []messages.Subject) {
 	for _, id := range ids {
 		if s, runs := f.workers.live(id); runs {
-			f.turns[id], e.At = looking, append(e.At, s)
+			f.turns[id], live = looking, append(live, s)
 		}
 	}
-	if len(e.At) == 0 {
-		return nil
-	}
-	return e
+	return live
 }
 
-func (f *foreman) looked(now messages.Instant, m messages.Looked) (out effects) {
-	f.busy = false
-	for i, s := range m.At {
-		if f.turns[s.Agent.ID] != looking {
-			continue // There has been news since.
-		}
-		f.turns[s.Agent.ID] = availabilityOf(m.Signs[i])
-		if j, holds := f.backlog.heldBy(s.Agent.ID); holds {
-			out = append(out, f.watchHolder(now, j, m.Signs[i], m.Pulse)...)
-		}
+// saw takes in a look at one agent. Unless it is examined, r has only its Signs.
+func (f *foreman) saw(now messages.Instant, id spec.AgentID, r messages.Rest, examined bool) effects {
+	if f.turns[id] != looking {
+		return nil // There has been news since.
 	}
-	return out
+	f.turns[id] = availabilityOf(r.Signs)
+	if j, holds := f.backlog.heldBy(id); holds {
+		return f.watchHolder(now, j, r, examined)
+	}
+	return nil
 }

@@ -4,14 +4,15 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/messages"
 )
 
 const (
 	// idleGrace lets mail that waited for the end of a turn start the next one.
 	idleGrace = 3 * time.Second
-	// attendedGrace lets a viewer who has stopped the turn say what comes next. An audit looks again.
-	attendedGrace = 2 * time.Minute
+	// busyGrace lets a background command or subagent finish, and a viewer who has stopped the turn say what comes next.
+	busyGrace = 10 * time.Minute
 )
 
 // reviewHolders starts the checks that are due, and notes who may have stopped or gone idle.
@@ -57,24 +58,31 @@ func (f *foreman) checked(m messages.CheckRan) {
 }
 
 // watchHolder reminds a harness that has ended a turn since it last heard of its job. The next time, that is a fault.
-func (f *foreman) watchHolder(now messages.Instant, j messages.Job, s messages.Signs, pulse bool) effects {
+func (f *foreman) watchHolder(now messages.Instant, j messages.Job, r messages.Rest, examined bool) effects {
+	s := r.Signs
 	idleFor := s.At.Sub(s.Since)
 	switch {
 	case j.State != messages.JobAssigned || j.Stalled || s.Turn != messages.TurnIdle || availabilityOf(s) != available:
 	case !s.Since.After(j.Notice.At) || idleFor < 0:
 	case idleFor < idleGrace:
-		if f.graced.add(j.Holder); !f.grace.set {
-			return f.grace.setFor(now, now.Add(idleGrace-idleFor))
-		}
-	case !pulse && idleFor < attendedGrace:
+		return f.reviewLater(now, j.Holder, idleGrace-idleFor)
+	case idleFor < busyGrace && !examined:
 		f.lingering.add(j.Holder)
-	case s.Pulse.Viewers > 0 && idleFor < attendedGrace:
+	case idleFor < busyGrace && (r.Work != "" || s.Pulse.Viewers > 0 || s.At.Sub(s.Pulse.LastOutput) < idleGrace): // Each ends unannounced.
+		return f.reviewLater(now, j.Holder, idleGrace)
 	case j.Notice.Kind == messages.ReminderLetter:
 		f.decide(j.ID, j.Revision, messages.StallJob, "")
 	default:
 		f.decide(j.ID, j.Revision, messages.RemindJob, "")
 	}
 	return nil
+}
+
+func (f *foreman) reviewLater(now messages.Instant, holder spec.AgentID, after time.Duration) effects {
+	if f.graced.add(holder); f.grace.set {
+		return nil
+	}
+	return f.grace.setFor(now, now.Add(after))
 }
 
 // followStall keeps the fault of an idle holder in step with its job.

@@ -36,7 +36,7 @@ type foreman struct {
 	review  set[spec.AgentID]
 	leaving set[spec.AgentID]
 	idling  set[spec.AgentID]
-	// lingering holds the idle holders whose terminals are to be asked for viewers.
+	// lingering holds the idle holders that are to be examined for processes, viewers and output.
 	lingering set[spec.AgentID]
 	// turns holds what the last look found, until there is news of the agent.
 	turns map[spec.AgentID]availability
@@ -76,7 +76,15 @@ func (f *foreman) Step(now messages.Instant, m messages.Message) (out effects) {
 		f.posting, out = false, show(m.Diagnostics)
 		f.owed.add(m.Owed...)
 	case messages.Looked:
-		out = f.looked(now, m)
+		f.busy = false
+		for i, s := range m.At {
+			out = append(out, f.saw(now, s.Agent.ID, messages.Rest{Signs: m.Signs[i]}, false)...)
+		}
+	case messages.RestSeen:
+		f.busy = false
+		for i, s := range m.At {
+			out = append(out, f.saw(now, s.Agent.ID, m.Rest[i], true)...)
+		}
 	case messages.BudgetsCounted:
 		f.counted(m)
 	case messages.CheckRan:
@@ -154,11 +162,11 @@ func (f *foreman) choose() messages.Effect {
 			}
 		}
 	}
-	if e := f.lookAt(f.idling.take(), false); e != nil {
-		return e
+	if live := f.beginLook(f.idling.take()); live != nil {
+		return messages.Look{At: live}
 	}
-	if e := f.lookAt(f.lingering.take(), true); e != nil {
-		return e
+	if live := f.beginLook(f.lingering.take()); live != nil {
+		return messages.LookAtRest{At: live}
 	}
 	return f.assign()
 }

@@ -128,10 +128,15 @@ type Ending struct {
 	Task  spec.RuntimeID
 	Kinds []FaultKind
 	Proof Proof
+	// Asleep spares the kinds that outlast a sleep.
+	Asleep bool
 }
 
 // Ends reports whether a condition of that kind is among them.
 func (e Ending) Ends(kind FaultKind) bool {
+	if e.Asleep && kind.outlastsSleep() {
+		return false
+	}
 	return len(e.Kinds) == 0 && e.Proof == NoProof || slices.Contains(e.Kinds, kind) || kind.EndedBy(e.Proof)
 }
 

@@ -101,6 +101,11 @@ func (k FaultKind) EndedBy(p Proof) bool {
 	return needs != NoProof && p >= needs
 }
 
+// outlastsSleep reports a kind that is about an agent's job or budget, and not its process.
+func (k FaultKind) outlastsSleep() bool {
+	return k == JobStalledKind || k == BudgetLowKind || k == BudgetSpentKind
+}
+
 // FaultSubject is what a fault is about. A fault of an agent as a whole has
 // no Task, and one of the host no Agent.
 type FaultSubject struct {
