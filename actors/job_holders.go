@@ -88,7 +88,7 @@ func (f *foreman) reviewLater(now messages.Instant, holder spec.AgentID, after t
 // followStall keeps the fault of an idle holder in step with its job.
 func (f *foreman) followStall(before, j messages.Job) effects {
 	var found messages.Conditions
-	if before.Stalled && !j.Stalled {
+	if f.stalls = f.stalls || before.Stalled || j.Stalled; before.Stalled && !j.Stalled {
 		found.End = []messages.Ending{{Task: before.HolderTask, Kinds: []messages.FaultKind{messages.JobStalledKind}}}
 	}
 	if t, declared := f.workers.worker(j.Holder); j.Stalled && declared {
@@ -99,13 +99,18 @@ func (f *foreman) followStall(before, j messages.Job) effects {
 	return report(found)
 }
 
-// endStalls ends the faults whose jobs have moved on while nobody watched.
-func (f *foreman) endStalls(episodes []messages.Episode) effects {
+// reviewStalls mends the faults that a full disk, a panic or a dead supervisor has left out of step with their jobs.
+func (f *foreman) reviewStalls(episodes []messages.Episode) (out effects) {
+	f.stalls = false
 	var found messages.Conditions
 	for _, e := range episodes {
 		if j, _ := f.backlog.heldBy(e.Agent); e.Kind == messages.JobStalledKind && !e.Ended && !j.Stalled {
-			found.End = append(found.End, messages.Ending{Task: e.Task, Kinds: []messages.FaultKind{e.Kind}})
+			f.stalls, found.End = true, append(found.End, messages.Ending{Task: e.Task, Kinds: []messages.FaultKind{e.Kind}})
 		}
 	}
-	return report(found)
+	for _, holder := range sortedKeys(f.backlog.held) {
+		j, _ := f.backlog.heldBy(holder)
+		out = append(out, f.followStall(j, j)...)
+	}
+	return append(report(found), out...)
 }

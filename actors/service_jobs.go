@@ -25,6 +25,8 @@ type foreman struct {
 	// informed means that the backlog has every holder. busy is a read, a look
 	// or a move in flight, and posting a delivery.
 	informed, busy, posting bool
+	// stalls means that a job's fault may be open, so each audit reviews them.
+	stalls bool
 	// audit and stale ask for the next read.
 	audit bool
 	stale set[messages.JobID]
@@ -90,7 +92,7 @@ func (f *foreman) Step(now messages.Instant, m messages.Message) (out effects) {
 	case messages.CheckRan:
 		f.checked(m)
 	case messages.EpisodesUpdated:
-		out = f.endStalls(m.Lasting)
+		out = f.reviewStalls(m.Lasting)
 	case messages.Due:
 		if f.retry.rings(m); f.grace.rings(m) {
 			f.review.add(f.graced.take()...)
@@ -189,7 +191,7 @@ func (f *foreman) read(now messages.Instant, m messages.JobsRead) effects {
 	if len(m.Errors) > 0 {
 		return append(out, f.backOff(now)...)
 	}
-	if m.All && !f.informed {
+	if m.All && (!f.informed || f.stalls) {
 		f.informed, out = true, append(out, messages.UpdateEpisodes{Read: true})
 	}
 	return out
