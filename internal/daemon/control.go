@@ -104,6 +104,8 @@ func (l *loop) serve(ctx context.Context, r control.Request) control.Reply {
 		return l.vouch(r)
 	case control.Excerpt:
 		return l.watches.excerpt(ctx, r.Words)
+	case control.Arrivals:
+		return l.arrived(r)
 	case control.Changes:
 		changed := make(chan (<-chan struct{}), 1)
 		l.bag.Post(func() { changed <- l.health.after(r.Serial) })

@@ -62,6 +62,7 @@ func Run(ctx context.Context, o Options) error {
 	config, folder := o.config(l.tell)
 	// The kernel takes long to close watches, so the next supervisor does not wait for that.
 	defer func() { l.watches.close() }()
+	defer l.arrivals.Close()
 	resident := &residency{scope: o.Scope, serve: l.serve, declarations: config.Declarations, hangUp: func() {}}
 	if o.Mode == actors.Resident {
 		if config.Declarations = resident; folder != nil {

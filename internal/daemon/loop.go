@@ -8,6 +8,7 @@ import (
 
 	"github.com/st2/st2/actors"
 	"github.com/st2/st2/internal/daemon/effects"
+	"github.com/st2/st2/internal/sys/dirlog"
 	"github.com/st2/st2/internal/sys/queue"
 	"github.com/st2/st2/messages"
 )
@@ -30,6 +31,7 @@ type loop struct {
 	health   health
 	replaces replaces
 	tidier   tidier
+	arrivals dirlog.Log
 }
 
 func newLoop(ctx context.Context, o Options) *loop {

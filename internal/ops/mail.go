@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/st2/st2/catalog/spec"
@@ -86,26 +85,14 @@ func (r MessageRef) shortID() (id string, ok bool) {
 }
 
 // among finds the one message with a short ID in what the owners have received or sent.
-func (r MessageRef) among(owners ...directory.Mailbox) (bus.Name, error) {
+func (m Mail) among(r MessageRef, owners ...directory.Mailbox) (bus.Name, error) {
 	id, short := r.shortID()
 	if !short {
 		return bus.ParseName(string(r))
 	}
-	var found []bus.Name
-	for _, owner := range owners {
-		unread, inboxErr := owner.Box.Names(bus.Inbox)
-		archived, archiveErr := owner.Box.Names(bus.Archive)
-		sent, sentErr := owner.Box.SentNames()
-		if err := cmp.Or(inboxErr, archiveErr, sentErr); err != nil {
-			return "", err
-		}
-		for _, name := range slices.Concat(unread, archived, sent) {
-			if name.ID() == id && !slices.Contains(found, name) {
-				found = append(found, name)
-			}
-		}
-	}
-	switch {
+	switch found, err := m.room.WithID(id, owners...); {
+	case err != nil:
+		return "", err
 	case len(found) > 1:
 		return "", fmt.Errorf("cannot tell which message '%s' is: give %s or %s", id, found[0], found[1])
 	case len(found) == 1:
@@ -121,7 +108,7 @@ func (m Mail) locate(item Item) (directory.Mailbox, bus.Name, error) {
 	if err != nil {
 		return owner, "", err
 	}
-	name, err := item.Message.among(owner)
+	name, err := m.among(item.Message, owner)
 	return owner, name, err
 }
 
@@ -132,7 +119,7 @@ func (m Mail) search(item Item) (boxes []directory.Mailbox, name bus.Name, err e
 		return []directory.Mailbox{owner}, name, err
 	}
 	if boxes, err = m.room.All(); err == nil {
-		name, err = item.Message.among(boxes...)
+		name, err = m.among(item.Message, boxes...)
 	}
 	return boxes, name, err
 }

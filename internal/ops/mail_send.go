@@ -100,7 +100,7 @@ func (m Mail) compose(r SendRequest, to directory.Mailbox) (bus.Message, error) 
 		if err != nil { // An undeclared sender has no mail of its own.
 			own = to
 		}
-		if answered, err = r.InReplyTo.among(own, to); err != nil {
+		if answered, err = m.among(r.InReplyTo, own, to); err != nil {
 			return bus.Message{}, err
 		}
 	}

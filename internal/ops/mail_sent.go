@@ -56,7 +56,7 @@ func (m Mail) Sent(r SentRequest) (SentListing, error) {
 	if err != nil {
 		return SentListing{}, err
 	}
-	c, err := owner.Box.Coverage()
+	history, c, err := m.room.History(owner.Box, millis(r.Since), r.Part)
 	if err != nil {
 		return SentListing{}, err
 	}
@@ -67,14 +67,13 @@ func (m Mail) Sent(r SentRequest) (SentListing, error) {
 		listing.Coverage.Extent = NoHistory
 	}
 	to := m.recipientID(r.To)
-	history, err := owner.Box.History(millis(r.Since), r.Part)
 	for _, s := range history {
 		if to == "" || s.To == to {
 			content := newMessage(s.Message, r.Part).Content
 			listing.Messages = append(listing.Messages, SentMessage{s.Name, s.Name.Sent(), s.To, content, s.ToAddress, m.room.Progress(s)})
 		}
 	}
-	return listing, err
+	return listing, nil
 }
 
 // recipientID leaves a word that names no agent as it is: the recipient may be gone.

@@ -88,7 +88,9 @@ func TestSendFailingAtEachStepLeavesOneWholeCopyAfterARetry(t *testing.T) {
 			name, err := r.send("k", "whole\n")
 			r.must(err)
 			lead := r.bus().Agent("/cat/lead")
-			coverage, err := lead.Coverage()
+			names, err := lead.SentNames()
+			r.must(err)
+			coverage, err := lead.Coverage(names)
 			r.must(err)
 			if got := r.bodies(Inbox); !slices.Equal(got, []string{"whole\n"}) || coverage != (Coverage{Since: name.Sent()}) {
 				t.Fatalf("%v at step %d, then a retry: inbox %q, history %+v", fault, failAt, got, coverage)

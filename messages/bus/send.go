@@ -201,14 +201,10 @@ func (b Box) ReadSent(name Name, part Part) (Sent, error) {
 	return s, readFailure("history", name, err)
 }
 
-// History reads the messages sent later than since, oldest first.
-func (b Box) History(since Millis, part Part) ([]Sent, error) {
-	names, err := b.SentNames()
+// ReadEachSent reads the named messages from the history, leaving out any that has gone.
+func (b Box) ReadEachSent(names []Name, part Part) ([]Sent, error) {
 	var history []Sent
 	for _, name := range names {
-		if name.Sent() <= since {
-			continue
-		}
 		switch s, err := b.ReadSent(name, part); {
 		case err == nil:
 			history = append(history, s)
@@ -216,7 +212,7 @@ func (b Box) History(since Millis, part Part) ([]Sent, error) {
 			return nil, err
 		}
 	}
-	return history, err
+	return history, nil
 }
 
 // Coverage says how much of what an agent sent is in its history.
@@ -227,12 +223,8 @@ type Coverage struct {
 	Pending int
 }
 
-// Coverage examines the history.
-func (b Box) Coverage() (Coverage, error) {
-	names, err := b.SentNames()
-	if err != nil {
-		return Coverage{}, err
-	}
+// Coverage examines the history, given the start of its names.
+func (b Box) Coverage(names []Name) (Coverage, error) {
 	var c Coverage
 	if len(names) > 0 {
 		c.Since = names[0].Sent()

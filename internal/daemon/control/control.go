@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/sys/dirlog"
 	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/internal/sys/scope"
 	"github.com/st2/st2/messages"
@@ -55,6 +56,8 @@ const (
 	Status Op = "status"
 	// Excerpt asks which declarations bear on Words.
 	Excerpt Op = "excerpt"
+	// Arrivals asks which names in Folder have come or gone since From.
+	Arrivals Op = "arrivals"
 	// Changes is answered once the Serial is another than the request's.
 	Changes Op = "changes"
 )
@@ -67,6 +70,8 @@ type Request struct {
 	Agent   spec.AgentID       `json:"agent,omitempty"`
 	Job     messages.JobID     `json:"job,omitempty"`
 	Words   []string           `json:"words,omitempty"`
+	Folder  string             `json:"folder,omitempty"`
+	From    dirlog.Cursor      `json:"from,omitzero"`
 	// PTYRoot fences a Replace: a supervisor with another root refuses it.
 	PTYRoot string `json:"ptyRoot,omitempty"`
 	// Files are declarations whose latest edit the answer should take in.
@@ -82,6 +87,7 @@ type Reply struct {
 	Err      string                   `json:"error,omitempty"`
 	Replaced []messages.AnswerReplace `json:"replaced,omitempty"`
 	Tasks    []Standing               `json:"tasks,omitempty"`
+	Arrived  dirlog.Changes           `json:"arrived,omitzero"`
 	// Files answer an Excerpt, if Sure.
 	Files []string `json:"files,omitempty"`
 	Sure  bool     `json:"sure,omitempty"`

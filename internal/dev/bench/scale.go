@@ -93,11 +93,16 @@ func (l *lab) manyAgents() {
 	l.compare(what("job add --to"), than, l.inEither("job", "add", "Review", "--to", one))
 }
 
+// oldMail gives an agent its past, and a DING. Mail keeps coming, since a folder at rest is the easy case.
 func (l *lab) oldMail() {
-	letters := pick(l.session, 50_000, 20)
+	letters, one := pick(l.session, 50_000, 20), agentName(1)
 	var root string
 	for _, catalog := range []string{"large", "small"} {
 		l.declareIdle(catalog, 10, "")
+		own := declared(1, plain)
+		own.ID += "-" + catalog // A host runs one exec task of an ID, in whichever catalog.
+		script := l.write(catalog+".sh", l.tasks.script(1, "while read -r _; do signal; done"))
+		l.write(fmt.Sprintf("%s/agents/%s/%s/agent.kdl", catalog, host, one), own.kdl(fmt.Sprintf("  argv %q\n  ding\n", script)))
 		root = l.writeLetter(catalog, 1, "archive", letters)
 	}
 	for n := range letters / 2 {
@@ -105,10 +110,55 @@ func (l *lab) oldMail() {
 		l.writeLetter("large", 1, "sent", letters/2+n)
 	}
 	l.superviseBoth()
-	what := func(command string) string { return fmt.Sprintf("`%s`, with %d old messages", command, letters) }
-	l.compare(what("message send"), "with none", l.inEither(sendArgs()...))
-	l.compare(what("message thread"), "with none", l.inEither("message", "thread", root))
-	l.compare(what("message sent --since"), "with none", l.inEither("message", "sent", agentName(1), "--since", "1h"))
+	l.signalled(2)
+	deliver := func(catalog string) (name string, took time.Duration) {
+		l.pause(breather)
+		began := time.Now()
+		name = l.output(inCatalog(catalog, sendArgs()...)...)
+		return name, l.signalled(1).Sub(began)
+	}
+	answer := func(catalog, name string) {
+		l.run(inCatalog(catalog, "message", "reply", name, "--as", one, "-m", "Done.")...)
+	}
+	archive := func(catalog, name string) time.Duration {
+		return l.run(inCatalog(catalog, "message", "archive", one, name)...)
+	}
+	compare := func(what string, measure func(catalog string) time.Duration) {
+		l.compare(fmt.Sprintf("%s, with %d old messages", what, letters), "with none", func(catalog string) trial {
+			measure(catalog) // The first use makes the index.
+			return func(int) time.Duration { return measure(catalog) }
+		})
+	}
+	afterMail := func(args ...string) func(string) time.Duration {
+		return func(catalog string) time.Duration {
+			name, _ := deliver(catalog)
+			answer(catalog, name)
+			archive(catalog, name)
+			return l.run(inCatalog(catalog, args...)...)
+		}
+	}
+	first := l.run(inCatalog("large", "message", "thread", root)...)
+	l.report.add(row{what: fmt.Sprintf("The first `message thread`, which indexes %d old messages", letters), unit: "ms", value: ms(first)})
+	compare("`message send` starts to a typed notice", func(catalog string) time.Duration {
+		name, took := deliver(catalog)
+		archive(catalog, name)
+		return took
+	})
+	compare("`message sent --since`", afterMail("message", "sent", one, "--since", "1h"))
+	compare("`message thread`", afterMail("message", "thread", root))
+	compare("`message archive` by short ID", func(catalog string) time.Duration {
+		name, _ := deliver(catalog)
+		return archive(catalog, bus.Name(name).ID())
+	})
+	compare("`ask --wait`, answered at once", func(catalog string) time.Duration {
+		l.pause(breather)
+		ask := l.start(inCatalog(catalog, "ask", one, "How far?", "--wait")...)
+		l.signalled(1)
+		question := string(must(bus.Real().Agent(l.path(catalog, "agents", host, one)).Names(bus.Inbox))[0])
+		answer(catalog, question)
+		defer archive(catalog, question)
+		return l.wait(ask).Sub(ask.began)
+	})
 }
 
 func (l *lab) largeWorkspace() {

@@ -3,11 +3,11 @@ package mailroom
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/mail/directory"
+	"github.com/st2/st2/internal/mail/index"
 	"github.com/st2/st2/messages/bus"
 )
 
@@ -39,87 +39,59 @@ func (r Room) Progress(s bus.Sent) bus.Progress {
 	return bus.Progress{State: bus.Missing}
 }
 
-// Post is one message of a thread.
-type Post struct {
-	bus.Message
-	// Depth counts the replies between it and the first message.
-	Depth int
-}
-
-// Thread returns the whole conversation that a message is part of, each reply
-// behind the message that it answers.
-func (r Room) Thread(name bus.Name) ([]Post, error) {
-	all, err := r.everyMessage()
-	if err != nil {
-		return nil, err
-	}
-	first, found := all[name]
-	if !found {
-		return nil, fmt.Errorf("no thread found for '%s' in catalog %s", name, r.Scope.Catalog)
-	}
-	// Headers are anyone's to write, so replies may form a ring.
-	for climbed := map[bus.Name]bool{name: true}; ; {
-		parent, found := all[first.InReplyTo]
-		if !found || climbed[parent.Name] {
-			break
-		}
-		first, climbed[parent.Name] = parent, true
-	}
-	replies := map[bus.Name][]bus.Name{}
-	for _, name := range slices.Sorted(maps.Keys(all)) {
-		if parent := all[name].InReplyTo; parent != "" && name != first.Name {
-			replies[parent] = append(replies[parent], name)
-		}
-	}
-	var thread []Post
-	var descend func(name bus.Name, depth int)
-	descend = func(name bus.Name, depth int) {
-		thread = append(thread, Post{all[name], depth})
-		for _, reply := range replies[name] {
-			descend(reply, depth+1)
-		}
-	}
-	descend(first.Name, 0)
-	return thread, nil
-}
-
-// ByTime puts a thread in the order of sending.
-func ByTime(thread []Post) {
-	slices.SortFunc(thread, func(a, b Post) int { return cmp.Compare(a.Name, b.Name) })
-}
-
-// everyMessage includes what is only in a sender's history, as an answer to
-// the operator is.
-func (r Room) everyMessage() (map[bus.Name]bus.Message, error) {
-	boxes, err := r.All()
-	if err != nil {
-		return nil, err
-	}
-	all := map[bus.Name]bus.Message{}
-	for _, m := range boxes {
-		for _, place := range []bus.Place{bus.Inbox, bus.Archive} {
-			list, err := m.Box.List(place, bus.HeaderOnly)
-			if err != nil {
-				return nil, err
-			}
-			for _, message := range list {
-				all[message.Name] = message
-			}
-		}
-	}
-	for _, m := range boxes {
-		names, err := m.Box.SentNames()
+// WithID lists the messages with a short ID that the owners have received or sent, oldest first.
+func (r Room) WithID(id string, owners ...directory.Mailbox) ([]bus.Name, error) {
+	var unread []bus.Name
+	var old []bus.Collection
+	for _, m := range owners {
+		names, err := m.Box.Names(bus.Inbox)
 		if err != nil {
 			return nil, err
 		}
-		for _, name := range names {
-			if _, known := all[name]; known {
-				continue
-			}
-			if sent, err := m.Box.ReadSent(name, bus.HeaderOnly); err == nil {
-				all[name] = sent.Message
-			}
-		}
+		unread = append(unread, slices.DeleteFunc(names, func(name bus.Name) bool { return name.ID() != id })...)
+		old = append(append(old, m.Box.Archived()), m.Box.SentCollections()...)
 	}
-	return all, nil
+	return r.search(old, func(f *index.Folder) ([]bus.Name, error) { return f.WithID(id) }, unread...)
+}
+
+// History reads what a box has sent later than since, oldest first, and says how much its history covers.
+func (r Room) History(box bus.Box, since bus.Millis, part bus.Part) ([]bus.Sent, bus.Coverage, error) {
+	x := index.Open(r.Scope, r.Bus)
+	defer x.Close()
+	folders, openErr := x.Of(box.SentCollections()...)
+	oldest, oldestErr := gather(folders, (*index.Folder).First)
+	names, err := gather(folders, func(f *index.Folder) ([]bus.Name, error) { return f.Since(since) })
+	if err := cmp.Or(openErr, oldestErr, err); err != nil {
+		return nil, bus.Coverage{}, err
+	}
+	coverage, coverageErr := box.Coverage(oldest)
+	history, err := box.ReadEachSent(names, part)
+	return history, coverage, cmp.Or(coverageErr, err)
+}
+
+// question is put to each of some folders.
+type question func(*index.Folder) ([]bus.Name, error)
+
+func (r Room) search(in []bus.Collection, ask question, known ...bus.Name) ([]bus.Name, error) {
+	x := index.Open(r.Scope, r.Bus)
+	defer x.Close()
+	folders, err := x.Of(in...)
+	if err != nil {
+		return nil, err
+	}
+	return gather(folders, ask, known...)
+}
+
+// gather joins the folders' answers and the known names, oldest first.
+func gather(folders []*index.Folder, ask question, known ...bus.Name) ([]bus.Name, error) {
+	names := slices.Clone(known)
+	for _, f := range folders {
+		found, err := ask(f)
+		if err != nil {
+			return nil, err
+		}
+		names = append(names, found...)
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/st2/st2/internal/mail/delivery"
 	"github.com/st2/st2/internal/mail/directory"
+	"github.com/st2/st2/internal/mail/index"
 	"github.com/st2/st2/messages/bus"
 )
 
@@ -47,50 +48,40 @@ func (r Room) await(ctx context.Context, m directory.Mailbox, folder func(bus.Bo
 // AwaitMail returns the unread mail, as soon as there is any that wakes.
 func (r Room) AwaitMail(ctx context.Context, m directory.Mailbox, part bus.Part) ([]bus.Message, error) {
 	var unread []bus.Message
-	err := r.await(ctx, m, func(b bus.Box) string { return b.Folder(bus.Inbox) }, func(b bus.Box) (done bool, err error) {
+	err := r.await(ctx, m, inboxOf, func(b bus.Box) (done bool, err error) {
 		unread, err = b.List(bus.Inbox, part)
 		return slices.ContainsFunc(unread, bus.Message.Wakes), err
 	})
 	return unread, err
 }
 
-// clockStep is how far a clock may be set back between a question and its answer.
-const clockStep = 2 * time.Hour
-
 // AwaitAnswer returns the first reply to a question that Ask sent.
 func (r Room) AwaitAnswer(ctx context.Context, asked directory.Mailbox, question bus.Name) (bus.Message, error) {
-	folder, names := bus.Box.SentFolder, bus.Box.SentNames
-	read := func(b bus.Box, name bus.Name, part bus.Part) (bus.Message, error) {
-		sent, err := b.ReadSent(name, part)
-		return sent.Message, err
+	if asked.Agent == nil {
+		return r.awaitFlatAnswer(ctx, question)
 	}
-	if asked.Agent == nil { // A flat box keeps no history: its answer is ordinary mail.
-		var err error
-		if asked, err = r.FlatBox(bus.Operator); err != nil {
-			return bus.Message{}, err
+	var answer bus.Sent
+	err := r.await(ctx, asked, bus.Box.SentFolder, func(b bus.Box) (bool, error) {
+		names, err := r.search(b.SentCollections(), func(f *index.Folder) ([]bus.Name, error) { return f.Replies(question) })
+		if len(names) > 0 {
+			answer, err = b.ReadSent(names[0], bus.WithBody)
 		}
-		folder = func(b bus.Box) string { return b.Folder(bus.Inbox) }
-		names = func(b bus.Box) ([]bus.Name, error) { return b.Names(bus.Inbox) }
-		read = func(b bus.Box, name bus.Name, part bus.Part) (bus.Message, error) {
-			return b.Read(bus.Inbox, name, part)
-		}
+		return len(names) > 0, err
+	})
+	return answer.Message, err
+}
+
+// awaitFlatAnswer waits for ordinary mail, since a flat box keeps no history.
+func (r Room) awaitFlatAnswer(ctx context.Context, question bus.Name) (answer bus.Message, _ error) {
+	operator, err := r.FlatBox(bus.Operator)
+	if err != nil {
+		return answer, err
 	}
-	var answer bus.Message
-	seen := map[bus.Name]bool{}
-	// What this host's clock dated well before the question is no answer. Another's may be wrong by any amount.
-	var before bus.Millis
-	if asked.Agent != nil && asked.Agent.Host == r.Scope.Host {
-		before = question.Sent() - bus.Millis(clockStep.Milliseconds())
-	}
-	err := r.await(ctx, asked, folder, func(b bus.Box) (bool, error) {
-		list, err := names(b)
-		for _, name := range list {
-			if name.Sent() < before || seen[name] {
-				continue
-			}
-			m, err := read(b, name, bus.HeaderOnly)
-			if seen[name] = err == nil; m.InReplyTo == question {
-				answer, err = read(b, name, bus.WithBody)
+	err = r.await(ctx, operator, inboxOf, func(b bus.Box) (bool, error) {
+		names, err := b.Names(bus.Inbox)
+		for _, name := range names {
+			if m, _ := b.Read(bus.Inbox, name, bus.HeaderOnly); m.InReplyTo == question {
+				answer, err = b.Read(bus.Inbox, name, bus.WithBody)
 				return true, err
 			}
 		}
@@ -98,3 +89,5 @@ func (r Room) AwaitAnswer(ctx context.Context, asked directory.Mailbox, question
 	})
 	return answer, err
 }
+
+func inboxOf(b bus.Box) string { return b.Folder(bus.Inbox) }

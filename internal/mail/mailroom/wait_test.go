@@ -2,7 +2,6 @@ package mailroom
 
 import (
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -14,12 +13,11 @@ import (
 	"github.com/st2/st2/messages/bus"
 )
 
-func TestOnlyThisHostsClockRulesOutOldMailAsAnAnswer(t *testing.T) {
+func TestAnAnswerIsFoundWhateverItsSendersClockSays(t *testing.T) {
 	for _, c := range []struct {
 		host   spec.Host
 		behind time.Duration
-		want   error
-	}{{"here", time.Hour, nil}, {"here", 24 * time.Hour, context.Canceled}, {"there", 24 * time.Hour, nil}} {
+	}{{"here", 0}, {"here", 24 * time.Hour}, {"there", 24 * time.Hour}} {
 		root := t.TempDir()
 		if err := os.WriteFile(filepath.Join(root, "agent.kdl"), []byte(`agent "a" { id "a"; host "`+c.host+`"; command "x"; }`), 0o600); err != nil {
 			t.Fatal(err)
@@ -36,8 +34,8 @@ func TestOnlyThisHostsClockRulesOutOldMailAsAnAnswer(t *testing.T) {
 		}
 		oneLook, cancel := context.WithCancel(t.Context())
 		cancel()
-		if _, err := r.AwaitAnswer(oneLook, asked, question); !errors.Is(err, c.want) {
-			t.Errorf("%+v: got %v", c, err)
+		if answer, err := r.AwaitAnswer(oneLook, asked, question); err != nil || answer.Body != "yes\n" {
+			t.Errorf("%+v: got %q, %v", c, answer.Body, err)
 		}
 	}
 }
