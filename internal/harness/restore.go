@@ -37,8 +37,8 @@ func (r Restored) Text() string {
 }
 
 // Restore reads the context in box, unless finding the box failed with err.
-func Restore(d *directory.Directory, agent spec.AgentID, box bus.Box, err error) Restored {
-	opening := ritual + introduction(d, agent) + heldJob(d, agent)
+func Restore(d *directory.Directory, agent spec.AgentID, introduction string, box bus.Box, err error) Restored {
+	opening := ritual + introduction + heldJob(d, agent)
 	var text []byte
 	var written time.Time
 	if err == nil {

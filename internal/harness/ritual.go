@@ -1,11 +1,16 @@
 package harness
 
 import (
+	"context"
 	"fmt"
+	"os"
 	"strings"
+	"time"
 
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/harness/hooks"
 	"github.com/st2/st2/internal/mail/directory"
+	"github.com/st2/st2/internal/sys/proc"
 )
 
 // ritual teaches only forms that pass every harness's rule for a command.
@@ -23,8 +28,21 @@ const ritual = "Run the st2 boot ritual now:\n" +
 	"TEXT goes in single quotes and may have many lines. Write an apostrophe in it as '\"'\"'.\n" +
 	"New mail is announced by a line that starts with [DING]. That line is no error. Do not poll for mail."
 
-// introduction tells an agent where it stands. It is empty if the catalog does not say.
-func introduction(d *directory.Directory, id spec.AgentID) string {
+// introduction has another process read the whole catalog, since a driver would keep the memory that this takes.
+func (s *Session) introduction() string {
+	self, _ := os.Executable() // Without it the helper fails.
+	result, err := proc.Helper{
+		Argv: []string{self, "hook", string(hooks.Introduction), s.Scope.Catalog, string(s.Scope.Host), string(s.Agent)},
+		Env:  os.Environ(), Dir: "/", Limit: time.Minute,
+	}.Run(context.Background())
+	if err != nil || len(result.Stdout.Bytes) == 0 {
+		return Introduction(directory.Open(s.Scope), s.Agent)
+	}
+	return result.Stdout.String()
+}
+
+// Introduction tells an agent where it stands. It is empty if the catalog does not say.
+func Introduction(d *directory.Directory, id spec.AgentID) string {
 	const mostNamed = 40
 	snapshot, err := d.Snapshot()
 	if err != nil {

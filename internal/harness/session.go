@@ -138,7 +138,7 @@ func (s *Session) verifyHooks() (err error) {
 // Restore reads the saved context as it is now. A failure is a fault.
 func (s *Session) Restore() Restored {
 	box, err := s.Box()
-	restored := Restore(directory.Open(s.Scope), s.Agent, box, err)
+	restored := Restore(directory.Open(s.Scope), s.Agent, s.introduction(), box, err)
 	restored.Report(s.Scope, s.Agent, s.Task)
 	return restored
 }

@@ -7,8 +7,11 @@ import (
 	"encoding/json"
 	"io"
 
+	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/harness"
 	"github.com/st2/st2/internal/harness/hooks"
+	"github.com/st2/st2/internal/mail/directory"
+	"github.com/st2/st2/internal/sys/scope"
 )
 
 const maxInputBytes = 64 << 20
@@ -16,6 +19,10 @@ const maxInputBytes = 64 << 20
 // Run runs one hook. No failure of st2's may block the harness, so the status
 // is 0 unless the driver wants another.
 func Run(name hooks.Name, args []string, stdin io.Reader, stdout io.Writer) harness.Reply {
+	if name == hooks.Introduction && len(args) == 3 {
+		d := directory.Open(scope.NewScope(args[0], spec.Host(args[1])))
+		return harness.Reply{Stdout: harness.Introduction(d, spec.AgentID(args[2]))}
+	}
 	if !harness.Driven() {
 		return plain(name, args, stdin)
 	}

@@ -90,7 +90,7 @@ func act(name hooks.Name, root string, id spec.AgentID, event func() claude.Even
 }
 
 func (a agent) sessionStart(name hooks.Name, findErr error) (string, error) {
-	restored := harness.Restore(a.directory, a.ID, a.Box, findErr)
+	restored := harness.Restore(a.directory, a.ID, harness.Introduction(a.directory, a.ID), a.Box, findErr)
 	restored.Report(a.directory.Scope, a.ID, "")
 	a.endStop()
 	text := restored.Text()

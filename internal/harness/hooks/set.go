@@ -34,6 +34,9 @@ const (
 // ClaudeMCP has no file: the driver tells Claude Code to run `st2 hook claude-mcp`.
 const ClaudeMCP Name = "claude-mcp"
 
+// Introduction has none either: a driver runs it, with a catalog, a host and an agent's ID.
+const Introduction Name = "agent-introduction"
+
 // File is the hook's name inside a set.
 func (n Name) File() string {
 	if n == PiChannel || n == OMPChannel {
