@@ -1,15 +1,22 @@
 package actors
 
-import "github.com/st2/st2/messages"
+import (
+	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/messages"
+)
 
 // relay is the whole pass of a Relay: it builds the tree, and looks at the
 // supervisors that the fault may climb to.
 func (h *host) relay() effects {
 	growth := h.tree.update(h.fleet, h.tree.everyone(h.fleet), true)
+	var above []*spec.Agent
 	if a := declared(h.fleet, h.plan.Episode.Agent); a != nil {
-		for _, above := range h.fleet.Chain(a).Ancestors {
-			h.pass.targets = append(h.pass.targets, h.tree.targets(above, nil)...)
-		}
+		above = h.fleet.Chain(a).Ancestors
+	} else {
+		above = h.fleet.OnHost(h.plan.Host) // Its file does not load, so it has no place in the tree.
+	}
+	for _, a := range above {
+		h.pass.targets = append(h.pass.targets, h.tree.targets(a, nil)...)
 	}
 	h.stage = relaying
 	return append(growth.effects, messages.Observe{Targets: h.pass.targets})
