@@ -9,7 +9,7 @@ import (
 )
 
 // Release is the semantic version of both programs.
-const Release = "0.1.0"
+const Release = "0.2.0"
 
 // The linker sets these (-X) where the toolchain records no source.
 var (

@@ -19,12 +19,12 @@ func TestEveryKindOfBuildNamesItsSource(t *testing.T) {
 		info       debug.BuildInfo
 		line, spec string
 	}{
-		{checkout("false"), "st2 0.1.0 — running from local source (0123456, 3 days ago)", hash},
-		{checkout("true"), "st2 0.1.0 — running from local source (0123456, 3 days ago, dirty)", "local-dirty." + hash},
-		{module("v0.0.0-20270104000000-0123456789ab"), "st2 0.1.0+0123456 — committed 1 hour ago", "local.unknown"},
-		{module("v0.1.1-0.20270101000000-0123456789ab"), "st2 0.1.0+0123456 — committed 3 days ago", "local.unknown"},
-		{module("v0.1.0"), "st2 0.1.0+v0.1.0", "local.unknown"},
-		{module("(devel)"), "st2 0.1.0+dev", "local.unknown"},
+		{checkout("false"), "st2 0.2.0 — running from local source (0123456, 3 days ago)", hash},
+		{checkout("true"), "st2 0.2.0 — running from local source (0123456, 3 days ago, dirty)", "local-dirty." + hash},
+		{module("v0.0.0-20270104000000-0123456789ab"), "st2 0.2.0+0123456 — committed 1 hour ago", "local.unknown"},
+		{module("v0.1.1-0.20270101000000-0123456789ab"), "st2 0.2.0+0123456 — committed 3 days ago", "local.unknown"},
+		{module("v0.1.0"), "st2 0.2.0+v0.1.0", "local.unknown"},
+		{module("(devel)"), "st2 0.2.0+dev", "local.unknown"},
 	} {
 		source := fromBuildInfo(&c.info)
 		if line, spec := source.Describe(now), source.AgentSpecRevision(); line != c.line || spec != c.spec {
