@@ -39,7 +39,16 @@ func measureWeb(s *session, agents int) {
 		t := l.medians(rounds, page.loadHome(agents), l.command("st2", "agents", "--host", host))
 		l.report.add(row{what: "The home page, served", unit: "ms", agents: agents, value: t[0], against: figure{"`st2 agents`", t[1]}, target: atMost(2)})
 
-		l.report.add(row{what: "A change, to the open home page", unit: "ms", agents: agents, value: page.changes(agents - 1), target: atMost(100)})
+		dir := agentDir(agents - 1)
+		step := page.changes(func(text string) {
+			check(bus.Real().Agent(l.path(dir)).UpdateActivity(func(a *bus.Activity) { a.Step = text }))
+		})
+		l.report.add(row{what: "A change, to the open home page", unit: "ms", agents: agents, value: step, target: atMost(100)})
+		kdl := string(must(os.ReadFile(l.path(dir, "agent.kdl"))))
+		edit := page.changes(func(text string) {
+			check(os.Rename(l.write("edited", strings.Replace(kdl, "{\n", fmt.Sprintf("{\n  description %q\n", text), 1)), l.path(dir, "agent.kdl")))
+		})
+		l.report.add(row{what: "An edited declaration, to the same", unit: "ms", agents: agents, value: edit, target: atMost(100)})
 		l.report.add(row{what: "Idle wake-ups of `st2 web`, with five pages open", unit: "/s", agents: agents, value: page.idleWakeUps(), target: atMost(0)})
 	})
 }
@@ -106,17 +115,17 @@ func (p webPage) idleWakeUps() float64 {
 	return woken
 }
 
-// changes is the median time from an agent's new step being written to its arrival.
-func (p webPage) changes(agent int) float64 {
+// changes is the median time from a text being written to its arrival.
+func (p webPage) changes(write func(text string)) float64 {
 	updates, stream := p.follow("/")
 	defer stream.Close()
 	var taken []time.Duration
 	for round := range pick(p.session, 11, 1) {
 		p.pause(pick(p.session, time.Second, 0)) // Changes in a row are merged.
-		step := fmt.Sprintf("round %d.", round)
-		check(bus.Real().Agent(p.path(agentDir(agent))).UpdateActivity(func(a *bus.Activity) { a.Step = step }))
+		text := fmt.Sprintf("round %d at %d.", round, time.Now().UnixNano())
+		write(text)
 		began := time.Now()
-		for !strings.Contains(receive(p.lab, updates, "the change"), step) {
+		for !strings.Contains(receive(p.lab, updates, "the change"), text) {
 		}
 		taken = append(taken, time.Since(began))
 	}
