@@ -30,6 +30,8 @@ const (
 	settleFor = 5 * time.Millisecond
 	// After a reading, the next waits restFactor times its cost, so that a busy fleet takes a bounded share of a core.
 	restFactor = 4
+	// leastRest spares the views, whose drawing can cost more than a reading of one agent.
+	leastRest = 40 * time.Millisecond
 	// blindEvery is the period of a follower that has been refused a watch.
 	blindEvery = 2 * time.Second
 )
@@ -76,7 +78,7 @@ func Follow(ctx context.Context, scope scope.Scope, q Query) <-chan *Snapshot {
 			select {
 			case out <- r.Snapshot:
 				f.await(ctx, r.Snapshot, f.folders(r.Snapshot, loader, signs))
-				sleep.For(ctx, max(settleFor, min(restFactor*cost, 10*time.Second)-time.Since(r.Taken)))
+				sleep.For(ctx, max(settleFor, min(max(restFactor*cost, leastRest), 10*time.Second)-time.Since(r.Taken)))
 			case <-ctx.Done():
 			}
 		}
