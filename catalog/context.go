@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/st2/st2/catalog/spec"
+	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/internal/sys/scope"
 )
 
@@ -18,7 +19,7 @@ func ProcessContext(root string, settings spec.Settings) spec.Context {
 		self = "st2"
 	}
 	// Without it, st2 does that work itself.
-	companion, _ := exec.LookPath(filepath.Join(filepath.Dir(self), "st2-companion"))
+	companion, _ := exec.LookPath(filepath.Join(filepath.Dir(self), proc.Companion))
 	return spec.Context{
 		Catalog: root, PTYRoot: settings.EffectivePTYRoot(root, os.LookupEnv),
 		HooksRoot: scope.Hooks(), HookSet: scope.Hooks(), Self: self, Companion: companion, Ambient: os.LookupEnv,

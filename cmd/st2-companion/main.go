@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"github.com/st2/st2/cmd/internal/companion"
+	"github.com/st2/st2/internal/harness/hooks"
 	"github.com/st2/st2/internal/sys/collector"
 	"github.com/st2/st2/internal/sys/environ"
 	"github.com/st2/st2/internal/sys/proc"
@@ -28,6 +29,9 @@ func main() {
 
 func run(args []string) (status int, err error) {
 	if companion.IsHook(args) {
+		if name := hooks.Name(args[1]); name == hooks.ClaudeWake || name == hooks.ClaudeMCP { // These stay.
+			collector.StartSmall()
+		}
 		return companion.RunHook(args), nil
 	}
 	l, ok := parseLaunch(args)

@@ -43,7 +43,7 @@ func (w *watches) FollowSync() (d messages.Diagnostics) {
 		box := bus.Real().Agent(a.Source.Dir)
 		if inbox := box.Folder(bus.Inbox); a.Desired.State == spec.Running {
 			if wanted[inbox] = append(wanted[inbox], a.ID); w.inboxes.of(inbox) == nil {
-				_ = box.MakeInbox() // Without it, the courier's timer finds the mail.
+				_ = box.MakeInbox() // Without it, the courier finds the mail by itself.
 				added = append(added, inbox)
 			}
 			w.mail.add(inbox)

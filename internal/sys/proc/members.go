@@ -11,6 +11,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// Companion is the program beside st2 that runs DING, the drivers and the hooks.
+const Companion = "st2-companion"
+
 // Member is a live process that we may signal, with all that tells whose it is.
 type Member struct {
 	ID             ID
@@ -55,7 +58,7 @@ func Members(known func(pid, session int) bool) ([]Member, error) {
 				members = append(members, Member{
 					ID: id, Name: s.name, Session: session, Group: s.group, Parent: s.parent, Mark: markOf(pid), Unit: unitOf(pid),
 					Piped: strings.HasPrefix(input, "pipe:") || strings.HasPrefix(input, "socket:"),
-					Hook:  s.name == "st2" && bytes.Contains(startArgs(pid), []byte("st2\x00hook\x00")),
+					Hook:  (s.name == "st2" || s.name == Companion) && bytes.Contains(startArgs(pid), []byte(s.name+"\x00hook\x00")),
 				})
 			}
 		}
