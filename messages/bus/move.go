@@ -12,8 +12,8 @@ import (
 
 // Belongings measures the box, so that another host can tell when its copy is as complete.
 func (b Box) Belongings() (messages.Belongings, error) {
-	receipts, receiptsErr := b.names(b.path("receipts"), ".json")
-	archived, archiveErr := b.names(b.Folder(Archive), "")
+	receipts, receiptsErr := b.lasting(b, "receipts", ".json")
+	archived, archiveErr := b.lasting(b, string(Archive), "")
 	context, err := b.bus.FS.Stat(b.ContextPath())
 	has := messages.Belongings{Receipts: len(receipts), Archived: len(archived), Context: context.ModTime().UnixMilli()}
 	var streamsErr error
@@ -28,9 +28,10 @@ func (b Box) MakeInbox() error { return b.makeFolder(b.Folder(Inbox)) }
 // host that had not seen the move went on writing. It deletes nothing there,
 // because a sync may be about to delete the copy here.
 func (b Box) Gather(former Box, contextSince Millis) (copied int, err error) {
+	streamsErr := b.gatherStreams(former) // First, since they say which slots are forgotten.
 	// In this order, no message shows as new that is not.
 	for _, part := range []struct{ folder, suffix string }{{"receipts", ".json"}, {"receipts", unreadSuffix}, {string(Archive), ""}, {string(Inbox), ""}} {
-		names, err := former.names(former.path(part.folder), part.suffix)
+		names, err := b.lasting(former, part.folder, part.suffix)
 		if err != nil {
 			return copied, err
 		}
@@ -49,7 +50,7 @@ func (b Box) Gather(former Box, contextSince Millis) (copied int, err error) {
 			}
 		}
 	}
-	return copied, errors.Join(b.gatherContext(former, contextSince), b.gatherStreams(former))
+	return copied, errors.Join(b.gatherContext(former, contextSince), streamsErr)
 }
 
 func (b Box) copyFrom(former Box, rel string) error {

@@ -44,6 +44,8 @@ type eventRecord struct {
 	Content string `json:"contentDigest"`
 	Name    Name   `json:"filename"`
 	Pending bool   `json:"pending,omitempty"`
+	// Slot marks a schedule's message.
+	Slot bool `json:"slot,omitempty"`
 }
 
 // Emitted is an event that is durably in the box. New is false for a repeat.
@@ -71,8 +73,8 @@ type openStream struct {
 	streamFile
 	box  Box
 	name spec.StreamName
-	// editable lets an event's text differ between two attempts, as a schedule's can.
-	editable bool
+	// scheduled means that the event is a slot, whose text may differ between two attempts.
+	scheduled bool
 }
 
 func (b Box) withStream(ctx context.Context, name spec.StreamName, do func(*openStream) error) error {
@@ -122,14 +124,19 @@ func (s *openStream) emit(m Message, supersede bool) (Emitted, error) {
 	m.From = "" // It changes when the agent moves.
 	content, _ := m.Encode()
 	const digits = 32
-	mine := eventRecord{digest([]byte(strings.TrimSpace(m.Event.ID)))[:digits], digest(content)[:digits], m.Name, true}
+	mine := eventRecord{digest([]byte(strings.TrimSpace(m.Event.ID)))[:digits], digest(content)[:digits], m.Name, true, s.scheduled}
 	i := slices.IndexFunc(s.Events, func(r eventRecord) bool { return r.ID == mine.ID })
 	if i < 0 {
-		s.Events = append(s.Events[max(len(s.Events)+1-rememberedEvents, 0):], mine)
+		for ; len(s.Events) >= rememberedEvents; s.Events = s.Events[1:] {
+			if err := s.forget(s.Events[0]); err != nil {
+				return Emitted{}, err
+			}
+		}
+		s.Events = append(s.Events, mine)
 		i = len(s.Events) - 1
 	}
 	switch first := &s.Events[i]; {
-	case first.Content != mine.Content && !s.editable:
+	case first.Content != mine.Content && !s.scheduled:
 		return Emitted{}, ErrEventReused
 	case !first.Pending:
 		return Emitted{Name: first.Name}, nil
@@ -171,7 +178,7 @@ func (b Box) Cursor(name spec.StreamName) (messages.Cursor, error) {
 func (b Box) MoveCursor(ctx context.Context, move messages.CursorMove) (e Emitted, err error) {
 	err = b.withStream(ctx, move.Name, func(s *openStream) error {
 		if !move.Slot.IsZero() {
-			s.editable = true
+			s.scheduled = true
 			e, err = s.emit(slotMessage(move), true)
 		}
 		if err != nil {
