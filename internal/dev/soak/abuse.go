@@ -28,6 +28,11 @@ var errNotNow = errors.New("not now")
 var abuses = []abuse{
 	{"mail", 0.8, (*soak).sendMail},
 	{"sender kill", 0.05, (*soak).killSender},
+	{"sleeper mail", 0.3, (*soak).mailSleeper},
+	{"event", 0.15, (*soak).emitEvent},
+	{"job", 0.25, (*soak).addJob},
+	{"note", 0.1, (*soak).writeToOperator},
+	{"inbox", 0.2, (*soak).answerInbox},
 	{"task kill", 0.5, (*soak).killTask},
 	{"holder kill", 0.15, (*soak).killHolder},
 	{"mass kill", 0.01, (*soak).killMany},
@@ -63,6 +68,9 @@ func (s *soak) newLetter() *letter {
 }
 
 func (m *letter) args() []string {
+	if m.event {
+		return []string{"event", "emit", "--id", m.to.name, "--host", host, "--stream", "ci", "--event-id", m.token, "--subject", "soak", "--message", m.token}
+	}
 	return []string{
 		"message", "send", host + "." + m.to.name, "--as", host + "." + m.from.name,
 		"--subject", "soak", "-m", m.token, "--idempotency-key", m.token,
@@ -74,6 +82,7 @@ func (s *soak) sendMail() error { return s.send(s.newLetter()) }
 // send repeats a failed send under the same key, as a careful sender would.
 func (s *soak) send(m *letter) error {
 	err := s.run("st2", m.args()...)
+	m.troubled = m.troubled || s.full
 	if m.accepted = err == nil; m.accepted || !s.full && !s.broken[m.from] && !s.broken[m.to] {
 		return err
 	}
@@ -81,8 +90,10 @@ func (s *soak) send(m *letter) error {
 	return nil
 }
 
-func (s *soak) killSender() error {
-	m := s.newLetter()
+func (s *soak) killSender() error { return s.killAndResend(s.newLetter()) }
+
+func (s *soak) killAndResend(m *letter) error {
+	m.troubled = true
 	ctx, cancel := context.WithTimeout(context.Background(), time.Duration(s.random.IntN(20_000))*time.Microsecond)
 	defer cancel()
 	_ = s.command(ctx, filepath.Join(s.dir, "bin", "st2"), m.args()...).Run()

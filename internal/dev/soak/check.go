@@ -23,6 +23,12 @@ type checker struct {
 	// strays counts the fair rounds for which a process has belonged to no task.
 	strays   map[procID]int
 	launches int
+
+	sleepers []*agent
+	// slots holds those that have been read, by agent and time.
+	slots    map[string]bool
+	operator operator
+	page     *page
 }
 
 func (c *checker) check() error {
@@ -45,13 +51,13 @@ func (c *checker) check() error {
 	for _, a := range c.agents {
 		errs = append(errs, c.converge(a))
 	}
-	return errors.Join(append(errs, c.mail.age(c.fair(), c.patience))...)
+	return errors.Join(append(errs, c.mail.age(c.fair(), c.patience), c.checkTeam(), c.checkPage())...)
 }
 
 func (t *task) mayEnd() bool {
 	a := t.agent
 	// A relaunch can be under way when its agent is suspended.
-	return t.doomed || a.suspended || t == a.ding && a.dingMayEnd
+	return t.doomed || a.suspended || a.sleeps || t == a.ding && a.dingMayEnd
 }
 
 func (t *task) ended() (err error) {
@@ -95,7 +101,14 @@ func (c *checker) read(e entry) error {
 		}
 	case typed:
 		return c.mail.noticed(t.agent, e.Text)
+	case slotRead:
+		return c.slotRead(t.agent, e.Text, e.At)
+	case jobDone:
+		return c.operator.finished(e.Text)
 	case handled:
+		if t.agent.sleeps {
+			t.agent.overdue = 0
+		}
 		return c.mail.handled(t.agent, e.Text)
 	}
 	return nil
@@ -104,7 +117,7 @@ func (c *checker) read(e entry) error {
 // findCompanions finds the DING processes, which write no journal.
 func (c *checker) findCompanions(processes map[int]process) (err error) {
 	for _, p := range processes {
-		if p.name != "st2" || p.zombie || !slices.Contains(p.argv, "ding") {
+		if p.name != "st2" && p.name != companion || p.zombie || !slices.Contains(p.argv, "ding") {
 			continue
 		}
 		for _, arg := range p.argv {
@@ -119,6 +132,9 @@ func (c *checker) findCompanions(processes map[int]process) (err error) {
 
 func (c *checker) findOrphans(processes map[int]process) (err error) {
 	owned := map[int]bool{os.Getpid(): true, c.supervisor.pid: true}
+	if c.page != nil {
+		owned[c.page.server.pid] = true
+	}
 	byPID := map[int]*task{}
 	for _, t := range c.tasks {
 		owned[t.live.pid], byPID[t.live.pid] = true, t

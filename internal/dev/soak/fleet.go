@@ -26,6 +26,11 @@ type agent struct {
 	// helper is the job's own child, or nil.
 	helper *task
 
+	// sleeps marks a sleeper, which has no job.
+	sleeps bool
+	// unscheduled counts the fair rounds since its last slot.
+	unscheduled int
+
 	suspended bool
 	revision  int
 	// steady counts the rounds for which it has been as declared, and overdue
@@ -98,6 +103,12 @@ func (a *agent) declaration(w *world) string {
 	line("agent %q {\n  id %[1]q\n  host %q", a.name, host)
 	if a.number > 0 {
 		line("  supervisor %q", agentName(a.number/10))
+	}
+	if w.teamwork() {
+		line("  role %q", role)
+	}
+	if w.teamwork() && a.bystander() {
+		line("  stream \"ci\" {}\n  schedule \"tick\" { every %q; ding %q; }", a.period(), slotText)
 	}
 	if a.suspended {
 		line(`  desired-state "suspended" reason="soak"`)

@@ -34,6 +34,9 @@ func (g growth) sample(c *checker) {
 	g.measure("supervisor", []int{c.supervisor.pid}, 4096, 8)
 	g.measure("holder", holders, 2048, 2)
 	g.measure("companion", companions, 2048, 2)
+	if c.page != nil {
+		g.measure("web", []int{c.page.server.pid}, 8192, 16)
+	}
 	if reply, err := control.Ask(c.scope, control.Request{Op: control.Status}, control.Prompt); err == nil {
 		g.add(gauge{"supervisor", "goroutines", 16}, reply.Goroutines)
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 )
 
 // letter is one message that the soak has sent, or is still trying to.
@@ -16,12 +17,26 @@ type letter struct {
 	from, to          *agent
 	accepted, handled bool
 	waited            int
+	// event means that it goes through a stream, and troubled that a try was killed or met a full disk.
+	event, troubled bool
+	// name is its file's, once the audit has found that.
+	name string
 }
 
 var tokenPattern = regexp.MustCompile(`token-\d+-end`)
 
 // tokenIn returns nothing for st2's own mail.
 func tokenIn(message []byte) string { return string(tokenPattern.Find(message)) }
+
+var slotPattern = regexp.MustCompile(`event-id: "?(\d{4}-[\dT:-]+Z)`)
+
+// slotIn returns the time of a schedule's message, and nothing for any other.
+func slotIn(message []byte) string {
+	if m := slotPattern.FindSubmatch(message); m != nil {
+		return string(m[1])
+	}
+	return ""
+}
 
 // ledger accounts for every message and every notice.
 type ledger struct {
@@ -71,7 +86,7 @@ func (l *ledger) handled(a *agent, token string) error {
 // age fails when a running agent is left with mail that it was never told about.
 func (l *ledger) age(fair bool, patience int) (err error) {
 	for _, m := range l.letters {
-		if fair && m.accepted && !m.handled && !m.to.suspended && m.to.steady > 0 {
+		if fair && m.accepted && !m.handled && !m.to.suspended && (m.to.steady > 0 || m.to.sleeps) {
 			if m.waited++; m.waited > patience {
 				err = errors.Join(err, fmt.Errorf("lost message: %s never got %s, or its notice", m.to.name, m.token))
 			}
@@ -81,18 +96,21 @@ func (l *ledger) age(fair bool, patience int) (err error) {
 }
 
 // audit reads the mailboxes at the end. It counts the messages that are still
-// unread, st2's own included.
+// unread, st2's own included, but for slots, which never stop.
 func (c *checker) audit() (unread int, err error) {
 	names := map[string]string{}
-	for _, a := range c.agents {
+	for _, a := range slices.Concat(c.agents, c.sleepers) {
+		slots := 0
 		// Mail moves from the first folder to the second, so it is seen at least once.
 		for _, box := range []string{"inbox", "archive"} {
 			paths, _ := filepath.Glob(filepath.Join(c.folder(a), "resources", box, "*.md"))
-			if box == "inbox" {
-				unread += len(paths)
-			}
 			for _, path := range paths {
 				data, _ := os.ReadFile(path)
+				if slotIn(data) != "" && box == "archive" {
+					slots++
+				} else if slotIn(data) == "" && box == "inbox" {
+					unread++
+				}
 				token, name := tokenIn(data), filepath.Base(path)
 				if earlier := names[token]; token != "" && earlier != "" && earlier != name {
 					err = errors.Join(err, fmt.Errorf("repeated message: %s is both %s and %s", token, earlier, name))
@@ -100,9 +118,12 @@ func (c *checker) audit() (unread int, err error) {
 				names[token] = name
 			}
 		}
+		if slots > keptSlots {
+			err = errors.Join(err, fmt.Errorf("leak: %s has %d slots in its archive", a.name, slots))
+		}
 	}
 	for token, m := range c.mail.letters {
-		if !m.handled {
+		if m.name = names[token]; !m.handled {
 			unread++
 		} else if names[token] == "" {
 			err = errors.Join(err, fmt.Errorf("lost message: %s is not in the mailbox of %s", token, m.to.name))

@@ -71,6 +71,7 @@ func newSoak(o options) (*soak, error) {
 			world: w, tasks: map[string]*task{}, table: procTable{root: os.Getppid()},
 			journal: journalReader{lines: bufio.NewReader(journal)},
 			mail:    ledger{letters: map[string]*letter{}, notices: map[string]bool{}},
+			slots:   map[string]bool{}, operator: operator{jobs: map[string]*job{}, notes: map[string]*note{}},
 		},
 		random: rand.New(rand.NewPCG(o.seed, 0)),
 		agenda: map[int][]func() error{}, broken: map[*agent]bool{}, done: map[string]int{}, growth: growth{},
@@ -82,6 +83,13 @@ func newSoak(o options) (*soak, error) {
 			s.tasks[t.name] = t
 		}
 		if err := errors.Join(os.MkdirAll(w.folder(a), 0o755), os.WriteFile(w.file(a), []byte(a.declaration(w)), 0o644)); err != nil {
+			return nil, err
+		}
+	}
+	for number := 0; w.teamwork() && number <= o.agents/20; number++ {
+		a := newSleeper(number)
+		s.sleepers, s.tasks[a.terminal.name], s.tasks[a.ding.name] = append(s.sleepers, a), a.terminal, a.ding
+		if err := errors.Join(os.MkdirAll(w.folder(a), 0o755), os.WriteFile(w.file(a), []byte(a.sleeperDeclaration(w)), 0o644)); err != nil {
 			return nil, err
 		}
 	}
@@ -123,6 +131,12 @@ func (s *soak) boot(ctx context.Context) error {
 	}
 	if err := s.until(ctx, s.allSettled); err != nil {
 		return err
+	}
+	if s.teamwork() {
+		var err error
+		if s.page, err = s.openPage(ctx); err != nil {
+			return err
+		}
 	}
 	return s.commit(s.sabotage)
 }
@@ -201,14 +215,22 @@ func (s *soak) calm(ctx context.Context) error {
 		if waited++; err == nil && unread > 0 && waited > s.patience {
 			err = fmt.Errorf("lost message: %d are unread at the end", unread)
 		}
-		return unread == 0 && len(s.strays) == 0, err
+		open, failure := s.openWork()
+		if err = cmp.Or(err, failure); err == nil && open > 0 && waited > s.patience {
+			err = fmt.Errorf("lost job: %d jobs or notes are open at the end", open)
+		}
+		return unread+open+len(s.strays) == 0, err
 	})
 }
 
 // shutDown demands that st2 can account for every task, and then leaves nothing behind.
 func (s *soak) shutDown(ctx context.Context) error {
-	if err := s.run("st2", "tasks", "--host", host); err != nil {
+	if err := errors.Join(s.checkHistory(), s.run("st2", "tasks", "--host", host)); err != nil {
 		return err
+	}
+	if s.page != nil {
+		s.page.close()
+		s.page = nil
 	}
 	for _, a := range s.agents {
 		s.setSuspended(a, true)
@@ -233,7 +255,7 @@ func (s *soak) shutDown(ctx context.Context) error {
 }
 
 func (s *soak) summary() string {
-	parts := []string{fmt.Sprintf("launch %d, message %d, notice %d", s.launches, len(s.mail.letters), len(s.mail.notices))}
+	parts := []string{fmt.Sprintf("launch %d, message %d, notice %d, slot %d", s.launches, len(s.mail.letters), len(s.mail.notices), len(s.slots))}
 	for _, name := range slices.Sorted(maps.Keys(s.done)) {
 		parts = append(parts, fmt.Sprint(name, " ", s.done[name]))
 	}

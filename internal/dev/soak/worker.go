@@ -4,7 +4,9 @@ package soak
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -27,6 +29,7 @@ const (
 	plain    temper = "plain"
 	stubborn temper = "stubborn" // Only SIGKILL ends it.
 	parent   temper = "parent"   // It has a helper in its process group, which outlives it.
+	drowsy   temper = "drowsy"   // It starts no process, since one would keep it awake.
 )
 
 const helperSuffix = "+helper"
@@ -40,6 +43,8 @@ const (
 	signalled  event = "signalled"
 	typed      event = "typed"
 	handled    event = "handled"
+	slotRead   event = "slot"
+	jobDone    event = "job"
 )
 
 // entry is one line of the journal, which all workers append to. It lies
@@ -54,6 +59,7 @@ type entry struct {
 
 type worker struct {
 	task    string
+	temper  temper
 	self    process
 	journal *os.File
 }
@@ -70,7 +76,7 @@ func work(dir, task string, t temper) int {
 	if err != nil {
 		return 2
 	}
-	w := worker{task: task, journal: journal}
+	w := worker{task: task, temper: t, journal: journal}
 	w.self, _ = readProcess(os.Getpid())
 	w.claim(filepath.Join(dir, "marks", task))
 	if _, err := os.Stat(poisonFile(dir, task)); err == nil {
@@ -79,7 +85,9 @@ func work(dir, task string, t temper) int {
 	}
 	w.log(started, "")
 	fmt.Println(task, "is at work")
-	w.scatter()
+	if t != drowsy {
+		w.scatter()
+	}
 	if t == parent {
 		_ = exec.Command(os.Args[0], workerArg, dir, task+helperSuffix, string(plain)).Start()
 	}
@@ -163,17 +171,57 @@ func (w worker) handle(id string) error {
 	pattern := "*" + id + ".md"
 	paths, _ := filepath.Glob(filepath.Join(filepath.Dir(os.Getenv("ST_DECLARATION")), "resources", "inbox", pattern))
 	for _, path := range paths {
-		name := filepath.Base(path)
-		text, err := exec.Command("st2", "message", "read", name).Output()
+		text, err := w.read(path)
+		if err == nil && bytes.Contains(text, []byte("job-assigned")) {
+			err = w.doJob()
+		}
 		if err != nil {
 			return err
 		}
 		w.log(handled, tokenIn(text))
-		if err := exec.Command("st2", "message", "archive", name).Run(); err != nil {
+		if err := w.archive(path); err != nil {
 			return err
+		}
+		if slot := slotIn(text); slot != "" {
+			w.log(slotRead, slot)
 		}
 	}
 	return nil
+}
+
+// read uses no command for a sleeper, which could be put to sleep between two tries.
+func (w worker) read(path string) ([]byte, error) {
+	if w.temper == drowsy {
+		return os.ReadFile(path)
+	}
+	return exec.Command("st2", "message", "read", "--raw", filepath.Base(path)).Output()
+}
+
+func (w worker) archive(path string) error {
+	if w.temper != drowsy {
+		return exec.Command("st2", "message", "archive", filepath.Base(path)).Run()
+	}
+	archive := filepath.Join(path, "../../archive")
+	return errors.Join(os.MkdirAll(archive, 0o700), os.Rename(path, filepath.Join(archive, filepath.Base(path))))
+}
+
+// doJob ends the job that the agent holds, if it still does.
+func (w worker) doJob() error {
+	var held []struct{ ID, State string }
+	out, err := exec.Command("st2", "job", "ls", "--mine", "--host", host, "--json").Output()
+	if err == nil {
+		err = json.Unmarshal(out, &held)
+	}
+	for _, j := range held {
+		if j.State != "assigned" {
+			continue
+		}
+		if err := exec.Command("st2", "job", "done", j.ID, "--host", host, "-m", "done").Run(); err != nil {
+			return err
+		}
+		w.log(jobDone, j.ID)
+	}
+	return err
 }
 
 // journalReader returns each whole line of the journal once.

@@ -20,6 +20,7 @@ import (
 )
 
 const (
+	companion   = "st2-companion"
 	diskOptions = "size=96m,mode=700"
 	// commandLimit is spent only by a command that hangs.
 	commandLimit = 3 * time.Minute
@@ -75,9 +76,11 @@ func (w *world) note(format string, args ...any) {
 
 // install replaces the binaries as a package manager does, under whatever runs them.
 func (w *world) install(from string) error {
-	for _, name := range []string{"pty", "st2"} {
+	for _, name := range []string{"pty", companion, "st2"} {
 		data, err := os.ReadFile(filepath.Join(from, name))
-		if err != nil {
+		if name == companion && errors.Is(err, fs.ErrNotExist) {
+			continue // The first release has none.
+		} else if err != nil {
 			return err
 		}
 		path := filepath.Join(w.dir, "bin", name)
@@ -100,15 +103,26 @@ func (w *world) command(ctx context.Context, program string, args ...string) *ex
 
 // run runs st2 or pty to its end.
 func (w *world) run(program string, args ...string) error {
-	ctx, cancel := context.WithTimeout(context.Background(), commandLimit)
-	defer cancel()
-	out, err := w.command(ctx, filepath.Join(w.dir, "bin", program), args...).CombinedOutput()
-	if err != nil {
-		err = fmt.Errorf("%s %q: %w: %s", program, args, err, bytes.TrimSpace(out))
-		w.note("%v", err)
-	}
+	_, err := w.output(program, args...)
 	return err
 }
+
+func (w *world) output(program string, args ...string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), commandLimit)
+	defer cancel()
+	var stderr bytes.Buffer
+	cmd := w.command(ctx, filepath.Join(w.dir, "bin", program), args...)
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		err = fmt.Errorf("%s %q: %w: %s", program, args, err, bytes.TrimSpace(append(out, stderr.Bytes()...)))
+		w.note("%v", err)
+	}
+	return out, err
+}
+
+// teamwork is false in an upgrade, since the first release has no sleep, schedules, jobs, inbox or page.
+func (w *world) teamwork() bool { return w.first == "" }
 
 // try runs an st2 command that may fail, but only on a full disk.
 func (w *world) try(args ...string) error {
