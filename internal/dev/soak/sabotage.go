@@ -51,7 +51,7 @@ func (s *soak) commit(crime sabotage) error {
 		return s.run("pty", "send", "--root", s.scope.Catalog+"/pty", a.name, notice+notice)
 	case "repeated slot":
 		const slot = "---\nfrom: nobody\nevent-id: 2020-01-01T00:00:00Z\n---\nagain\n"
-		return errors.Join(s.drop(a, "1577836800000-aaaaaa.md", slot), s.drop(a, "1577836800000-bbbbbb.md", slot))
+		return errors.Join(s.drop(a, "1577836800000-aaaaaa.md", slot), s.drop(a, "1577836800000-bbbbbb.md", slot), s.send(s.mail.write(a, a)))
 	case "repeated job":
 		s.operator.job("1").finished = true
 		return s.run("st2", "job", "add", "twice", "--host", host, "--role", role)
