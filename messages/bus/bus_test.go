@@ -53,7 +53,8 @@ func (r *rig) write(path, text string) {
 func (r *rig) send(key, body string) (Name, error) {
 	b := r.bus()
 	to, history := b.Agent("/cat/dev"), b.Agent("/cat/lead")
-	return b.Send(Message{From: "box.lead", IdempotencyKey: key, Body: body}, Recipient{ID: "box.dev", Box: &to}, &history)
+	sent, err := b.Send(Message{From: "box.lead", IdempotencyKey: key, Body: body}, Recipient{ID: "box.dev", Box: &to}, &history)
+	return sent.Name, err
 }
 
 func (r *rig) bodies(p Place) []string {

@@ -32,39 +32,42 @@ var ErrNotInHistory = errors.New("the message was sent, but is missing from the 
 // box or nil. With an idempotency key it may be killed and repeated any number
 // of times, also in parallel: the key fixes the name, and each later step is
 // skipped if its file exists. It takes no lock.
-func (b Bus) Send(m Message, to Recipient, history *Box) (Name, error) {
+func (b Bus) Send(m Message, to Recipient, history *Box) (Emitted, error) {
 	if to.Box == nil && history == nil {
-		return "", errors.New("cannot answer the operator: only a declared agent has a history to keep the answer in")
+		return Emitted{}, errors.New("cannot answer the operator: only a declared agent has a history to keep the answer in")
 	}
 	data, err := m.Encode()
 	if err == nil {
 		err = CheckText(data)
 	}
 	if err != nil {
-		return "", fmt.Errorf("cannot send the message: %w", err)
+		return Emitted{}, fmt.Errorf("cannot send the message: %w", err)
 	}
 	m.Name = b.NewName()
+	fresh := m.Name
 	if m.IdempotencyKey != "" {
 		if m.Name, err = claim(m, to, history); err != nil {
-			return "", err
+			return Emitted{}, err
 		}
 		// The recipient may have deleted its copy since; that is no reason for another.
 		if history != nil && history.hasSent(m.Name) {
-			return m.Name, nil
+			return Emitted{Name: m.Name}, nil
 		}
 	}
+	// Without a history, only the key tells of an earlier try.
+	sent := Emitted{Name: m.Name, New: history != nil || m.Name == fresh}
 	if to.Box == nil {
-		return m.Name, history.keepSent(m, to)
+		return sent, history.keepSent(m, to)
 	}
 	if err := to.Box.deliver(m.Name, data); err != nil {
-		return "", fmt.Errorf("cannot send the message: %w", err)
+		return Emitted{}, fmt.Errorf("cannot send the message: %w", err)
 	}
 	if history != nil {
 		if err := history.keepSent(m, to); err != nil {
-			return m.Name, fmt.Errorf("%w: %w", ErrNotInHistory, err)
+			return sent, fmt.Errorf("%w: %w", ErrNotInHistory, err)
 		}
 	}
-	return m.Name, nil
+	return sent, nil
 }
 
 // CheckText refuses what readers of JSON, and models, would get garbled. UTF-16

@@ -48,7 +48,7 @@ type eventRecord struct {
 	Slot bool `json:"slot,omitempty"`
 }
 
-// Emitted is an event that is durably in the box. New is false for a repeat.
+// Emitted is a message or an event that is durably in the box. New is false for a repeat.
 type Emitted struct {
 	Name Name
 	New  bool

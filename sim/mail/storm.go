@@ -46,12 +46,12 @@ func (w *world) send(l *letter) {
 	b := w.busOn(w.disk.Process("sender"))
 	box, history := b.Agent(w.dir), b.Agent(senderDir)
 	m := bus.Message{From: "sender", Subject: l.key, IdempotencyKey: l.key, Body: l.body}
-	name, err := b.Send(m, bus.Recipient{ID: "agent", Box: &box}, &history)
-	w.log("send %s: %s, %v", l.key, name, err)
+	sent, err := b.Send(m, bus.Recipient{ID: "agent", Box: &box}, &history)
+	w.log("send %s: %s, %v", l.key, sent.Name, err)
 	if err != nil {
 		w.after(w.upTo(time.Minute), func() { w.send(l) })
 	} else {
-		w.ledger.sent(l, name)
+		w.ledger.sent(l, sent.Name)
 	}
 	if err != nil || w.fault(w.rates.lostPoke) {
 		w.after(time.Second, w.poke) // The fallback timer sees the folder change.

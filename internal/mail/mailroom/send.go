@@ -61,13 +61,13 @@ func (r Room) post(from directory.Mailbox, to bus.Recipient, m bus.Message) (Pos
 	if from.Agent != nil {
 		m.FromID, sent = from.ID, &from.Box
 	}
-	name, err := r.Bus.Send(m, to, sent)
-	posted := Posted{Name: name}
+	result, err := r.Bus.Send(m, to, sent)
+	posted := Posted{Name: result.Name}
 	if errors.Is(err, bus.ErrNotInHistory) {
 		posted.Warnings, err = []string{err.Error()}, nil
 	}
-	if err == nil && (to.Box == nil || !to.Box.IsFlat()) {
-		history.Open(r.Bus, r.Scope).Add(mailEvent(from, to, name))
+	if err == nil && result.New && (to.Box == nil || !to.Box.IsFlat()) {
+		history.Open(r.Bus, r.Scope).Add(mailEvent(from, to, result.Name))
 	}
 	return posted, err
 }
