@@ -78,6 +78,7 @@ func tokensAreCountedOnceAndBounded(r *rig) {
 		}
 		return progress.State == bus.Held && strings.Contains(progress.Hold.Reason, "budget")
 	})
+	r.awaitWhy("used the budget: st2 usage")
 	budget(100 * served)
 	r.awaitRequest(held.notice())
 	r.awaitState(bus.HarnessIdle)

@@ -31,6 +31,9 @@ func (r *reading) addBudgets() {
 	}
 }
 
+// OverBudget reports an agent that a budget keeps from starting a turn.
+func (a *Agent) OverBudget() bool { return a.spent != nil }
+
 // overBudget says which budget stops the agent, and until when.
 func (r *reading) overBudget(use *messages.BudgetUse) string {
 	switch {

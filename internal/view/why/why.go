@@ -79,6 +79,8 @@ func Why(ctx context.Context, subject fleet.Subject, flags []string) (Explanatio
 		a.suggest("see every error", "validate")
 	case agent.DesiredState != spec.Running:
 		a.suggest("run it again", "agent", "desired-state", agent.Label(), "running")
+	case agent.State == fleet.Limited && agent.OverBudget():
+		a.suggest("see what has used the budget", "usage")
 	case agent.State == fleet.Limited:
 		a.suggest("have it try again", "nudge", agent.Label())
 	case (agent.State == fleet.NeedsYou || agent.State == fleet.Stuck) && agent.Main().Kind == spec.PTY:
