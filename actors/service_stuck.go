@@ -20,6 +20,8 @@ type stuckWatch struct {
 	// lasting holds the tasks that have the fault, and stuck their agents.
 	lasting map[spec.RuntimeID]bool
 	stuck   map[spec.AgentID]messages.Subject
+	// raised holds when each stored one was last raised.
+	raised map[spec.RuntimeID]time.Time
 	// explained holds the agents whose driver has raised a provider's fault itself.
 	explained map[spec.AgentID]bool
 }
@@ -47,8 +49,11 @@ func (w *stuckWatch) Step(_ messages.Instant, m messages.Message) effects {
 
 func (w *stuckWatch) survey(episodes []messages.Episode) effects {
 	w.lasting, w.explained, w.stuck = map[spec.RuntimeID]bool{}, map[spec.AgentID]bool{}, map[spec.AgentID]messages.Subject{}
+	w.raised = map[spec.RuntimeID]time.Time{}
 	for _, e := range episodes {
-		w.lasting[e.Task] = w.lasting[e.Task] || !e.Ended && e.Kind == messages.StuckKind
+		if !e.Ended && e.Kind == messages.StuckKind {
+			w.lasting[e.Task], w.raised[e.Task] = true, e.LastAt
+		}
 		w.explained[e.Agent] = w.explained[e.Agent] || !e.Ended && e.Class == messages.ProviderFault
 	}
 	var found messages.Conditions
@@ -79,7 +84,10 @@ func (w *stuckWatch) judge(m messages.Looked) effects {
 	var doubtful []messages.Subject
 	for i, s := range m.At {
 		stuck, known := m.Signs[i].Stuck(w.catalog.settings.StuckAfter)
+		raised, stored := w.raised[s.ID]
 		switch {
+		case !known && stored && m.Signs[i].Started.After(raised): // It was an earlier launch that was stuck.
+			w.end(s.Sighting, &found)
 		case !known:
 			if !m.Pulse && (m.Signs[i].Busy() || w.lasting[s.ID]) {
 				doubtful = append(doubtful, s)
@@ -103,6 +111,7 @@ func (w *stuckWatch) judge(m messages.Looked) effects {
 func (w *stuckWatch) end(s messages.Sighting, found *messages.Conditions) {
 	if w.lasting[s.ID] {
 		delete(w.lasting, s.ID)
+		delete(w.raised, s.ID)
 		delete(w.stuck, s.Agent.ID)
 		found.End = append(found.End, messages.Ending{Task: s.ID, Kinds: []messages.FaultKind{messages.StuckKind}})
 	}

@@ -175,7 +175,8 @@ func (p *Performer) endedOwner(mark proc.Mark, all bool) spec.RuntimeID {
 	}
 	// A session's record gives way to another only after its holder has ended.
 	now, found := v.terminals.Get(id)
-	if found && now.Token != "" && now.Token != mark.Generation || !found && v.terminals.Direct() && (m.emptied || !m.generation.Exists()) {
+	over := m.emptied || !m.generation.Exists() || m.generation.Kind == spec.Exec && !m.foreign
+	if found && now.Token != "" && now.Token != mark.Generation || !found && v.terminals.Direct() && over {
 		return id
 	}
 	return ""
