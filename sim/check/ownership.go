@@ -20,8 +20,6 @@ type daemon struct {
 	pid   int
 	of    *generation
 	since time.Duration
-	// unrecorded means that its launch has lost its record.
-	unrecorded bool
 }
 
 func (c *Checker) noteOwnership(f fact.Fact) {
@@ -43,8 +41,11 @@ func (c *Checker) noteOwnership(f fact.Fact) {
 			c.Fail(OwnTasks, "another catalog's %s is adopted", o.ID)
 		}
 	case fact.RecordDeleted:
-		for i, d := range c.daemons {
-			c.daemons[i].unrecorded = d.unrecorded || d.of.Task == f.Task
+		for _, d := range c.daemons {
+			d.of.unrecorded = d.of.unrecorded || d.of.Task == f.Task
+		}
+		if g := c.latest(f.Task); g != nil {
+			g.unrecorded = true
 		}
 	case fact.PowerCut:
 		c.neighbours = nil

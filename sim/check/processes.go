@@ -28,6 +28,8 @@ type generation struct {
 	straggles                       bool
 	unattended                      bool
 	running, occupied               bool
+	// unrecorded means that it has lost its record.
+	unrecorded bool
 	// lookedAt means that its task has had an order since it ended.
 	lookedAt bool
 	// condemnedBy is the last run that had a reason to stop it.

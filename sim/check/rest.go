@@ -47,7 +47,7 @@ func (c *Checker) ExpectRest(state State) {
 		}
 	}
 	// With neither a record nor a declaration, a daemon cannot be told from its task.
-	c.checkDaemons("the fleet is at rest", func(d daemon) bool { return !d.unrecorded || c.declaredHere(d.of.Task) })
+	c.checkDaemons("the fleet is at rest", func(d daemon) bool { return !d.of.unrecorded || c.declaredHere(d.of.Task) })
 	if len(c.run.replacing) > 0 {
 		c.Fail(CommandsEnd, "the replacement of %s has no answer", c.run.replacing[0].Task)
 	}
@@ -79,6 +79,7 @@ func (c *Checker) checkAgent(a *fact.Agent, state State) {
 			c.Fail(Converges, "the dead record of %s is never collected", t.ID)
 		case a.State != spec.Running:
 		case c.restsAsleep(a, t.ID):
+		case t.Companion && a.Sleeper() != nil && c.restless() && c.ranThroughout(a.Main().ID, c.Now()) && !c.ranThroughout(a.Main().ID, c.Now()-c.slack()): // It is waking.
 		case t.Companion && !c.ranThroughout(a.Main().ID, c.Now()):
 			if running {
 				c.Fail(Converges, "the companion %s runs without its agent's task", g)

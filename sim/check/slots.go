@@ -103,6 +103,9 @@ func (c *Checker) checkPunctual(id spec.AgentID) {
 		return
 	}
 	now, every := c.Wall(), a.Schedule.Every
+	if c.slots.setBack && slices.ContainsFunc(s.periods, func(p time.Duration) bool { return p != every }) {
+		return // A span of time that another period has served is not served again.
+	}
 	for slot := slotAt(now.Add(-c.slack()), every); ; slot = slot.Add(-every) {
 		calm := c.Now() - now.Sub(slot) - c.Audit - c.slack()
 		if c.run.began >= calm || !c.steady(id, calm) || c.steppedAt.since(calm) {
