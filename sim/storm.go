@@ -65,13 +65,27 @@ func simulate(system *actors.System, seed uint64, fleet *Fleet, trace io.Writer)
 	return s.steps, violation
 }
 
-func (s *storm) begin() {
+func (s *storm) drawFaults() machine.Faults {
 	rate := func(most float64) float64 { return most * timeline.Pick(s.line, 0, 0, 0.2, 1) }
-	s.host.Faults = machine.Faults{
+	return machine.Faults{
 		Rough: s.line.Chance(0.9), Death: rate(0.01), DeathInside: rate(0.002), Interleave: rate(0.003), Panic: rate(0.01),
 		LostEvent: rate(0.4), LateEvent: rate(0.4), RepeatedEvent: rate(0.4), PagerError: rate(0.5),
 		BlindToDeclarations: s.line.Chance(0.1), BlindToGeneration: s.line.Chance(0.1), FewDescriptors: s.line.Chance(0.1),
 	}
+}
+
+func (s *storm) everyDisturbance() []func() {
+	return []func(){
+		s.crash, s.sicken, s.sicken, s.killHolder, s.startByHand, s.reusePID, s.raceRetirement,
+		s.edit, s.editStorm, s.deleteAgent, s.addAgent, s.interruptCommit, s.host.Overflow,
+		s.host.Kill, s.runCommand, s.replace, s.unpark, s.sendMail, s.rateLimit, s.host.Acknowledge,
+		s.act, s.act, s.writeNotes, s.reschedule, s.wobbleClock,
+		s.fillDisk, s.hideEvidence, s.breakWorkspace, s.stepClock, s.sleep, s.cutPower, s.deleteRecord, s.rename, s.outage,
+	}
+}
+
+func (s *storm) begin() {
+	s.host.Faults = s.drawFaults()
 	s.note(fact.Remark(fmt.Sprintf("foreign pty %t, scopes %t, faults %+v", s.host.Foreign, s.host.Scopes, s.host.Faults)))
 	for _, a := range s.fleet.Agents {
 		s.note(fact.Remark(fmt.Sprintf("%+v", *a)))
@@ -81,13 +95,7 @@ func (s *storm) begin() {
 		s.host.StartNeighbour(task.ID, task.Kind, s.spell())
 	}
 	s.repertoire = []func(){s.crash, s.edit}
-	for _, disturb := range []func(){
-		s.crash, s.sicken, s.sicken, s.killHolder, s.startByHand, s.reusePID, s.raceRetirement,
-		s.edit, s.editStorm, s.deleteAgent, s.addAgent, s.interruptCommit, s.host.Overflow,
-		s.host.Kill, s.runCommand, s.replace, s.unpark, s.sendMail, s.rateLimit, s.host.Acknowledge,
-		s.act, s.act, s.writeNotes, s.reschedule, s.wobbleClock,
-		s.fillDisk, s.hideEvidence, s.breakWorkspace, s.stepClock, s.sleep, s.cutPower, s.deleteRecord, s.rename, s.outage,
-	} {
+	for _, disturb := range s.everyDisturbance() {
 		if s.line.Chance(0.5) {
 			s.repertoire = append(s.repertoire, disturb)
 		}

@@ -6,6 +6,7 @@ package disk
 
 import (
 	"errors"
+	"slices"
 	"sync"
 	"time"
 )
@@ -121,6 +122,7 @@ func (c cloner) of(n *node) *node {
 		return c[n]
 	}
 	twin := *n // Content is never changed in place, so the twins share it.
+	twin.data, twin.saved.data = slices.Clip(n.data), slices.Clip(n.saved.data)
 	c[n] = &twin
 	twin.children = make([]child, len(n.children))
 	for i, e := range n.children {

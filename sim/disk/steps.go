@@ -3,7 +3,6 @@ package disk
 import (
 	"errors"
 	"io/fs"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -117,7 +116,7 @@ func (p *Process) Append(path string, data []byte) (size int64, err error) {
 		return int64(len(data)), p.Create(path, data, 0o600)
 	}
 	err = p.on(Create, path, follow, func(at place) error {
-		at.node.data = append(slices.Clip(at.node.data), data...)
+		at.node.data = append(at.node.data, data...)
 		size = int64(len(at.node.data))
 		return nil
 	})

@@ -37,6 +37,8 @@ type Config struct {
 	Foreign bool
 	// Scopes means that systemd gives each launch a scope.
 	Scopes bool
+	// KeepsHistory lets the history grow. Otherwise each event deletes those before it.
+	KeepsHistory bool
 }
 
 // Machine is one host. It is used from one goroutine.

@@ -72,6 +72,8 @@ type Performer struct {
 	checks   runningChecks
 	watches  atomic.Int64
 	sweeper  sweeper
+	// litterDropped belongs to tend.
+	litterDropped time.Time
 	// markPrefix starts the mark of each of the scope's launches.
 	markPrefix string
 	unrecorded unrecorded

@@ -28,6 +28,7 @@ func (p *Performer) tend(running []messages.Target) messages.Tended {
 		result.Warnings = append(result.Warnings, "cannot take over the marks of the last teardown: "+err.Error())
 	}
 	history.Open(p.Bus, p.Scope).Prune()
+	p.dropLitter()
 	p.forgetUndeclared()
 	return result
 }
