@@ -117,6 +117,7 @@ func (p *Process) Append(path string, data []byte) (size int64, err error) {
 	}
 	err = p.on(Create, path, follow, func(at place) error {
 		at.node.data = append(at.node.data, data...)
+		at.node.touch(p.disk.now().UnixNano())
 		size = int64(len(at.node.data))
 		return nil
 	})

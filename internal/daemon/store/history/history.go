@@ -101,6 +101,9 @@ func (l Log) Prune() {
 	defer unlock()
 	if ended = l.ended(); l.shouldEnd() {
 		next := segment(l.now().UnixMilli())
+		if info, err := l.fs.Stat(l.Current()); err == nil { // The machine may have been off for months.
+			next = min(next, segment(info.ModTime().Add(segmentAge).UnixMilli()))
+		}
 		if len(ended) > 0 {
 			next = max(next, ended[len(ended)-1]+1) // The clock may have stepped back.
 		}
@@ -119,7 +122,9 @@ func (l Log) shouldEnd() bool {
 		return info.Size > 0
 	}
 	head, _ := l.fs.ReadHead(l.Current(), len(linePrefix)+len(timeLayout))
-	return string(head) < bound(l.now().Add(-segmentAge))
+	// A first line that a full disk has torn has no time, and would never grow old.
+	_, err = time.Parse(linePrefix+timeLayout, string(head))
+	return err != nil || string(head) < bound(l.now().Add(-segmentAge))
 }
 
 // expired counts the oldest segments that are past a cap.
