@@ -32,8 +32,7 @@ type Week struct {
 
 // WeekResult is what a week came to.
 type WeekResult struct {
-	// Open counts the jobs that are not done at the end.
-	Steps, Jobs, Open int
+	Steps, Jobs int
 	// Stores has each store at its fullest.
 	Stores []check.Fill
 }
@@ -64,8 +63,9 @@ func (o Week) Run() (WeekResult, error) {
 			}
 			w.workUntil(time.Duration(n) * day)
 		}
+		w.drain()
 	})
-	result := WeekResult{Steps: s.steps, Jobs: len(w.jobs), Open: len(slices.DeleteFunc(s.host.Jobs(), func(j fact.Job) bool { return j.State == "done" })), Stores: w.stores.Fullest}
+	result := WeekResult{Steps: s.steps, Jobs: len(w.jobs), Stores: w.stores.Fullest}
 	if violation != nil {
 		return result, &Failure{Seed: o.Seed, Err: violation}
 	}
@@ -81,6 +81,7 @@ func generateTeam(line *timeline.Timeline) *Fleet {
 		if a.Schedule = (fact.Schedule{}); line.Chance(0.2) {
 			a.Schedule.Every = timeline.Pick(line, 5*time.Minute, 30*time.Minute, 2*time.Hour)
 		}
+		a.Tasks[0].Keep, a.Tasks[0].AdoptOnly = false, false // Either would leave its jobs undone for good.
 		a.SleepAfter = timeline.Pick(line, 0, 0, 12*time.Second)
 		f.Agents = append(f.Agents, a)
 	}
@@ -93,6 +94,7 @@ func (w *week) begin() {
 	}
 	w.repertoire = append(w.everyDisturbance(), w.meddle, w.troubleHolder)
 	w.troubleSleepers()
+	w.added = mostAdded // The team stays the same.
 	w.host.Start(fact.Up)
 }
 
@@ -104,6 +106,7 @@ func (w *week) workUntil(end time.Duration) {
 		w.wait(max(next-w.host.Now(), 0))
 	}
 	w.restoreFleet()
+	w.retryJobs()
 	w.host.ClearInbox()
 	w.calm()
 	w.wait(max(end-w.host.Now(), 0))
@@ -141,18 +144,38 @@ func (w *week) slowSchedules() {
 	}
 }
 
-// restoreFleet undoes the day's edits, and gives each job that holds others another try.
+// restoreFleet undoes the day's edits.
 func (w *week) restoreFleet() {
 	for _, a := range w.meant {
 		w.mean(a)
 		w.host.Save(a)
 	}
+}
+
+func (w *week) retryJobs() {
 	for _, j := range w.host.Jobs() {
 		if j.State == "failed" || j.State == "cancelled" {
 			i := slices.IndexFunc(w.jobs, func(id messages.JobID) bool { return fmt.Sprint(id) == j.ID })
 			w.host.MoveJob(messages.JobMove{Job: w.jobs[i], Step: messages.RetryJob})
 		}
 	}
+}
+
+// drain wants every job done. Each harness reports, as a real one does by itself.
+func (w *week) drain() {
+	const rounds = 50
+	var open []fact.Job
+	for range rounds {
+		if open = slices.DeleteFunc(w.host.Jobs(), func(j fact.Job) bool { return j.State == "done" }); len(open) == 0 {
+			return
+		}
+		w.retryJobs()
+		for _, a := range w.fleet.Agents {
+			w.host.EndTurn(a.ID)
+		}
+		w.wait(weekAudit)
+	}
+	w.checker.Fail(check.QueueDrained, "%d jobs are not done, first %+v", len(open), open[0])
 }
 
 // readMail has the agents archive most of their mail.

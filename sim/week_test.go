@@ -17,7 +17,7 @@ func TestAWeekOfATeam(t *testing.T) {
 	}
 	defer debug.SetGCPercent(debug.SetGCPercent(400))
 	result, err := Week{Seed: *weekSeed, Days: *weekDays}.Run()
-	t.Logf("%d steps, %d jobs, of which %d are not done", result.Steps, result.Jobs, result.Open)
+	t.Logf("%d steps, %d jobs", result.Steps, result.Jobs)
 	for _, s := range result.Stores {
 		t.Logf("%-24s at most %6d files, %8d bytes", s.Name, s.Files, s.Bytes)
 	}
