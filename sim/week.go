@@ -54,7 +54,7 @@ func (o Week) Run() (WeekResult, error) {
 		editing: map[spec.AgentID]bool{}, sick: map[spec.RuntimeID]machine.Conduct{}, quirks: 0.05,
 	}
 	w := &week{team: &team{storm: s, lazy: 0.3, booted: map[spec.AgentID]bool{}}, meant: fleet.Agents}
-	s.listeners, s.host.Conduct = append(s.listeners, s.react, w.team.react, w.readMail), s.conduct
+	s.listeners, s.host.Conduct = append(s.listeners, s.react, w.react, w.readMail), s.conduct
 	violation := s.play(func() {
 		w.begin()
 		for n := 1; n <= o.Days && s.checker.Violation() == nil; n++ {
@@ -161,7 +161,7 @@ func (w *week) retryJobs() {
 	}
 }
 
-// drain wants every job done. Each harness reports, as a real one does by itself.
+// drain wants every job done. Each harness reports that it is idle, as a real one does by itself.
 func (w *week) drain() {
 	const rounds = 50
 	var open []fact.Job
@@ -170,12 +170,19 @@ func (w *week) drain() {
 			return
 		}
 		w.retryJobs()
+		for _, j := range open {
+			if j.Holder != "" { // One that has fallen asleep over its job keeps it.
+				w.host.Rouse(spec.RuntimeID(j.Holder))
+			}
+		}
 		for _, a := range w.fleet.Agents {
-			w.host.EndTurn(a.ID)
+			if a.Main().Harness && w.host.Runs(a.Main().ID) {
+				w.host.RateLimit(a.ID, true)
+			}
 		}
 		w.wait(weekAudit)
 	}
-	w.checker.Fail(check.QueueDrained, "%d jobs are not done, first %+v", len(open), open[0])
+	w.checker.Fail(check.QueueDrained, "%d jobs are not done, first %+v, for %+v", len(open), open[0], w.agent(open[0].To))
 }
 
 // readMail has the agents archive most of their mail.

@@ -21,7 +21,7 @@ import (
 // page is the home page of `st2 web`, open for the whole run.
 type page struct {
 	server procID
-	exited chan error
+	exited chan struct{}
 
 	mu    sync.Mutex
 	lines []string
@@ -45,8 +45,11 @@ func (w *world) openPage(ctx context.Context) (*page, error) {
 		return nil, fmt.Errorf("cannot start st2 web: %w", err)
 	}
 	server, _ := readProcess(cmd.Process.Pid)
-	p := &page{server: server.procID, exited: make(chan error, 1)}
-	go func() { p.exited <- cmd.Wait() }()
+	p := &page{server: server.procID, exited: make(chan struct{})}
+	go func() {
+		_ = cmd.Wait() // Its stream tells of an early end.
+		close(p.exited)
+	}()
 	login, err := url.Parse(link.URL)
 	if err != nil {
 		return nil, err
