@@ -88,14 +88,18 @@ func (l *loop) now() messages.Instant { return messages.Instant(time.Since(l.sta
 
 func (l *loop) lookSoon() {
 	if l.resting {
-		l.resting = false
-		l.nextLook.Reset(min(settleTime, l.config.Policy.Recheck))
+		l.lookAfter(min(settleTime, l.config.Policy.Recheck))
 	}
+}
+
+func (l *loop) lookAfter(pause time.Duration) {
+	l.resting = false
+	l.lookout.forget()
+	l.nextLook.Reset(pause)
 }
 
 // look finds what has happened unannounced, and rests if all that can follow will be announced.
 func (l *loop) look() {
-	l.lookout.forget()
 	now := time.Now()
 	if drift := now.Round(0).Sub(l.lastTick.Round(0)) - now.Sub(l.lastTick); drift.Abs() > time.Minute {
 		l.tell(messages.WallClockJumped{})
@@ -106,10 +110,8 @@ func (l *loop) look() {
 	if l.watch.MayHaveChanged() {
 		l.tell(messages.InboxPoked{})
 	}
-	if l.resting = l.resting && !l.watch.again; l.resting {
-		l.nextLook.Stop()
-	} else {
-		l.nextLook.Reset(l.config.Policy.Recheck)
+	if !l.resting || l.watch.again {
+		l.lookAfter(l.config.Policy.Recheck)
 	}
 }
 
