@@ -61,5 +61,5 @@ func TestAStreamOpens(t *testing.T) {
 	f.Write(streams+"tick/events.json", `{"version":1,"writes":7,"cursor":{"rule":"every 1h","mark":1799103600000,"sent":[{"first":1799096400000,"last":1799103600000}]}}`)
 	cursor, err := f.box("dev").Cursor("tick")
 	must(t, err)
-	f.equal("the schedule's cursor", []any{int64(cursor.Mark), len(cursor.Sent)}, []any{int64(1799103600000), 1})
+	f.equal("the schedule's cursor", []any{cursor.Mark, len(cursor.Sent)}, []any{int64(1799103600000), 1})
 }

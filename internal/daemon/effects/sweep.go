@@ -160,7 +160,7 @@ func (p *Performer) endedOwner(mark proc.Mark, all bool) spec.RuntimeID {
 	if id, ours := p.markedTask(mark); ours {
 		m := p.recall(id)
 		succeeded := m.generation.Kind == spec.PTY || m.record.Mark != "" && m.record.Mark != mark.Launch
-		if known := m.generation.Exists() && !m.foreign; known && (m.emptied || succeeded) || !known && (all || p.cleared(id)) {
+		if known := m.generation.Exists() && !m.foreign; known && (m.emptied || succeeded) || !known && (all || p.cleared(id) && !p.mayBeRecorded(id, mark)) {
 			return id
 		}
 		return ""
@@ -185,6 +185,12 @@ func (p *Performer) endedOwner(mark proc.Mark, all bool) spec.RuntimeID {
 func (p *Performer) cleared(id spec.RuntimeID) bool {
 	cleared, _ := p.Records.Cleared(id) // Unknown means wait.
 	return cleared
+}
+
+// mayBeRecorded spares the launch that followed a clearing, in a run that has not observed its task.
+func (p *Performer) mayBeRecorded(id spec.RuntimeID, mark proc.Mark) bool {
+	record, found, err := p.Records.Exec(id)
+	return err != nil || found && record.Mark == mark.Launch
 }
 
 // declaresDaemons spares the daemons of launches from before the declaration said so, too.
