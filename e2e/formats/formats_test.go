@@ -2,6 +2,7 @@
 package formats
 
 import (
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,8 +16,9 @@ import (
 
 // These stand in for the names that depend on where a fixture is.
 const (
-	homeStandIn  = "/fixture"
-	scopeStandIn = "state/st2/supervisors/scope"
+	homeStandIn    = "/fixture"
+	scopeStandIn   = "state/st2/supervisors/scope"
+	historyStandIn = "state/st2/history/catalog"
 )
 
 var handedOver = messages.Custody{Turn: 2, Holder: "desk", Folders: []string{"agents/lab/moved"}, Sent: messages.Belongings{Receipts: 3, Archived: 2, Context: 1}}
@@ -60,7 +62,8 @@ func eachRelease(t *testing.T, check func(fixture)) {
 	for _, release := range releases {
 		t.Run(filepath.Base(release), func(t *testing.T) {
 			f := fixture{testkit.NewHome(t), t}
-			copyTree(t, release, f.Dir, strings.NewReplacer(homeStandIn, f.Dir), func(string) bool { return false })
+			here := strings.NewReplacer(homeStandIn, f.Dir, url.PathEscape(homeStandIn), url.PathEscape(f.Dir))
+			copyTree(t, release, f.Dir, here, func(string) bool { return false })
 			must(t, os.Rename(filepath.Join(f.Dir, scopeStandIn), f.scope().SupervisorDir()))
 			check(f)
 		})

@@ -7,8 +7,10 @@ import (
 	"errors"
 	"flag"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -28,6 +30,9 @@ import (
 
 var record = flag.Bool("record", false, "write this release's fixture")
 
+// leftOut is what holds no data, or names this machine and its inodes.
+var leftOut = regexp.MustCompile(`\.lock$|-tmp-|hooks/sets/|^next/|\.gitignore$|/host-name\.|/folders/|/paths\.lab$`)
+
 // TestRecord adds a release's fixture: go test ./e2e/formats -run TestRecord -record
 func TestRecord(t *testing.T) {
 	if !*record {
@@ -43,14 +48,17 @@ func TestRecord(t *testing.T) {
 	f.recordInterruptions()
 	f.recordConversations()
 	f.st2("message", "send", "--to-operator", "--as", "dev", "-m", "Ready")
+	f.st2("job", "add", "First", "--role", "worker")
+	f.st2("job", "add", "Second", "--role", "worker", "--after", "1")
+	f.st2("job", "cancel", "1")
 	f.Run("st2", "hooks", "install")
 	f.moveFingerprints()
 	must(t, os.Rename(f.scope().SupervisorDir(), filepath.Join(f.Dir, scopeStandIn)))
+	must(t, os.Rename(f.scope().HistoryDir(), filepath.Join(f.Dir, historyStandIn)))
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	neutral := strings.NewReplacer(f.Dir, homeStandIn, testkit.Bin(t), "/usr/bin", string(bytes.TrimSpace(boot)), "00000000-0000-4000-8000-000000000000")
-	copyTree(t, f.Dir, to, neutral, func(rel string) bool {
-		return strings.HasSuffix(rel, ".lock") || strings.Contains(rel, "-tmp-") || strings.Contains(rel, "hooks/sets/") || strings.HasPrefix(rel, "next/")
-	})
+	neutral := strings.NewReplacer(f.Dir, homeStandIn, url.PathEscape(f.Dir), url.PathEscape(homeStandIn), testkit.Bin(t), "/usr/bin",
+		string(bytes.TrimSpace(boot)), "00000000-0000-4000-8000-000000000000")
+	copyTree(t, f.Dir, to, neutral, leftOut.MatchString)
 }
 
 // moveFingerprints gives two records the digests that they would have at the fixture's stand-in path.
@@ -133,11 +141,15 @@ type halting struct {
 	fence string
 }
 
-func (h halting) Rename(from, to string) error {
+func (h halting) Rename(from, to string) error { return h.unlessFenced(h.OS.Rename, from, to) }
+
+func (h halting) Exchange(a, b string) error { return h.unlessFenced(h.OS.Exchange, a, b) }
+
+func (h halting) unlessFenced(move func(from, to string) error, from, to string) error {
 	if up, _ := fsys.Exists(h.OS, h.fence); up {
 		return syscall.EIO
 	}
-	return h.OS.Rename(from, to)
+	return move(from, to)
 }
 
 func (f fixture) recordInterruptions() {

@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"os"
 	"path/filepath"
 	"testing"
 	"time"
@@ -15,6 +16,18 @@ func (f fixture) store(dir, name, text string) {
 	rel, err := filepath.Rel(f.Dir, filepath.Join(dir, name))
 	must(f.t, err)
 	f.Write(rel, text+"\n")
+}
+
+func TestRecordedWorkOpens(t *testing.T) {
+	eachRelease(t, func(f fixture) {
+		if filepath.Base(f.t.Name()) == "0.1.0" {
+			return // It had no history, inbox or jobs.
+		}
+		must(f.t, os.Rename(filepath.Join(f.Dir, historyStandIn), f.scope().HistoryDir()))
+		f.holds(f.st2("history", "flaky", "--since", "2027-01-01", "--json"), `"kind":"launched"`, `"kind":"parked"`)
+		f.holds(f.st2("inbox"), "Ready")
+		f.holds(f.st2("job", "ls", "--all", "--json"), `"state":"cancelled"`, `"title":"Second"`)
+	})
 }
 
 func TestTheHistoryOpens(t *testing.T) {
