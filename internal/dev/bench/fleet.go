@@ -75,7 +75,7 @@ func measureFleet(s *session, agents int) {
 
 	out := s.report
 	out.compare(r.row(coldStart, "ms", agents), "runit", atMost(1))
-	out.compare(r.row(replacement, "ms", agents), "runit", atMost(1))
+	out.compare(r.row(replacement, "ms", agents), "runit", atMost(0.9))
 	if i := slices.IndexFunc(r[replacement], func(f figure) bool { return f.name == "pm2" }); i >= 0 {
 		out.add(row{what: replacement, unit: "ms", agents: agents, value: r[replacement][0].value, against: r[replacement][i], target: atMost(0.5)})
 	}
