@@ -94,15 +94,18 @@ func (f *Fleet) InFile(path string) []*Agent { return f.index.find(byPath, path)
 
 // DeclaresIn reports whether a folder anchors some agent's state.
 func (f *Fleet) DeclaresIn(dir string) bool {
-	return slices.ContainsFunc(f.Agents(), func(a *Agent) bool { return a.Source.Dir == dir })
+	for range f.index.entries(byDir, dir) {
+		return true
+	}
+	return false
 }
 
 // Housemate returns another agent, not retired, that is declared in a's folder
 // and so has the same inbox, presence and context. As a rule there is none.
 func (f *Fleet) Housemate(a *Agent) *Agent {
 	var found []*Agent
-	for other := range f.unordered { // A send cannot afford to sort the fleet.
-		if other.Source.Dir == a.Source.Dir && other.ID != a.ID && other.Desired.State != Retired {
+	for e := range f.index.entries(byDir, a.Source.Dir) {
+		if other := e.agent; other.ID != a.ID && other.Desired.State != Retired {
 			found = append(found, other)
 		}
 	}

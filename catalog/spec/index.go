@@ -14,6 +14,7 @@ const (
 	byAddress
 	byTask
 	byPath
+	byDir
 )
 
 const fanout = 64
@@ -40,6 +41,8 @@ func (e indexEntry) name() string {
 		return string(a.Address)
 	case byTask:
 		return string(a.Tasks[e.task].RuntimeID)
+	case byDir:
+		return a.Source.Dir
 	default:
 		return a.Source.Path
 	}
@@ -147,6 +150,7 @@ func eachEntry(a *Agent, visit func(indexEntry)) {
 	visit(indexEntry{agent: a, key: byID})
 	visit(indexEntry{agent: a, key: byIdentity})
 	visit(indexEntry{agent: a, key: byPath})
+	visit(indexEntry{agent: a, key: byDir})
 	if string(a.Address) != string(a.Identity) {
 		visit(indexEntry{agent: a, key: byAddress})
 	}

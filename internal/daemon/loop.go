@@ -26,6 +26,8 @@ type loop struct {
 	bag       *queue.Queue[func()]
 	// Separate lanes keep a slow stop or a slow pager from delaying a launch.
 	launches, stops, background, services, checks, output lane
+	// sleeps is wide because its jobs mostly wait for one shared scan of the processes.
+	sleeps lane
 
 	finished bool
 	health   health
@@ -43,6 +45,7 @@ func newLoop(ctx context.Context, o Options) *loop {
 		bag:      queue.New[func()](),
 		launches: lane{width: 3 * runtime.NumCPU()}, stops: lane{width: 32}, background: lane{width: 4},
 		services: lane{width: 16}, checks: lane{width: max(4, runtime.NumCPU())}, output: lane{width: 1},
+		sleeps: lane{width: 256},
 	}
 }
 
@@ -112,6 +115,8 @@ func (l *loop) Perform(job actors.Job) {
 	case messages.RecordGate, messages.OpenGate:
 		// Launches that have begun go first, so that few gates are ever shut at once.
 		l.work(&l.launches, job, true)
+	case messages.MarkSleep:
+		l.work(&l.sleeps, job, false)
 	case messages.AskToStop, messages.CheckGone:
 		l.work(&l.stops, job, false)
 	case messages.RunCheck:

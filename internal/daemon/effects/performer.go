@@ -65,13 +65,14 @@ type Config struct {
 // long as each task has one effect in flight.
 type Performer struct {
 	Config
-	fs       fsys.FS
-	faults   faults.Store
-	registry *hosts.Registry
-	bindings bindings
-	checks   runningChecks
-	watches  atomic.Int64
-	sweeper  sweeper
+	fs        fsys.FS
+	faults    faults.Store
+	registry  *hosts.Registry
+	bindings  bindings
+	checks    runningChecks
+	watches   atomic.Int64
+	sweeper   sweeper
+	workScans workScans
 	// litterDropped belongs to tend.
 	litterDropped time.Time
 	// markPrefix starts the mark of each of the scope's launches.

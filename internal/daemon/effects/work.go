@@ -4,15 +4,54 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/sys/proc"
 	"github.com/st2/st2/messages"
 )
 
+// workScans lets the looks that come during one scan share the next, since a
+// whole fleet can fall asleep at once and each scan lists every process.
+type workScans struct {
+	scanning sync.Mutex
+
+	mu   sync.Mutex
+	next *workScan
+}
+
+type workScan struct {
+	at     []messages.Subject
+	result func() (map[spec.RuntimeID]string, error)
+}
+
 // findWork describes, for each subject, a process that it has started for its
-// work. It takes one scan, which passes over the sessions of all other tasks.
+// work. The scan that answers begins after the call.
 func (p *Performer) findWork(at []messages.Subject) (map[spec.RuntimeID]string, error) {
+	s := &p.workScans
+	s.mu.Lock()
+	if s.next == nil {
+		s.next = &workScan{result: sync.OnceValues(p.scanNext)}
+	}
+	scan := s.next
+	scan.at = append(scan.at, at...)
+	s.mu.Unlock()
+	return scan.result()
+}
+
+func (p *Performer) scanNext() (map[spec.RuntimeID]string, error) {
+	s := &p.workScans
+	s.scanning.Lock()
+	defer s.scanning.Unlock()
+	s.mu.Lock()
+	at := s.next.at
+	s.next = nil
+	s.mu.Unlock()
+	return p.scanWork(at)
+}
+
+// scanWork passes over the sessions of all other tasks.
+func (p *Performer) scanWork(at []messages.Subject) (map[spec.RuntimeID]string, error) {
 	owners := launchIndex{sessions: map[int]int{}, marks: map[string]int{}, units: map[string]int{}}
 	work := map[spec.RuntimeID]string{}
 	launches := make([]memory, len(at))
