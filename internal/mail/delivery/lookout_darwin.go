@@ -5,7 +5,7 @@ import "os"
 // lookout watches nothing on macOS, where couriers poll.
 type lookout struct{ changed chan os.Signal }
 
-func newLookout(func()) *lookout { return &lookout{} }
+func newLookout(folderEvents, func()) *lookout { return &lookout{} }
 
 func (*lookout) watch(_, _ string) bool { return false }
 

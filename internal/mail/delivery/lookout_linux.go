@@ -14,26 +14,21 @@ import (
 	"github.com/st2/st2/internal/sys/fsys"
 )
 
-// The flags of F_NOTIFY. Each covers a rename too.
-const (
-	entryCreated = 0x4
-	entryDeleted = 0x8
-)
-
 // lookout has the kernel say when a courier should look again: when its inbox
 // changes, and when the wall clock jumps. It uses F_NOTIFY, since a user has
 // only 128 inotify instances.
 type lookout struct {
 	// changed gets a signal for any folder that this process watches.
 	changed chan os.Signal
+	events  folderEvents
 	folders []int
 	// clock is nil if jumps cannot be heard of.
 	clock  *os.File
 	reader sync.WaitGroup
 }
 
-func newLookout(jumped func()) *lookout {
-	l := &lookout{changed: make(chan os.Signal, 1), clock: openClock()}
+func newLookout(events folderEvents, jumped func()) *lookout {
+	l := &lookout{changed: make(chan os.Signal, 1), events: events, clock: openClock()}
 	ossignal.Notify(l.changed, unix.SIGIO)
 	l.reader.Go(func() {
 		for {
@@ -91,7 +86,7 @@ func (l *lookout) add(dir string) error {
 	}
 	// Otherwise the signal is for this thread, which may end.
 	if _, err = unix.FcntlInt(uintptr(fd), unix.F_SETOWN, os.Getpid()); err == nil {
-		_, err = unix.FcntlInt(uintptr(fd), unix.F_NOTIFY, entryCreated|entryDeleted)
+		_, err = unix.FcntlInt(uintptr(fd), unix.F_NOTIFY, int(l.events))
 	}
 	return err
 }

@@ -70,7 +70,7 @@ func TestALookoutRefusesWhatCouldChangeUnseen(t *testing.T) {
 	if err := os.Symlink(t.TempDir(), root+"/link"); err != nil {
 		t.Fatal(err)
 	}
-	l := newLookout(func() {})
+	l := newLookout(entryCreated, func() {})
 	defer l.close()
 	for _, paths := range []string{root + " " + root + "/link/inbox", root + " " + t.TempDir(), root + " ", "/proc /proc/inbox"} {
 		if root, inbox, _ := strings.Cut(paths, " "); l.watch(root, inbox) {

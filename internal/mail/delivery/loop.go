@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/st2/st2/actors/courier"
-	"github.com/st2/st2/internal/sys/fsys"
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )
@@ -23,7 +22,7 @@ type loop struct {
 	timer *time.Timer
 	// calls is the transport call under way, if any.
 	calls   sync.WaitGroup
-	watch   FolderWatch
+	watch   folderWatch
 	lookout *lookout
 	// nextLook runs unless the courier is resting.
 	nextLook *time.Timer
@@ -39,7 +38,7 @@ func newLoop(c *Courier) *loop {
 	now := time.Now()
 	return &loop{
 		Courier: c, actor: courier.New(c.config.Policy), start: now, lastTick: now, timer: time.NewTimer(time.Hour),
-		lookout: newLookout(c.Stir), nextLook: time.NewTimer(c.config.Policy.Recheck),
+		lookout: newLookout(entryCreated|entryDeleted, c.Stir), nextLook: time.NewTimer(c.config.Policy.Recheck),
 	}
 }
 
@@ -106,8 +105,8 @@ func (l *loop) look() {
 	}
 	l.lastTick = now
 	// The watch comes before the stat, so that no file falls between them.
-	l.resting = !l.config.Tick() && !l.config.Poll && l.lookout.watch(l.config.Scope.Catalog, l.watch.Folder)
-	if l.watch.MayHaveChanged() {
+	l.resting = !l.config.Tick() && !l.config.Poll && l.lookout.watch(l.config.Scope.Catalog, l.watch.folder)
+	if l.watch.mayHaveChanged() {
 		l.tell(messages.InboxPoked{})
 	}
 	if !l.resting || l.watch.again {
@@ -128,8 +127,8 @@ func (l *loop) step(ctx context.Context, m messages.Message) {
 			l.lookSoon() // The call may use up the transport's link.
 			continue
 		case messages.ListInbox:
-			if box, err := l.Box(); err == nil && l.watch.Folder != box.Folder(bus.Inbox) {
-				l.watch.Folder = box.Folder(bus.Inbox)
+			if box, err := l.Box(); err == nil && l.watch.folder != box.Folder(bus.Inbox) {
+				l.watch.folder = box.Folder(bus.Inbox)
 				l.lookSoon()
 			}
 		case messages.RefreshPresence:
@@ -175,21 +174,4 @@ func (l *loop) note(m messages.Message) {
 		l.lastFailure = failure
 		l.config.Log(failure)
 	}
-}
-
-// FolderWatch notices a file that came with no poke, for one stat a look.
-type FolderWatch struct {
-	Folder string
-	last   fsys.Info
-	// again asks for one more listing: a file can arrive after a listing and
-	// yet within the same tick of the folder's timestamp.
-	again bool
-}
-
-// MayHaveChanged reports whether the folder is worth listing.
-func (w *FolderWatch) MayHaveChanged() bool {
-	info, _ := fsys.OS{}.Stat(w.Folder) // A missing folder is one more state.
-	changed, again := info != w.last, w.again
-	w.last, w.again = info, changed
-	return changed || again
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/st2/st2/internal/mail/delivery"
 	"github.com/st2/st2/internal/mail/directory"
@@ -12,24 +11,19 @@ import (
 	"github.com/st2/st2/messages/bus"
 )
 
-// lookEvery is the pause between two stats. A whole fleet may be waiting, which
-// is more processes than a user has inotify instances.
-const lookEvery = 100 * time.Millisecond
-
 // await calls look each time that folder may have changed, until it is done
 // or the agent is retired.
 func (r Room) await(ctx context.Context, m directory.Mailbox, folder func(bus.Box) string, look func(bus.Box) (done bool, err error)) error {
 	follower := r.Follow(m)
-	ticker := time.NewTicker(lookEvery)
-	defer ticker.Stop()
-	var watch delivery.FolderWatch
+	waiter := delivery.NewWaiter(r.Scope.Catalog)
+	defer waiter.Close()
 	for {
 		box, err := follower.Box()
 		if err != nil {
 			return err
 		}
 		retired := follower.Retired()
-		if watch.Folder = folder(box); watch.MayHaveChanged() || retired {
+		if waiter.MayHaveChanged(folder(box)) || retired {
 			if done, err := look(box); done || err != nil {
 				return err
 			}
@@ -37,10 +31,8 @@ func (r Room) await(ctx context.Context, m directory.Mailbox, folder func(bus.Bo
 		if retired {
 			return fmt.Errorf("cannot wait any longer: %s is retired", m.Address)
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-ticker.C:
+		if err := waiter.Pause(ctx); err != nil {
+			return err
 		}
 	}
 }
