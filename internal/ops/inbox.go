@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/st2/st2/actors/requests"
 	"github.com/st2/st2/catalog"
@@ -22,6 +25,9 @@ import (
 	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )
+
+// claimPatience is how long an answer waits for the one before it.
+const claimPatience = 10 * time.Second
 
 // Inbox is what waits for the operator. It keeps nothing, so a front may hold on to it.
 type Inbox struct {
@@ -90,10 +96,11 @@ func (in Inbox) Answer(ctx context.Context, id messages.ItemID, action fleet.Act
 	case action == fleet.Reply && strings.TrimSpace(text) == "":
 		return Answered{}, Invalid("the reply is empty")
 	}
-	item, err := in.Show(id)
+	item, release, err := in.claim(ctx, id)
 	if err != nil {
 		return Answered{}, err
 	}
+	defer release()
 	done := Answered{ID: item.ID, Action: action, Address: item.Address}
 	switch stored := item.Stored[0]; {
 	case !slices.Contains(item.Actions, action) && stored.IsRequest() && stored.Host == in.scope.Host:
@@ -112,6 +119,27 @@ func (in Inbox) Answer(ctx context.Context, id messages.ItemID, action fleet.Act
 	}
 	return done, nil
 }
+
+// claim keeps this host's other answers from an item until release. A request needs no lock: its driver takes one answer.
+func (in Inbox) claim(ctx context.Context, id messages.ItemID) (item fleet.Item, release fsys.Unlock, err error) {
+	if item, err = in.Show(id); err != nil || item.Stored[0].IsRequest() {
+		return item, func() {}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, claimPatience)
+	defer cancel()
+	if err = os.MkdirAll(in.stateDir(), 0o700); err == nil {
+		release, err = fsys.OS{}.Lock(ctx, filepath.Join(in.stateDir(), "answer.lock"), fsys.Exclusive)
+	}
+	if err != nil {
+		return item, nil, fmt.Errorf("cannot answer %s: %w", item.ID, err)
+	}
+	if item, err = in.Show(id); err != nil {
+		release()
+	}
+	return item, release, err
+}
+
+func (in Inbox) stateDir() string { return filepath.Join(in.scope.SupervisorDir(), "inbox") }
 
 func (in Inbox) replyToMessage(item messages.Item, text string) (*Posted, error) {
 	room := mailroom.Room{Directory: directory.Open(in.scope)}

@@ -34,7 +34,7 @@ const (
 // Page tells on-escalation of this host's new requests and messages. Each new
 // item starts a call. One runs, one waits behind it, and the rest leave their items to that one.
 func (in Inbox) Page(ctx context.Context) error {
-	disk, dir := fsys.OS{}, filepath.Join(in.scope.SupervisorDir(), "inbox")
+	disk, dir := fsys.OS{}, in.stateDir()
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
