@@ -38,6 +38,8 @@ const (
 
 // follower wakes for whatever a Snapshot is made of.
 type follower struct {
+	// life ends the watches that outlast one reading.
+	life    context.Context
 	scope   scope.Scope
 	watcher *fsnotify.Watcher
 	changed chan struct{}
@@ -56,7 +58,7 @@ func Follow(ctx context.Context, scope scope.Scope, q Query) <-chan *Snapshot {
 	out := make(chan *Snapshot)
 	go func() {
 		defer close(out)
-		f := &follower{scope: scope, changed: make(chan struct{}, 1)}
+		f := &follower{life: ctx, scope: scope, changed: make(chan struct{}, 1)}
 		if f.watcher, _ = fsnotify.NewWatcher(); f.watcher != nil { // Without one it is blind.
 			defer f.watcher.Close()
 			go f.forward()
@@ -218,7 +220,7 @@ func (f *follower) watchProcesses(ctx context.Context, s *Snapshot) (complete bo
 		}
 		if exits[gen] = f.exits[gen]; !exits[gen] {
 			id, err := proc.Identify(gen.PID)
-			exits[gen] = err == nil && id.Watch(f.wake) == nil
+			exits[gen] = err == nil && id.WatchUntil(f.life, f.wake) == nil
 		}
 		complete = complete && exits[gen]
 	}

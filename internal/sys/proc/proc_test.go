@@ -242,6 +242,28 @@ func TestGroupOutlivesItsLeader(t *testing.T) {
 	}
 }
 
+func TestAWatcherThatLeavesIsForgottenAndTheOthersStillHear(t *testing.T) {
+	stranger := exec.Command("cat")
+	input := must(stranger.StdinPipe())
+	if err := stranger.Start(); err != nil {
+		t.Fatal(err)
+	}
+	id, ended, w := must(Identify(stranger.Process.Pid)), make(chan bool), must(theWatcher())
+	ctx, leave := context.WithCancel(t.Context())
+	err := errors.Join(id.WatchUntil(ctx, func() { t.Error("a watcher that had left was called") }), id.Watch(func() { close(ended) }))
+	if leave(); err != nil {
+		t.Fatal(err)
+	}
+	for waiters := 2; waiters > 1; time.Sleep(time.Millisecond) {
+		w.Lock()
+		waiters = len(w.present[id].waiters)
+		w.Unlock()
+	}
+	_ = input.Close()
+	<-ended
+	_ = stranger.Wait() // Only its end matters.
+}
+
 func TestReaperSharesTheProcessWithOSExec(t *testing.T) {
 	stranger := exec.Command("sh", "-c", "read line; exit 7")
 	stranger.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
