@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 
 	"github.com/st2/st2/internal/dev/testkit"
@@ -139,6 +140,39 @@ func TestASecondTapOrAnOldTabDoesNothingElse(t *testing.T) {
 	b.see("#toast.failed", "No item")
 	if heard := f.heard("dev"); heard != "approve first: \n" {
 		t.Errorf("the harness has heard %q", heard)
+	}
+}
+
+func TestASecondTapApprovesNothingThatTheFirstUncovers(t *testing.T) {
+	needChromium(t)
+	f := newFleet(t)
+	f.declarePuppet("dev", "", "")
+	f.up()
+	f.serve()
+	b := logIn(t, f, phone, f.link)
+	tap := element(button("approve")) + ".click()"
+	for name, taps := range map[string]func(){
+		"a dialog": func() {
+			b.press(button("suspend"))
+			b.aim(button("approve"))
+			b.eval("(" + element("#confirm [autofocus]") + ".click(), " + tap + ")")
+		},
+		"a link": func() {
+			_, err := chromedp.Call(b.ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{
+				Source: `addEventListener("DOMContentLoaded", () => location.pathname.endsWith("/why") && setTimeout(() => ` + tap + `))`,
+			})
+			f.check(err)
+			b.open("/agents/dev/why")
+		},
+	} {
+		f.cue("dev", cue{Ask: bus.AskPermission, Tool: "Bash", Detail: name})
+		b.open("/agents/dev")
+		b.see(".item", name)
+		taps()
+		b.until(element("#toast") + ".textContent")
+		if said := b.eval(element("#toast") + ".textContent"); !strings.Contains(said, "Look again") {
+			t.Errorf("after a double tap on %s, the page says %q", name, said)
+		}
 	}
 }
 

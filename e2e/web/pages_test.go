@@ -185,6 +185,7 @@ func TestThePagesWorkByKeyboard(t *testing.T) {
 	b.until(`localStorage.theme && document.documentElement.dataset.theme === localStorage.theme`)
 	b.write("#theme", "/\btwo\t\r") // The driver types the slash even though the page has taken it.
 	b.see("h1", "two")
+	b.aim("#suspend")
 	b.write("#suspend", "\r")
 	b.until(`document.querySelector("#confirm").open`)
 	b.write("#confirm .danger", "\r")

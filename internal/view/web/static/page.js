@@ -96,6 +96,12 @@ function morphChildren(have, want) {
 }
 
 const movedAt = new WeakMap();
+const buttons = () => [...document.querySelectorAll("#inbox button, #controls button")];
+
+// A page that has just loaded, or a dialog that has just closed, also puts buttons under a finger.
+function uncovered() {
+  for (const button of buttons()) movedAt.set(button, performance.now());
+}
 
 // placeOf tells where a button is, and what it would act on.
 function placeOf(button) {
@@ -107,7 +113,6 @@ function show(html) {
   const next = document.createElement("template");
   next.innerHTML = html;
   finish(next.content);
-  const buttons = () => [...document.querySelectorAll("#inbox button, #controls button")];
   const places = new Map(buttons().map((button) => [button, placeOf(button)]));
   morphChildren($("#app"), next.content);
   restoreDrafts();
@@ -240,7 +245,10 @@ function listen() {
     else sessionStorage.setItem(target.id, target.value);
   });
   addEventListener("click", ({ target }) => {
-    if (target.matches("#confirm button")) $("#confirm").close(target.value);
+    if (target.matches("#confirm button")) {
+      $("#confirm").close(target.value);
+      uncovered();
+    }
     if (target.closest("#theme")) {
       const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
       localStorage.theme = root.dataset.theme = dark ? "light" : "dark";
@@ -272,6 +280,7 @@ addEventListener("DOMContentLoaded", () => {
     $("#stale time").setAttribute("datetime", new Date().toISOString());
     finish(document);
     restoreDrafts();
+    uncovered();
     listen();
     if (!document.hidden) connect();
   }
