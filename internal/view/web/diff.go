@@ -6,6 +6,7 @@ import (
 
 	"github.com/st2/st2/internal/fleet"
 	"github.com/st2/st2/internal/ops"
+	"github.com/st2/st2/internal/sys/human"
 )
 
 const (
@@ -79,7 +80,7 @@ func splitPatch(lines []string) (files []filePatch) {
 		if len(line) > shownBytes {
 			line = clip(line)
 		}
-		file.Lines = append(file.Lines, patchLine{class, line})
+		file.Lines = append(file.Lines, patchLine{class, human.Visible(strings.TrimSuffix(line, "\r"))})
 	}
 	return files
 }

@@ -41,6 +41,13 @@ func TestARowKeepsItsPens(t *testing.T) {
 	}
 }
 
+func TestAPatchHidesNoCharacter(t *testing.T) {
+	got := splitPatch([]string{"diff --git a/f b/f", "@@ -1 +1 @@", "-admin\r", "+ad\u200bmin\U000e0041\r"})[0].Lines[1:]
+	if diff := cmp.Diff([]patchLine{{"deleted", "-admin"}, {"added", "+ad<U+200B>min<U+E0041>"}}, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestOnlyATerminalGetsAQRCodeAndOnlyOfAPublicLink(t *testing.T) {
 	for _, c := range []struct {
 		url            string
