@@ -358,6 +358,22 @@ func TestItServesBehindAProxy(t *testing.T) {
 	s.expect(200, "POST", "/do/resume", dev, s.logIn())
 }
 
+// Two hosts serve on the same port, and a tunnel brings each to another port of one address.
+func TestTunnelsToOnePortKeepTheirOwnLogins(t *testing.T) {
+	address, cookies := "127.0.0.1:0", map[string]bool{}
+	for _, near := range []string{"", "http://127.0.0.1:9000", "http://127.0.0.1:9001"} {
+		listener, site, err := listen(Options{Listen: address, PublicURL: near})
+		if err != nil {
+			t.Fatal(err)
+		}
+		address, cookies[site.cookie] = listener.Addr().String(), true
+		listener.Close()
+	}
+	if len(cookies) != 3 {
+		t.Errorf("three pages share the cookies %v", cookies)
+	}
+}
+
 func TestRequestsAndStreamsAreBounded(t *testing.T) {
 	l := defaultLimits()
 	l.streams = 1

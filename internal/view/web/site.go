@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"crypto/tls"
 	"fmt"
 	"net"
@@ -17,7 +18,7 @@ type site struct {
 	origin string
 	// origins has the origin of each Host that is answered.
 	origins map[string]string
-	// cookie names the login's. It holds the port, since browsers keep one jar for all of them.
+	// cookie names the login's. It holds the port that the browser sees, since it keeps one jar for all of them.
 	cookie string
 }
 
@@ -65,6 +66,7 @@ func listen(o Options) (net.Listener, site, error) {
 	}
 	if public != nil {
 		s.add(public.Scheme, public.Host)
+		s.cookie = "st2-" + cmp.Or(public.Port(), public.Scheme)
 	}
 	if o.CertFile != "" {
 		listener = tls.NewListener(listener, config)
