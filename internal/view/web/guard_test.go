@@ -220,6 +220,11 @@ func TestAnOldTabRevivesNoRetiredAgent(t *testing.T) {
 	s.expect(409, "POST", "/do/resume", dev, s.logIn())
 }
 
+func TestAReplacementMustNameItsLaunch(t *testing.T) {
+	s := start(t, newOptions(t), defaultLimits())
+	s.expect(400, "POST", "/do/replace", dev+"&generation=", s.logIn())
+}
+
 func TestOnlyItsOwnNamesAndPagesAreAnswered(t *testing.T) {
 	s := start(t, newOptions(t), defaultLimits())
 	in := with(s.logIn(), "Origin", "")
