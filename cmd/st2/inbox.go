@@ -53,7 +53,7 @@ func (c *inboxListCmd) Run(g *globals, parent *inboxCmd) error {
 	ctx, stop := untilSignalled()
 	defer stop()
 	shown := map[messages.ItemID]string{}
-	return inbox.Follow(ctx, func(items []fleet.Item) error {
+	return inbox.Follow(ctx, func(items []fleet.Item, _ error) error {
 		if c.JSON {
 			return printJSON(items)
 		}

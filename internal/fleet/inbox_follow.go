@@ -25,8 +25,8 @@ const (
 )
 
 // FollowInbox passes on the whole inbox, and again each time that it differs,
-// until ctx ends or emit fails. What cannot be read is left out.
-func FollowInbox(ctx context.Context, s scope.Scope, emit func([]Item) error) error {
+// until ctx ends or emit fails. What cannot be read is left out, and unread says why.
+func FollowInbox(ctx context.Context, s scope.Scope, emit func(items []Item, unread error) error) error {
 	watcher, err := fsnotify.NewWatcher()
 	if err != nil {
 		return fmt.Errorf("cannot follow the inbox: %w", err)
@@ -34,13 +34,14 @@ func FollowInbox(ctx context.Context, s scope.Scope, emit func([]Item) error) er
 	defer watcher.Close()
 	store, faultsDir := inbox.Open(bus.Real(), s), faults.Open(bus.Real(), s).Dir()
 	var last []Item
+	var lastUnread error
 	for {
 		// Each time, since somebody may have deleted a folder.
 		if err := errors.Join(store.MakeDir(), os.MkdirAll(faultsDir, 0o700), watcher.Add(store.Dir()), watcher.Add(faultsDir)); err != nil {
 			return fmt.Errorf("cannot follow the inbox: %w", err)
 		}
-		if items, _ := ReadInbox(s); !reflect.DeepEqual(items, last) {
-			if last, err = items, emit(items); err != nil {
+		if items, unread := ReadInbox(s); !reflect.DeepEqual(items, last) || fmt.Sprint(unread) != fmt.Sprint(lastUnread) {
+			if last, lastUnread, err = items, unread, emit(items, unread); err != nil {
 				return err
 			}
 		}

@@ -43,8 +43,8 @@ func OpenInbox(s scope.Scope, actor spec.AgentID) (Inbox, error) {
 // List returns the items, most urgent first. With an error, it returns those that can be read.
 func (in Inbox) List() ([]fleet.Item, error) { return fleet.ReadInbox(in.scope) }
 
-// Follow passes on the list, and again each time that it differs, until ctx ends or emit fails.
-func (in Inbox) Follow(ctx context.Context, emit func([]fleet.Item) error) error {
+// Follow passes on what List returns, and again each time that it differs, until ctx ends or emit fails.
+func (in Inbox) Follow(ctx context.Context, emit func(items []fleet.Item, unread error) error) error {
 	return fleet.FollowInbox(ctx, in.scope, emit)
 }
 

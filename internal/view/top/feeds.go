@@ -65,7 +65,7 @@ func (m *model) followFleet(ctx context.Context, send func(tea.Msg)) {
 }
 
 func (m *model) followInbox(ctx context.Context, send func(tea.Msg)) {
-	if err := m.inbox.Follow(ctx, func(items []fleet.Item) error { send(items); return nil }); err != nil {
+	if err := m.inbox.Follow(ctx, func(items []fleet.Item, _ error) error { send(items); return nil }); err != nil {
 		send(acted{said: "Error: " + bus.OneLine(err.Error())})
 	}
 }

@@ -15,6 +15,8 @@ import (
 type news struct {
 	fleet *fleet.Snapshot
 	items []fleet.Item
+	// unread says why items may not be all that waits.
+	unread error
 }
 
 // feed follows the fleet once for all open pages, and not at all while there is none.
@@ -31,8 +33,8 @@ type feed struct {
 }
 
 func (f *feed) read() news {
-	items, _ := f.inbox.List() // One that cannot be read hides no other.
-	return news{fleet.Read(f.scope, fleet.Query{Mail: true}), items}
+	items, unread := f.inbox.List()
+	return news{fleet.Read(f.scope, fleet.Query{Mail: true}), items, unread}
 }
 
 // subscribe gives the latest news, and more after each change. A slow reader misses all but the last.
@@ -60,11 +62,10 @@ func (f *feed) subscribe() (changes <-chan news, leave func()) {
 }
 
 func (f *feed) follow(ctx context.Context) {
-	showItems := func(items []fleet.Item) error { return f.publish(ctx, func(n *news) { n.items = items }) }
-	readItems := func() {
-		items, _ := f.inbox.List()
-		_ = showItems(items)
+	showItems := func(items []fleet.Item, unread error) error {
+		return f.publish(ctx, func(n *news) { n.items, n.unread = items, unread })
 	}
+	readItems := func() { _ = showItems(f.inbox.List()) }
 	readItems() // Before the first Snapshot, or a page would lose its inbox for a moment.
 	f.followers.Go(func() { persist(ctx, func() error { return f.inbox.Follow(ctx, showItems) }, readItems) })
 	// Some events, such as a message to another host, change a page and not the Snapshot.

@@ -281,6 +281,31 @@ func (s *served) events(path string, h header) *bufio.Scanner {
 	return lines
 }
 
+func TestAnInboxThatCannotBeReadIsNotCalledEmpty(t *testing.T) {
+	const calm, complaint = "Nothing needs you", "Cannot read the item"
+	s := start(t, newOptions(t), defaultLimits())
+	in, damaged := s.logIn(), filepath.Join(s.Scope.Catalog, "_inbox", "abc.item")
+	stream := s.events("/", in)
+	if err := errors.Join(os.MkdirAll(filepath.Dir(damaged), 0o700), os.WriteFile(damaged, []byte("{"), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	if page := s.expect(200, "GET", "/", "", in); strings.Contains(page, calm) || !strings.Contains(page, complaint) {
+		t.Fatalf("the page says %s", page)
+	}
+	await := func(text string) {
+		for !strings.Contains(stream.Text(), text) {
+			if !stream.Scan() || stream.Text() == "event: alive" {
+				t.Fatalf("an open page never says %q", text)
+			}
+		}
+	}
+	await(complaint)
+	if err := os.Remove(damaged); err != nil {
+		t.Fatal(err)
+	}
+	await(calm)
+}
+
 func TestRevokingEndsLinksLoginsAndStreams(t *testing.T) {
 	s := start(t, newOptions(t), defaultLimits())
 	in, link := s.logIn(), s.newLink()

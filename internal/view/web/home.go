@@ -15,8 +15,10 @@ const deepestIndent = 6
 type home struct {
 	Inbox   inboxView
 	Waiting int
-	Tally   []tally
-	Rows    template.HTML
+	// Calm means that the whole inbox was read, and is empty.
+	Calm  bool
+	Tally []tally
+	Rows  template.HTML
 }
 
 type tally struct {
@@ -33,7 +35,7 @@ type agentRow struct {
 }
 
 func homePage(v *visit) content {
-	h, counts := home{Inbox: v.inboxOf(v.items), Waiting: len(v.items)}, map[fleet.State]int{}
+	h, counts := home{Inbox: v.inboxOf(v.items), Waiting: len(v.items), Calm: len(v.items) == 0 && v.unread == nil}, map[fleet.State]int{}
 	var rows strings.Builder
 	drawn := make(map[agentRow]string, len(v.fleet.Agents))
 	for _, b := range v.fleet.Tree() {

@@ -76,6 +76,9 @@ func (v *visit) draw(p page) (content, frame) {
 	case v.fleet.Advice() != "":
 		f.Notices = append(f.Notices, v.fleet.Advice())
 	}
+	if v.unread != nil {
+		f.Notices = append(f.Notices, clip(v.unread.Error()))
+	}
 	problems, more := first(v.fleet.Errors, shownErrors)
 	if f.Notices = append(f.Notices, problems...); more > 0 {
 		f.Notices = append(f.Notices, "there are more problems: `st2 doctor --quiet` lists them")
