@@ -63,6 +63,14 @@ func (b *budget) left(now messages.Instant, policy spec.Restart) int {
 	return max(max(policy.Attempts, 1)-spent, 0)
 }
 
+// lastLaunch is for a task that earliest holds back, which has had one. A wake clears last, but not the window.
+func (b *budget) lastLaunch() messages.Instant {
+	if b.last.set {
+		return b.last.at
+	}
+	return b.recent[len(b.recent)-1]
+}
+
 // earliest returns when the next launch is allowed. It is false when the task
 // must be parked instead.
 func (b *budget) earliest(now messages.Instant, policy spec.Restart) (messages.Instant, bool) {

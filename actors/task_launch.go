@@ -44,8 +44,9 @@ func (t *task) considerLaunch(now messages.Instant) effects {
 		t.outcome.Err = fmt.Sprintf("launch %s: %s", t.id, t.failure.reason)
 		return t.concludeUntil(now, max(now, t.failure.retryAt), messages.LaunchFailed, "it cannot be launched: "+t.failure.reason)
 	case now < earliest:
-		wait := earliest.Sub(now).Round(time.Millisecond)
-		return t.concludeUntil(now, earliest, messages.Waiting, fmt.Sprintf("its restart policy puts the next launch off by %s", spec.FormatDuration(wait)))
+		// The reason is quoted for as long as the wait lasts, so it does not count from now.
+		wait := earliest.Sub(a.lastLaunch()).Round(time.Millisecond)
+		return t.concludeUntil(now, earliest, messages.Waiting, fmt.Sprintf("its restart policy puts the next launch off until %s after the last", spec.FormatDuration(wait)))
 	case !t.hasPlace(now):
 		return t.awaitPlace()
 	case startsHarness(order.Target):
