@@ -42,15 +42,19 @@ func (f *findings) agent(a *fleet.Agent, root string) {
 	default:
 		main := a.Main()
 		waits := main != nil && main.Standing.Verdict == messages.NoPlace
-		rests := waits || a.State == fleet.Asleep
+		queued := main != nil && main.Standing.Verdict == messages.Queued
+		rests := waits || queued || a.State == fleet.Asleep
 		for _, t := range a.Tasks {
 			if !rests || t != main && !t.Target.Task.Derived {
 				f.task(name, t)
 			}
 		}
-		if waits {
+		switch {
+		case waits:
 			f.advise(name+" awake", "%s", a.Cause)
-		} else if !rests {
+		case queued:
+			f.advise(name+" launched", "%s", main.Standing.Reason)
+		case !rests:
 			f.presence(a, box)
 		}
 	}
