@@ -50,6 +50,9 @@ func Branches(ctx context.Context, sc scope.Scope, only ...spec.AgentID) ([]Bran
 
 func branchOf(ctx context.Context, a *spec.Agent, paths spec.Context) (b Branch, c worktree.Checkout, err error) {
 	b = Branch{Agent: a.ID, Name: string(a.Address)}
+	if a.Workspace == "" {
+		return b, c, fmt.Errorf("cannot show the work of %s, which declares no workspace: %w", b.Name, worktree.ErrNoCheckout)
+	}
 	if c, err = worktree.Open(paths.Workspace(a)); err != nil {
 		return b, c, fmt.Errorf("cannot show the work of %s, whose workspace is %q: %w", b.Name, paths.Workspace(a), err)
 	}

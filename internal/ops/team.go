@@ -93,7 +93,7 @@ func (c Catalog) planTeam(ctx context.Context, r TeamRequest) (source worktree.S
 		err = fmt.Errorf("%s is in none of the repository's checkouts", r.Checkout)
 	}
 	if err != nil {
-		return source, team, fmt.Errorf("a team needs a Git checkout to work in; run this inside one: %w", err)
+		return source, team, fmt.Errorf("a team needs a Git checkout to work in: %w", err)
 	}
 	team = starter.Team{Harness: r.Harness, Model: r.Model, Checkout: source.Dir, Branch: source.Branch()}
 	for n := range r.Workers {
