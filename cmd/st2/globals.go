@@ -48,7 +48,7 @@ func printIndentedJSON[T any](v T) error { return encodeJSON(os.Stdout, v, "  ")
 // printJSONList is printJSON for a long list, which it encodes on every core.
 func printJSONList[T any](list []T) error {
 	lines, errs := make([]bytes.Buffer, len(list)), make([]error, len(list))
-	fanout.Each(len(list), func(i int) { errs[i] = encodeJSON(&lines[i], &list[i], "") })
+	fanout.Each(len(list), func(i int) { errs[i] = encodeJSON(&lines[i], list[i], "") })
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
