@@ -100,11 +100,11 @@ func ReadGeneration(f fsys.FS, root string) (Generation, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return 0, nil
 	} else if err != nil {
-		return 0, fmt.Errorf("cannot read the catalog's generation: %w", err)
+		return 0, fmt.Errorf("cannot read the catalog's count of commits: %w", err)
 	}
 	n, err := strconv.ParseUint(strings.TrimSpace(string(data)), 10, 64)
 	if err != nil {
-		return 0, fmt.Errorf("cannot read the catalog's generation: %s must hold a number; remove it to count again from zero", path)
+		return 0, fmt.Errorf("cannot read the catalog's count of commits: %s must hold a number; remove it to count again from zero", path)
 	}
 	return Generation(n), nil
 }

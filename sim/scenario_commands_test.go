@@ -196,7 +196,7 @@ func (s *scenario) faults(o options) {
 	always := func(name string) float64 { return map[bool]float64{true: 1}[o.has(name)] }
 	s.host.Faults = machine.Faults{
 		DiskFull: o.has("disk-full"), LostEvent: always("lost-events"), KernelError: always("kernel-errors"), PagerError: always("pager-errors"),
-		BlindToDeclarations: o.has("blind-to-declarations"), BlindToGeneration: o.has("blind-to-generation"), FewDescriptors: o.has("few-descriptors"),
+		BlindToDeclarations: o.has("blind-to-declarations"), BlindToCommits: o.has("blind-to-commits"), FewDescriptors: o.has("few-descriptors"),
 		Unrenderable: word[spec.AgentID](o, "unrenderable", ""), Unreadable: word(o, "unreadable", ""),
 	}
 	o.done()

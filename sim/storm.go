@@ -70,7 +70,7 @@ func (s *storm) drawFaults() machine.Faults {
 	return machine.Faults{
 		Rough: s.line.Chance(0.9), Death: rate(0.01), DeathInside: rate(0.002), Interleave: rate(0.003), Panic: rate(0.01),
 		LostEvent: rate(0.4), LateEvent: rate(0.4), RepeatedEvent: rate(0.4), PagerError: rate(0.5),
-		BlindToDeclarations: s.line.Chance(0.1), BlindToGeneration: s.line.Chance(0.1), FewDescriptors: s.line.Chance(0.1),
+		BlindToDeclarations: s.line.Chance(0.1), BlindToCommits: s.line.Chance(0.1), FewDescriptors: s.line.Chance(0.1),
 	}
 }
 

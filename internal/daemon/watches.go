@@ -179,7 +179,7 @@ func watch(folder *effects.Folder, l *loop) *watches {
 		declarations: source{name: "the declarations", classify: folder.Classify, tell: l.tell},
 		mail:         source{name: "the inboxes", classify: classifyMail, tell: l.tell},
 		sleepers:     sleepers{source: source{name: "the inboxes of sleeping agents", classify: classifySleeperMail, tell: l.tell}, inodes: map[string]uint64{}},
-		generation:   source{name: "the catalog's generation", tell: l.tell},
+		generation:   source{name: "the catalog's count of commits", tell: l.tell},
 		bindings:     source{name: "the files behind resource bindings", tell: l.tell},
 	}
 	folder.Loader = catalog.NewLoader(watchingFS{FS: folder.FS, watches: w}, folder.Root, l.options.Scope.Host)

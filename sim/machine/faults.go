@@ -37,7 +37,7 @@ type Faults struct {
 	// Unrenderable is an agent whose workspace cannot be rendered.
 	Unrenderable spec.AgentID
 	// A supervisor that starts with one of these cannot set up that watcher.
-	BlindToDeclarations, BlindToGeneration bool
+	BlindToDeclarations, BlindToCommits bool
 	// One that starts with FewDescriptors can watch only two exits at once.
 	FewDescriptors bool
 

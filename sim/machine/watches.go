@@ -23,14 +23,14 @@ type watches struct {
 	// watched holds the loader's folders, and bound those that lead to a bound file.
 	watched, bound, sleepers map[string]bool
 
-	blindToDeclarations, blindToGeneration bool
+	blindToDeclarations, blindToCommits bool
 }
 
 func watch(s *supervisor, folder *effects.Folder) *watches {
 	m := s.machine
 	w := &watches{
 		FS: s.fs, supervisor: s, folder: folder, watched: map[string]bool{}, bound: map[string]bool{}, sleepers: map[string]bool{},
-		blindToDeclarations: m.Faults.BlindToDeclarations, blindToGeneration: m.Faults.BlindToGeneration,
+		blindToDeclarations: m.Faults.BlindToDeclarations, blindToCommits: m.Faults.BlindToCommits,
 	}
 	folder.Loader = catalog.NewLoader(w, Catalog, m.Host)
 	return w
@@ -42,8 +42,8 @@ func (w *watches) ReadDir(dir string) ([]fsys.Entry, error) {
 }
 
 func (w *watches) Review() {
-	w.add(filepath.Join(Catalog, catalog.ControlDir), "the catalog's generation", w.blindToGeneration)
-	w.watched[filepath.Join(Catalog, catalog.SyncDir)] = !w.blindToGeneration
+	w.add(filepath.Join(Catalog, catalog.ControlDir), "the catalog's count of commits", w.blindToCommits)
+	w.watched[filepath.Join(Catalog, catalog.SyncDir)] = !w.blindToCommits
 }
 
 func (w *watches) Binding(dir string)                 { w.bound[dir] = true }
