@@ -108,6 +108,9 @@ func (t *task) obey(now messages.Instant, order messages.Order) effects {
 		t.outcome.NotReplaced = t.whyNotReplace()
 	}
 	if t.phase == stopping || t.phase == killing {
+		if order.Afresh {
+			t.startAfresh(now) // Only this order says so, and the launch comes in a later pass.
+		}
 		return t.announce(messages.Stopping, t.stop.reason)
 	}
 	t.alarm, t.failure.inThisPass = alarm{}, false
