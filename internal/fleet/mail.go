@@ -15,6 +15,15 @@ import (
 // sendPatience keeps a frozen supervisor from holding up the mail, which does not need it.
 const sendPatience = 250 * time.Millisecond
 
+// CourierStart is how long after a launch its courier may take to listen.
+const CourierStart = 30 * time.Second
+
+// AwaitsCourier reports an agent that has only just been launched, and whose courier has yet to say that it is there.
+func (a *Agent) AwaitsCourier() bool {
+	main := a.Main()
+	return main != nil && a.Spec.HasTransport() && time.Since(main.Started) < CourierStart && a.presenceAt.Time().Before(main.Started)
+}
+
 // MailWarning says why a message to a declared agent will not be read soon, or
 // is empty. poked means that a courier has been told of it.
 func MailWarning(d *directory.Directory, to *spec.Agent, poked bool) string {
@@ -33,7 +42,7 @@ func MailWarning(d *directory.Directory, to *spec.Agent, poked bool) string {
 		return ""
 	case !poked && !to.HasTransport():
 		why = "has no transport (ding or a harness block) to tell it of mail"
-	case a.State == Starting:
+	case a.State == Starting, a.AwaitsCourier():
 		return ""
 	case a.Status == bus.Offline:
 		why = "is offline"

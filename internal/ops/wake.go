@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/st2/st2/catalog/spec"
@@ -62,7 +63,7 @@ func wake(ctx context.Context, subject fleet.Subject, patient bool) (woken bool,
 
 // nudge wakes an agent if need be, and hands its courier the nudge.
 func (m Mail) nudge(ctx context.Context, id spec.AgentID) error {
-	const courierPatience, every = 30 * time.Second, 20 * time.Millisecond
+	const every = 20 * time.Millisecond
 	absent := delivery.Nudge(m.room.Scope, id)
 	if !errors.Is(absent, delivery.ErrNoCourier) {
 		return absent
@@ -77,10 +78,10 @@ func (m Mail) nudge(ctx context.Context, id spec.AgentID) error {
 		return nil
 	case err != nil:
 		return err
-	case !woken:
-		return absent
+	case !woken && !slices.ContainsFunc(subject.Read(fleet.Query{}).Agents, (*fleet.Agent).AwaitsCourier):
+		return delivery.Nudge(m.room.Scope, id) // It may have come meanwhile.
 	}
-	ctx, cancel := context.WithTimeout(ctx, courierPatience)
+	ctx, cancel := context.WithTimeout(ctx, fleet.CourierStart)
 	defer cancel()
 	for errors.Is(absent, delivery.ErrNoCourier) && sleep.For(ctx, every) {
 		absent = delivery.Nudge(m.room.Scope, id)
