@@ -45,8 +45,9 @@ func TestTheReadmeWorksAsWritten(t *testing.T) {
 	declaration, _, _ = strings.Cut(declaration, "```")
 	follow(t, slices.Concat([]step{{command: "cd ~/project"}}, steps(page), []step{
 		{command: "st2 down"},
-		{command: "mkdir -p ~/own/agents/lab/reviewer && printf %s " + shellword.Quote(declaration) + " >~/own/agents/lab/reviewer/agent.kdl"},
-		{command: "st2 validate --strict --catalog ~/own --host lab"},
+		{command: "cd ~/state/st2/default/catalog/agents/*"},
+		{command: "mkdir reviewer && printf %s " + shellword.Quote(declaration) + " >reviewer/agent.kdl"},
+		{command: "st2 validate --strict"},
 	}))
 }
 
