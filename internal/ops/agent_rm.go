@@ -12,8 +12,10 @@ import (
 	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/daemon"
 	"github.com/st2/st2/internal/daemon/control"
+	"github.com/st2/st2/internal/daemon/store/jobs"
 	"github.com/st2/st2/internal/setup/worktree"
 	"github.com/st2/st2/internal/sys/scope"
+	"github.com/st2/st2/messages"
 	"github.com/st2/st2/messages/bus"
 )
 
@@ -31,6 +33,8 @@ type Removed struct {
 	// Archive is the folder that holds its declaration and mail.
 	Archive  string           `json:"archive"`
 	Worktree *RemovedWorktree `json:"worktree"`
+	// Jobs are the open ones that no other agent can take.
+	Jobs []messages.JobID `json:"jobs,omitempty"`
 }
 
 // RemovedWorktree is what became of the worktree and branch that st2 made for an agent.
@@ -74,6 +78,12 @@ func (c Catalog) RemoveAgent(ctx context.Context, agent Ref) (r Removed, err err
 		return r, fmt.Errorf("%s is retired, but not removed; run this again to finish: %w", r.Identity, err)
 	}
 	r.Archive = filepath.Join(c.Root, receipt.Archived[0].To)
+	open, _ := jobs.Open(bus.Real(), scope.NewScope(c.Root, c.Host)).List(false) // The agent is removed all the same.
+	for _, j := range open {
+		if j.To == a.ID {
+			r.Jobs = append(r.Jobs, j.ID)
+		}
+	}
 	return r, nil
 }
 

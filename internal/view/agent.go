@@ -16,6 +16,9 @@ func Removed(out io.Writer, r ops.Removed) {
 		return
 	}
 	fmt.Fprintf(out, "removed %s; its declaration and mail are in %s\n", r.Identity, r.Archive)
+	for _, id := range r.Jobs {
+		fmt.Fprintf(out, "job %v is still for it alone: st2 job cancel %[1]v\n", id)
+	}
 	switch w := r.Worktree; {
 	case w == nil:
 	case w.Removed:
