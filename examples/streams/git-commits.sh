@@ -15,10 +15,12 @@ while :; do
 	tip=$(git -C "$repo" rev-parse --verify "$branch")
 	commits=$(git -C "$repo" rev-list --reverse --topo-order "$seen..$tip")
 	for commit in $commits; do
-		subject=$(git -C "$repo" show -s --format='%<(100,trunc)%h %s' --abbrev=12 "$commit")
+		subject=$(git -C "$repo" show -s --format='%h %<(100,trunc)%s' --abbrev=12 "$commit")
 		body=$(git -C "$repo" show --no-color --stat=100 --date=iso --no-decorate --no-notes --format=fuller "$commit")
 		# The commit is the event's ID, so dying before the ref has moved repeats nothing.
-		printf '%s\n' "$body" | st2 event emit --stream commits --event-id "$commit" --subject "$subject"
+		# One whose text is refused, as for not being UTF-8, is only named: it must not hold up the rest.
+		printf '%s\n' "$body" | st2 event emit --stream commits --event-id "$commit" --subject "$subject" ||
+			st2 event emit --stream commits --event-id "$commit" --subject "$commit" -m "See: git -C $repo show $commit"
 	done
 	[ -z "$commits" ] || git -C "$repo" update-ref "$seen" "$tip"
 	sleep "$pause"
