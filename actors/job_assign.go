@@ -29,7 +29,11 @@ func availabilityOf(s messages.Signs) availability {
 // assign gives out the oldest ready job that somebody can take, or looks for somebody.
 func (f *foreman) assign() messages.Effect {
 	for _, who := range f.backlog.takers() {
-		chosen, unknown := f.candidates(who)
+		j := f.backlog.jobs[f.backlog.ready[who][0]]
+		chosen, unknown := f.candidates(who, j.TakenFrom)
+		if chosen == nil && len(unknown) == 0 && j.TakenFrom != "" {
+			chosen, unknown = f.candidates(who, "") // Nobody else is free.
+		}
 		if chosen == nil {
 			if live := f.beginLook(unknown); live != nil {
 				return messages.Look{At: live}
@@ -40,7 +44,6 @@ func (f *foreman) assign() messages.Effect {
 			return messages.CountBudgets{}
 		}
 		f.spent = nil
-		j := f.backlog.jobs[f.backlog.ready[who][0]]
 		t, _ := f.workers.worker(chosen.ID)
 		return messages.MoveJob{
 			JobMove: messages.JobMove{Job: j.ID, Step: messages.AssignJob, Agent: chosen.ID, Task: t.ID, Revision: j.Revision}, Fleet: f.workers.fleet,
@@ -50,11 +53,11 @@ func (f *foreman) assign() messages.Effect {
 }
 
 // candidates returns an idle agent, else some that may be idle, else one that sleeps.
-func (f *foreman) candidates(who taker) (chosen *spec.Agent, unknown []spec.AgentID) {
+func (f *foreman) candidates(who taker, except spec.AgentID) (chosen *spec.Agent, unknown []spec.AgentID) {
 	var idle, sleeper *spec.Agent
 	for _, a := range f.workers.of(who) {
 		_, spent := f.spent[a.ID]
-		if _, holds := f.backlog.held[a.ID]; holds || spent || f.checks[a.ID] != 0 {
+		if _, holds := f.backlog.held[a.ID]; holds || spent || f.checks[a.ID] != 0 || a.ID == except {
 			continue
 		}
 		// One that has a job of its own waiting is the last choice for a role's.

@@ -77,6 +77,8 @@ type Job struct {
 	// HolderTask is the one that did the holder's work when it was given the job.
 	HolderTask spec.RuntimeID `json:"holderTask,omitempty"`
 	Holds      []JobHold      `json:"holds,omitempty"`
+	// TakenFrom is the agent under which it was cancelled before its retry, until it has a holder again.
+	TakenFrom spec.AgentID `json:"takenFrom,omitempty"`
 	// Result is the holder's word, or why the job failed.
 	Result string `json:"result,omitempty"`
 	// Parks and FailedChecks count since it was added or retried.
@@ -197,7 +199,7 @@ func (j Job) Moved(m JobMove, now time.Time) (Job, error) {
 	notice := func(kind LetterKind) { j.Notice = JobLetter{Kind: kind, To: j.Holder, At: now} }
 	switch m.Step {
 	case AssignJob:
-		j.State, j.Holder, j.HolderTask = JobAssigned, m.Agent, m.Task
+		j.State, j.Holder, j.HolderTask, j.TakenFrom = JobAssigned, m.Agent, m.Task, ""
 		j.Holds = append(j.Holds[:len(j.Holds):len(j.Holds)], JobHold{Agent: m.Agent, From: now})
 		notice(AssignedLetter)
 	case FinishJob:
@@ -213,7 +215,10 @@ func (j Job) Moved(m JobMove, now time.Time) (Job, error) {
 		}
 		j.end(JobCancelled, "", now)
 	case RetryJob:
-		j = Job{ID: j.ID, JobOrder: j.JobOrder, State: JobWaiting, Revision: j.Revision, Added: j.Added, Holds: j.Holds}
+		if j.State == JobCancelled {
+			j.TakenFrom = j.Holder
+		}
+		j = Job{ID: j.ID, JobOrder: j.JobOrder, State: JobWaiting, Revision: j.Revision, Added: j.Added, Holds: j.Holds, TakenFrom: j.TakenFrom}
 	case ReleaseJob, ParkJob:
 		notice(WithdrawnLetter)
 		j.release(m.Step == ParkJob, now)
