@@ -67,8 +67,9 @@ func (c Catalog) RemoveAgent(ctx context.Context, agent Ref) (r Removed, err err
 	if err = c.awaitStop(ctx, a); err == nil { // A resident may not get to the inbox before it is moved.
 		_, err = bus.Real().Agent(a.Source.Dir).Settle()
 	}
+	queue := jobs.Open(bus.Real(), scope.NewScope(c.Root, c.Host))
 	if err == nil {
-		r.Worktree, err = removeWorktree(ctx, plan)
+		r.Worktree, err = removeWorktree(ctx, plan, queue)
 	}
 	var receipt author.ArchiveReceipt
 	if err == nil {
@@ -78,7 +79,7 @@ func (c Catalog) RemoveAgent(ctx context.Context, agent Ref) (r Removed, err err
 		return r, fmt.Errorf("%s is retired, but not removed; run this again to finish: %w", r.Identity, err)
 	}
 	r.Archive = filepath.Join(c.Root, receipt.Archived[0].To)
-	open, _ := jobs.Open(bus.Real(), scope.NewScope(c.Root, c.Host)).List(false) // The agent is removed all the same.
+	open, _ := queue.List(false) // The agent is removed all the same.
 	for _, j := range open {
 		if j.To == a.ID {
 			r.Jobs = append(r.Jobs, j.ID)
@@ -118,7 +119,7 @@ func (c Catalog) awaitStop(ctx context.Context, a *spec.Agent) error {
 }
 
 // removeWorktree returns nil for a workspace that is not the worktree which st2 makes for that agent.
-func removeWorktree(ctx context.Context, plan author.Dismissal) (_ *RemovedWorktree, err error) {
+func removeWorktree(ctx context.Context, plan author.Dismissal, queue jobs.Store) (_ *RemovedWorktree, err error) {
 	tree, _ := worktree.Open(plan.Workspace)
 	if !tree.Ours() || filepath.Base(tree.Dir) != string(plan.Agent.Identity) {
 		return nil, nil
@@ -126,6 +127,12 @@ func removeWorktree(ctx context.Context, plan author.Dismissal) (_ *RemovedWorkt
 	r := &RemovedWorktree{Dir: tree.Dir, Branch: tree.Branch()}
 	for _, other := range plan.Sharing {
 		r.Kept = append(r.Kept, other.BusIdentity()+" works there")
+	}
+	held, _ := queue.Held() // A job that cannot be read is not checked.
+	for _, j := range held {
+		if j.Holder == plan.Agent.ID && j.State == messages.JobChecking {
+			r.Kept = append(r.Kept, "job "+j.ID.String()+" is being checked there")
+		}
 	}
 	if r.Kept == nil {
 		r.Kept, err = tree.Remove(ctx, plan.Agent.Source.Path)
