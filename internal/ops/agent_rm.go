@@ -69,7 +69,10 @@ func (c Catalog) RemoveAgent(ctx context.Context, agent Ref) (r Removed, err err
 	}
 	queue := jobs.Open(bus.Real(), scope.NewScope(c.Root, c.Host))
 	if err == nil {
-		r.Worktree, err = removeWorktree(ctx, plan, queue)
+		err = refuseWhileChecked(queue, a.ID)
+	}
+	if err == nil {
+		r.Worktree, err = removeWorktree(ctx, plan)
 	}
 	var receipt author.ArchiveReceipt
 	if err == nil {
@@ -118,8 +121,20 @@ func (c Catalog) awaitStop(ctx context.Context, a *spec.Agent) error {
 	}
 }
 
+// refuseWhileChecked keeps a stopped agent until its job's check has ended. Without its
+// folder the check would fail, and without its declaration the work would be done again.
+func refuseWhileChecked(queue jobs.Store, agent spec.AgentID) error {
+	held, _ := queue.Held() // A job that cannot be read is not checked.
+	for _, j := range held {
+		if j.Holder == agent && j.State == messages.JobChecking {
+			return fmt.Errorf("job %v is being checked in its folder; first run `st2 job wait %[1]v` or `st2 job cancel %[1]v`", j.ID)
+		}
+	}
+	return nil
+}
+
 // removeWorktree returns nil for a workspace that is not the worktree which st2 makes for that agent.
-func removeWorktree(ctx context.Context, plan author.Dismissal, queue jobs.Store) (_ *RemovedWorktree, err error) {
+func removeWorktree(ctx context.Context, plan author.Dismissal) (_ *RemovedWorktree, err error) {
 	tree, _ := worktree.Open(plan.Workspace)
 	if !tree.Ours() || filepath.Base(tree.Dir) != string(plan.Agent.Identity) {
 		return nil, nil
@@ -127,12 +142,6 @@ func removeWorktree(ctx context.Context, plan author.Dismissal, queue jobs.Store
 	r := &RemovedWorktree{Dir: tree.Dir, Branch: tree.Branch()}
 	for _, other := range plan.Sharing {
 		r.Kept = append(r.Kept, other.BusIdentity()+" works there")
-	}
-	held, _ := queue.Held() // A job that cannot be read is not checked.
-	for _, j := range held {
-		if j.Holder == plan.Agent.ID && j.State == messages.JobChecking {
-			r.Kept = append(r.Kept, "job "+j.ID.String()+" is being checked there")
-		}
 	}
 	if r.Kept == nil {
 		r.Kept, err = tree.Remove(ctx, plan.Agent.Source.Path)
