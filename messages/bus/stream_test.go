@@ -119,3 +119,26 @@ func TestAMoveToAnotherHostAndZoneRepeatsNoSlot(t *testing.T) {
 	look("/new", 2, 10, -5)
 	d.expect("/new", 1, 1)
 }
+
+func TestAClockSetBackPastWhatAStreamRemembersRepeatsNoSlot(t *testing.T) {
+	d := newStreamDisk(t)
+	each, err := spec.ParseCron("* * * * *")
+	d.ok(err)
+	tick := messages.Scheduled{Name: "tick", Agent: &spec.Agent{Streams: []spec.Stream{{Name: "tick", Schedule: &spec.Schedule{Cron: each, Text: "x"}}}}}
+	sentUntil := func(last int) (sent int) {
+		for minute := range last + 1 {
+			now := time.Date(2030, time.May, 1, 0, minute, 0, 0, time.UTC)
+			cursor, err := d.box("/old").Cursor(tick.Name)
+			d.ok(err)
+			slot, cursor, _ := cursor.Advance(tick.Schedule(), now, now)
+			emitted, err := d.box("/old").MoveCursor(fsys.NoWait(), messages.CursorMove{Scheduled: tick, Slot: slot, Cursor: cursor})
+			if d.ok(err); emitted.New {
+				sent++
+			}
+		}
+		return sent
+	}
+	if first, again := sentUntil(140), sentUntil(141); first != 140 || again != 1 {
+		t.Errorf("it sent %d slots, and %d more after the clock went back; want 140 and 1", first, again)
+	}
+}
