@@ -169,8 +169,10 @@ func TestOpenCodeTakesAnswersOverHTTP(t *testing.T) {
 	const asked = `"id": "p1", "permission": "bash", "metadata": {"command": "make"}`
 	o.tell("permission.asked", asked)
 	command := o.awaitItem(1, "make")
-	o.page("/session/S/message/m", `{"parts": [{"callID": "other"}, {"callID": "c", "state": {"input": {"table": "users"}}}]}`)
+	o.page("/session/S/message/m", `{"parts": [{"callID": "other"}, {"callID": "c", "state": {"status": "pending", "input": {}}}]}`)
 	o.tell("permission.asked", `"id": "p2", "permission": "db_drop", "patterns": ["*"], "tool": {"messageID": "m", "callID": "c"}`)
+	o.awaitItems(1)
+	o.page("/session/S/message/m", `{"parts": [{"callID": "other"}, {"callID": "c", "state": {"input": {"table": "users"}}}]}`)
 	o.decide("deny", o.awaitItem(2, "table: users"), "-m", "Not that.")(true)
 	o.contains(o.next(o.posts), `/permission/p2/reply {"reply":"reject"`, "Not that.")
 

@@ -1,12 +1,12 @@
 package opencode
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"maps"
 	"net/url"
-	"time"
 
 	"github.com/st2/st2/actors/requests"
 	"github.com/st2/st2/internal/harness"
@@ -64,9 +64,8 @@ func (w *watcher) subject(ctx context.Context, d details) (text string, whole bo
 	return in.String(), whole
 }
 
-// arguments reads those of the call that asks. OpenCode may store them a moment after it has asked.
+// arguments reads those of the call that asks. OpenCode may store them after it has asked, and on a busy machine much later.
 func (w *watcher) arguments(ctx context.Context, d details) (in harness.Input, found bool) {
-	const patience = 5 * time.Second
 	type stored struct {
 		Parts []struct {
 			Call  string `json:"callID"`
@@ -76,7 +75,7 @@ func (w *watcher) arguments(ctx context.Context, d details) (in harness.Input, f
 			}
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, callLimit)
 	defer cancel()
 	for {
 		m, err := get[stored](ctx, w.api, d.Session.path()+"/message/"+string(d.Tool.Message))
@@ -86,6 +85,7 @@ func (w *watcher) arguments(ctx context.Context, d details) (in harness.Input, f
 			}
 		}
 		if err != nil || !sleep.For(ctx, firstRedial) {
+			w.Logf("cannot read the arguments of %s: %v", d.Tool.Call, cmp.Or(err, ctx.Err()))
 			return nil, false
 		}
 	}
