@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/internal/dev/testkit/mockmodel"
 	"github.com/st2/st2/messages/bus"
 )
@@ -14,9 +15,13 @@ import (
 func TestLimits(t *testing.T) {
 	realPath(t)
 	for _, h := range harnesses {
+		if h.driver == spec.OMP {
+			h = ompWithStepsAlone
+		}
 		t.Run(string(h.driver)+"/tokens", func(t *testing.T) { tokensAreCountedOnceAndBounded(start(t, h)) })
 		t.Run(string(h.driver)+"/429", func(t *testing.T) { workGoesOnAfter(start(t, h), http.StatusTooManyRequests) })
 	}
+	t.Run("omp/aside", func(t *testing.T) { requestsBesideTheTurnsCount(start(t, omp)) })
 	t.Run("claude/529", func(t *testing.T) { workGoesOnAfter(start(t, claude), 529) })
 	t.Run("claude/subagent", func(t *testing.T) {
 		delegates(start(t, claudeThatAsks), mockmodel.Reply{Tool: "Agent", Input: map[string]any{"description": "Look", "prompt": subagentPrompt, "subagent_type": "general-purpose"}})
@@ -26,15 +31,26 @@ func TestLimits(t *testing.T) {
 	})
 }
 
+// ompWithStepsAlone asks for no title and no guess at the next prompt, which are no steps.
+var ompWithStepsAlone = omp.writing(".omp/agent/config.yml", ompConfig+"composer:\n  predictions: false\n").
+	before(func(r *rig) { r.Env = append(r.Env, "PI_NO_TITLE=1") })
+
 const subagentPrompt = "A question for the subagent."
+
+type usageReport struct {
+	Rows  []struct{ Name string }
+	Total struct{ Total int }
+}
+
+func (r *rig) usage() (report usageReport) {
+	r.check(json.Unmarshal([]byte(r.Run("st2", "usage", "--by", "model", "--json")), &report))
+	return report
+}
 
 // countsWhatWasServed waits until usage has exactly the steps that the model has answered.
 func (r *rig) countsWhatWasServed() (served int) {
 	r.t.Helper()
-	var report struct {
-		Rows  []struct{ Name string }
-		Total struct{ Total int }
-	}
+	var report usageReport
 	defer func() {
 		if r.t.Failed() {
 			r.t.Logf("%d tokens were served, and usage has %+v", served, report)
@@ -47,7 +63,7 @@ func (r *rig) countsWhatWasServed() (served int) {
 				served += mockmodel.Tokens
 			}
 		}
-		r.check(json.Unmarshal([]byte(r.Run("st2", "usage", "--by", "model", "--json")), &report))
+		report = r.usage()
 		return report.Total.Total == served
 	})
 	if len(report.Rows) != 1 || report.Rows[0].Name == "" {
@@ -83,6 +99,26 @@ func tokensAreCountedOnceAndBounded(r *rig) {
 	r.awaitRequest(held.notice())
 	r.awaitState(bus.HarnessIdle)
 	r.countsWhatWasServed()
+}
+
+// OMP records such a request in its session file, and may make one at any time.
+func requestsBesideTheTurnsCount(r *rig) {
+	if !r.ompTakesAnswers() {
+		r.t.Skip("this OMP makes none")
+	}
+	recorded := func() int {
+		return strings.Count(r.Run("sh", "-c", "cat .omp/agent/sessions/*/*.jsonl"), `"type":"model_usage"`)
+	}
+	counted := func() int { return r.usage().Total.Total/mockmodel.Tokens - len(r.model.Requests()) }
+	r.await("it has made one", func() bool { return recorded() > 0 })
+	before := recorded()
+	r.turn(mockmodel.Reply{Shell: "st2 agents"})
+	r.await("they are counted", func() bool { return counted() >= before })
+	r.restart("true")
+	r.turn(mockmodel.Reply{Shell: "st2 agents"})
+	if counted, recorded := counted(), recorded(); counted > recorded {
+		r.t.Errorf("%d of %d are counted", counted, recorded)
+	}
 }
 
 func workGoesOnAfter(r *rig, status int) {

@@ -23,8 +23,21 @@ export default function (pi) {
   let opening = [], openingOf;
   // inputs holds the arguments of each running tool. An older OMP leaves them out of an approval.
   const inputs = new Map();
+  // counted holds the requests outside a turn that are reported, or are an earlier start's.
+  let counted;
 
   const report = (fields) => socket?.write(JSON.stringify(fields) + "\n");
+
+  // OMP raises no event for such a request, as for its guess at the next prompt, but records it.
+  const asides = (ctx) => ctx.sessionManager.getEntries().filter((entry) => entry.type === "model_usage");
+
+  function countAsides(_event, ctx) {
+    if (!ctx.hasUI || !socket) return;
+    for (const { id, usage, model } of asides(ctx)) {
+      if (!counted.has(id)) report({ event: "usage", usage, model });
+      counted.add(id);
+    }
+  }
 
   // ask resolves once the driver has restored the context, or cannot.
   const ask = (fields) => new Promise((resolve) => {
@@ -87,6 +100,7 @@ export default function (pi) {
   async function begin(_event, ctx) {
     if (!ctx.hasUI) return; // A subagent loads the extension again.
     context = ctx;
+    counted = new Set(asides(ctx).map((entry) => entry.id));
     socket ??= open();
     globalThis[REPORT] = report;
     const notices = ctx.sessionManager.getEntries().filter((entry) => entry.customType === "st2-notice");
@@ -116,6 +130,7 @@ export default function (pi) {
     return opening.map((message) => ({ ...message, role: "custom", timestamp }));
   }
 
+  for (const name of ["agent_start", "agent_end", "session_before_switch", "session_shutdown"]) pi.on(name, countAsides);
   pi.on("session_start", begin);
   pi.on("session_switch", begin);
   // A turn that began now would run without the saved context. A cancelled switch raises no event.

@@ -109,8 +109,8 @@ func (s *Server) take(r Request) (id string, reply Reply, refusal int) {
 	defer s.mu.Unlock()
 	s.served++
 	id, r.Refused = fmt.Sprintf("mock%d", s.served), s.refusal
-	// After a turn, OMP asks with all its tools for a guess at the next prompt.
-	if len(r.Tools) == 0 || strings.Contains(r.Text, "</composer-prediction>") {
+	// OMP offers all its tools when it asks for a title, or for a guess at the next prompt.
+	if len(r.Tools) == 0 || strings.Contains(r.Text, "</title-request>") || strings.Contains(r.Text, "</composer-prediction>") {
 		return id, Reply{}, s.refusal
 	}
 	s.requests = append(s.requests, r)
