@@ -25,7 +25,7 @@ var claude = harness{
 	interrupt: []string{"key:escape"},
 }
 
-// claudeThatAsks is out of the automatic mode, which would have the provider judge a subagent.
+// claudeThatAsks is out of the automatic mode, which would have the provider judge a subagent or a nested Claude Code.
 var claudeThatAsks = func() harness {
 	h := claude
 	h.block = `args "--permission-mode" "default"`

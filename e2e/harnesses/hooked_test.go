@@ -26,7 +26,7 @@ func TestHookedHarness(t *testing.T) {
 		{claude, scenario{"new", newConversation("/clear")}},
 		{claude, scenario{"429", rateLimitHoldsMail}},
 		{claude, scenario{"receipt", lostReceiptIsFoundAgain}},
-		{claude, scenario{"nested", nestedClaudeIsIgnored}},
+		{claudeThatAsks, scenario{"nested", nestedClaudeIsIgnored}},
 		{startedFromClaude(claude), scenario{"started-from-claude", contextIsWholeAfterACrash}},
 		{channel, scenario{"ignored-channel", func(r *rig) { r.arrivesOnce(r.send()) }}},
 		{claude, scenario{"plan", plan(

@@ -13,6 +13,7 @@ import (
 
 	"github.com/creack/pty"
 
+	"github.com/st2/st2/catalog/spec"
 	"github.com/st2/st2/ptyd/client"
 	"github.com/st2/st2/ptyd/screen"
 	"github.com/st2/st2/ptyd/wire"
@@ -76,6 +77,9 @@ func TestRealHarnessLooksAsInATerminalOfItsOwn(t *testing.T) {
 	realPath(t)
 	for _, h := range harnesses {
 		t.Run(string(h.driver), func(t *testing.T) {
+			if h.driver == spec.OMP { // Its logo is animated, and rests in colours that depend on the timing.
+				h = h.writing(".omp/agent/config.yml", strings.Replace(ompConfig, "startup:\n", "startup:\n  quiet: true\n", 1))
+			}
 			offline := h.offline
 			h.offline = func(r *rig) {
 				offline(r)
