@@ -64,10 +64,13 @@ func (w *window) snapshot() string {
 var (
 	modeSequence = regexp.MustCompile(`\[(\?\d+[hl]|>[\d;]+[um]|\d q)`)
 	fullColour   = regexp.MustCompile(`[34]8;(2;\d+;\d+;\d+|5;\d+)`)
+	// Codex gives each conversation's title a colour of its own.
+	titleColour = regexp.MustCompile(`· \x1b\[[\d;]+m` + firstPrompt)
 )
 
 // choices lists the modes and the colours in a snapshot.
 func choices(snapshot string) []string {
+	snapshot = titleColour.ReplaceAllString(snapshot, "")
 	found := append(modeSequence.FindAllString(snapshot, -1), fullColour.FindAllString(snapshot, -1)...)
 	slices.Sort(found)
 	return slices.Compact(found)
