@@ -28,6 +28,8 @@ type traits struct {
 	effortFlag, effortPrefix string
 	// promptFlag goes before the prompt.
 	promptFlag string
+	// daemon is the name of a process that it detaches to serve itself.
+	daemon string
 	// digested follows the program in a fingerprint, though not in a launch.
 	// Stored fingerprints hold it, and an upgrade must show no drift.
 	digested []string
@@ -38,7 +40,7 @@ var harnesses = []traits{
 	{name: Codex, verb: "codex", transport: AppServer, effortFlag: "-c", effortPrefix: "model_reasoning_effort="},
 	{name: Pi, verb: "pi-session", transport: PiChannel, effortFlag: "--thinking", digested: []string{"-a"}},
 	{name: OpenCode, verb: "opencode-session", promptFlag: "--prompt"},
-	{name: OMP, verb: "omp-session", effortFlag: "--thinking"},
+	{name: OMP, verb: "omp-session", effortFlag: "--thinking", daemon: "omp daemon"},
 }
 
 // findHarness returns the zero traits if none matches.
@@ -75,6 +77,9 @@ func (d Driver) TakesEffort() bool { return d.traits().effortFlag != "" }
 
 // PromptFlag is the option that takes the first prompt, or "" if that is a plain argument.
 func (d Driver) PromptFlag() string { return d.traits().promptFlag }
+
+// HasDaemon reports whether a process of that name is the harness's own, though detached from it.
+func (d Driver) HasDaemon(name string) bool { return name != "" && name == d.traits().daemon }
 
 // Transport is the value of deliver.
 type Transport string

@@ -29,7 +29,7 @@ func TestAnswers(t *testing.T) {
 		t.Run(string(h.driver), func(t *testing.T) {
 			r := start(t, h)
 			steps := []func(*rig){approvalRunsItOnce, denialRunsNothing, terminalAnswersFirst, escWithdraws, answersRace, restartVoidsTheRequest}
-			if r.driver == spec.OMP && !r.ompTakesAnswers() {
+			if r.driver == spec.OMP && r.ompIsOldest() {
 				steps = []func(*rig){itemNamesAttach}
 			}
 			for _, step := range steps {
@@ -39,8 +39,8 @@ func TestAnswers(t *testing.T) {
 	}
 }
 
-func (r *rig) ompTakesAnswers() bool {
-	return !strings.Contains(r.Run("env", "omp", "--version"), "18.2.3")
+func (r *rig) ompIsOldest() bool {
+	return strings.Contains(r.Run("env", "omp", "--version"), "18.2.3")
 }
 
 func (r *rig) items() (items []fleet.Item) {
@@ -317,7 +317,7 @@ func planIsReviewed(r *rig) {
 }
 
 func ompPlanIsReviewed(r *rig) {
-	if !r.ompTakesAnswers() {
+	if r.ompIsOldest() {
 		r.t.Skip("this OMP tells no extension of a plan review")
 	}
 	const plan = "Paint it red."

@@ -103,7 +103,7 @@ func tokensAreCountedOnceAndBounded(r *rig) {
 
 // OMP records such a request in its session file, and may make one at any time.
 func requestsBesideTheTurnsCount(r *rig) {
-	if !r.ompTakesAnswers() {
+	if r.ompIsOldest() {
 		r.t.Skip("this OMP makes none")
 	}
 	recorded := func() int {

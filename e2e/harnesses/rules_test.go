@@ -39,6 +39,7 @@ func TestOwnRules(t *testing.T) {
 		{omp.writing(".omp/agent/config.yml", ompConfig+"bash:\n  patterns:\n  - {match: 'touch *', approval: deny}\n"), scenario{"deny", touchIsRefused}},
 		{opencode.tracking("opencode.json", `{"permission": {"bash": "ask"}}`), scenario{"plain-ask", allowanceAndDialogHold}},
 		{opencode.before(func(r *rig) { r.Run("sed", "-i", `s/"permission".*/"permission": "ask",/`, "opencode-mock.json") }), scenario{"ask-for-all", allowanceAndDialogHold}},
+		{omp, scenario{"daemon", ompSharesNoDaemon}},
 		{opencode.tracking("opencode.json", `{"permission": {"bash": "allow"}}`), scenario{"nested", nestedOpenCodeKnowsNothing}},
 	} {
 		t.Run(string(c.driver)+"/"+c.name, func(t *testing.T) { c.run(start(t, c.harness)) })
@@ -192,5 +193,20 @@ func nestedOpenCodeKnowsNothing(r *rig) {
 	}
 	if nested == 0 {
 		r.t.Error("the nested one did not run")
+	}
+}
+
+// A stop ends all that the agent started, so nobody else may depend on that.
+func ompSharesNoDaemon(r *rig) {
+	if r.ompIsOldest() {
+		r.t.Skip("this OMP has none")
+	}
+	var locks string
+	r.await("its daemon runs", func() bool {
+		locks = r.Run("sh", "-c", "find . -name daemon.lock 2>/dev/null; true")
+		return locks != ""
+	})
+	if strings.Contains(locks, "./.omp/") {
+		r.t.Errorf("it started the user's daemon: %s", locks)
 	}
 }

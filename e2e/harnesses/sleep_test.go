@@ -114,18 +114,20 @@ func sleepsAndWakesWithItsConversation(r *rig) {
 }
 
 // backgroundCalls are the ways in which a model leaves a command running.
-func backgroundCalls(driver spec.Driver, command string) []mockmodel.Reply {
-	if driver == spec.Claude {
+func (r *rig) backgroundCalls(command string) []mockmodel.Reply {
+	if r.driver == spec.Claude {
 		command = "printenv HOME; " + command // Its rule has a person asked, and not the provider.
 	}
 	calls := []mockmodel.Reply{{Shell: command + " >/dev/null 2>&1 &"}}
-	switch driver {
+	switch r.driver {
 	case spec.Claude:
 		calls = append(calls, mockmodel.Reply{Shell: command, Input: map[string]any{"run_in_background": true}})
 	case spec.Codex: // Its sandbox ends what a finished command leaves.
 		calls = []mockmodel.Reply{{Shell: command, Input: map[string]any{"yield_time_ms": 500}}}
 	case spec.OMP: // It ends a pipeline that a finished command leaves.
-		calls = append(calls, mockmodel.Reply{Shell: command, Input: map[string]any{"async": true}})
+		if r.ompIsOldest() { // A later one has no such argument.
+			calls = append(calls, mockmodel.Reply{Shell: command, Input: map[string]any{"async": true}})
+		}
 	}
 	return calls
 }
@@ -135,18 +137,17 @@ func staysAwakeOverABackgroundCommand(r *rig) {
 	r.check(syscall.Mkfifo(done, 0o600))
 	r.Write("work/job.sh", "echo > running; read line < done\n")
 	r.allowSleep()
-	for i, call := range backgroundCalls(r.driver, "sh job.sh") {
+	for i, call := range r.backgroundCalls("sh job.sh") {
 		if r.turn(call) {
 			r.awaitScreen(r.dialog.shows)
 			r.approve()
 			r.awaitScript()
 		}
 		r.await("command "+strconv.Itoa(i)+" runs", func() bool { return os.Remove(running) == nil })
-		if call.Input["async"] == nil { // Over such a job OMP does not end its turn.
+		if r.driver == spec.OMP { // It may stay in its turn, or run the script with no process.
+			r.Run("pty", "draft", "--clear", agentID) // The holder does not know its prompt again after the dialog.
+		} else {
 			r.awaitWhy("It stays awake, because it has started")
-		}
-		if r.driver == spec.OMP { // The holder does not know its prompt again after the dialog.
-			r.Run("pty", "draft", "--clear", agentID)
 		}
 		r.outlastSleepAfter()
 		// Without a reader, the open fails.

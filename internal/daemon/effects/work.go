@@ -75,7 +75,7 @@ func (p *Performer) scanWork(at []messages.Subject) (map[spec.RuntimeID]string, 
 			continue
 		}
 		leader, a := launches[i].group.Leader.PID, at[i].Agent
-		if m.PID != leader && (a.Harness == nil && a.Deliver == "" || !partOfHarness(m, leader, byPID)) {
+		if m.PID != leader && (a.Harness == nil && a.Deliver == "" || !a.Driver.HasDaemon(m.Name) && !partOfHarness(m, leader, byPID)) {
 			work[at[i].ID] = fmt.Sprintf("%s (PID %d)", m.Name, m.PID)
 		}
 	}

@@ -48,7 +48,10 @@ func New(s *harness.Session) harness.Driver {
 func (d *driver) Launch(ctx context.Context, start harness.Start) (harness.Command, error) {
 	d.start = start
 	flags := []string{"-e", filepath.Join(d.HookSet, hooks.PiChannel.File())}
+	var env []string
 	if d.Harness == spec.OMP {
+		// By default one daemon serves all of a user's OMPs. A stop of the agent that started it would end the others' services.
+		env = []string{"OMP_DAEMON_DIR=" + filepath.Join(d.Dir, "daemon")}
 		allowance, err := d.allowBus(ctx, start)
 		if err != nil {
 			return harness.Command{}, err
@@ -71,7 +74,7 @@ func (d *driver) Launch(ctx context.Context, start harness.Start) (harness.Comma
 	case start.Prompt != "":
 		argv = append(argv, start.Prompt)
 	}
-	return harness.Command{Argv: argv}, nil
+	return harness.Command{Argv: argv, Env: env}, nil
 }
 
 // Watch ends the boot of a harness that may take no first turn. Any other is
