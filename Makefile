@@ -1,6 +1,7 @@
 export CGO_ENABLED = 0
 
-GOLANGCI_LINT = bin/tools/golangci-lint
+GOLANGCI_LINT = bin/lint/bin/golangci-lint
+GOLANGCI_LINT_VERSION = 2.12.2
 
 # Go records the source by itself unless -buildvcs is off. Packages add PACKAGED=1.
 STAMP = -X github.com/st2/st2/internal/sys/version
@@ -17,20 +18,26 @@ build:
 demo: build
 	PATH="$(CURDIR)/bin:$$PATH" examples/demo.sh
 
+# lint runs vet.
 test:
-	go test -trimpath -count=1 ./...
+	go test -trimpath -vet=off -count=1 ./...
 
 lint: $(GOLANGCI_LINT)
 	go vet -trimpath ./...
 	GOFLAGS="$$GOFLAGS -trimpath" $(GOLANGCI_LINT) run
 
-# macOS is compiled, but not tested.
+# macOS is compiled, but not tested. Nothing runs this build, so it is not optimised.
 .PHONY: cross
 cross:
-	GOOS=darwin GOARCH=arm64 go build -trimpath ./cmd/...
+	GOOS=darwin GOARCH=arm64 go build -trimpath -gcflags='all=-N -l -dwarf=false' ./cmd/...
 
+# Compiling the linter takes minutes, so conda-forge's build comes first.
 $(GOLANGCI_LINT):
-	GOBIN="$(CURDIR)/bin/tools" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+ifneq ($(shell command -v micromamba),)
+	micromamba create -q -y -p "$(CURDIR)/bin/lint" -c conda-forge --override-channels golangci-lint=$(GOLANGCI_LINT_VERSION)
+else
+	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_LINT_VERSION)
+endif
 
 # Real harnesses from npm, against a mock model. RUN picks tests, as in RUN=/codex/idle.
 # VERSIONS is oldest or newest; LATEST=1 takes whatever npm has today.

@@ -62,7 +62,7 @@ func awaitChange(ctx context.Context, watcher *fsnotify.Watcher, due <-chan time
 			return false
 		case <-due:
 			return true
-		case <-watcher.Errors: //nolint:errcheck // Events were lost, and the files say which.
+		case <-watcher.Errors: // Events were lost, and the files say which.
 		case <-watcher.Events:
 		}
 		if !changed {

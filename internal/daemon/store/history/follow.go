@@ -40,7 +40,7 @@ func (l Log) Follow(ctx context.Context, q Query, emit func([]Entry) error) erro
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-watcher.Errors: //nolint:errcheck // Events were lost, and the files say which.
+		case <-watcher.Errors: // Events were lost, and the files say which.
 		case event := <-watcher.Events:
 			if event.Name == l.dir {
 				err = watch() // Somebody has deleted the history.

@@ -46,7 +46,7 @@ func (s Store) Wait(ctx context.Context, ids []messages.JobID) ([]messages.Job, 
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		case <-events:
-		case <-lost: //nolint:errcheck // Events were lost, and the files say which.
+		case <-lost: // Events were lost, and the files say which.
 		case <-blind:
 		}
 	}
