@@ -12,14 +12,8 @@ import (
 	"github.com/st2/st2/internal/dev/testkit"
 )
 
-// await outlasts a large catalog's first scan.
-func await(b *testing.B, holds func() bool) {
-	for deadline := time.Now().Add(10 * time.Minute); !holds(); time.Sleep(time.Millisecond) {
-		if time.Now().After(deadline) {
-			b.Fatal("gave up waiting")
-		}
-	}
-}
+// firstScan outlasts that of a large catalog.
+const firstScan = 10 * time.Minute
 
 // usage is Syncthing's CPU time in milliseconds, its resident KiB, and the bytes that it has sent.
 func (h *host) usage() (cpu, memory, sent float64) {
@@ -42,17 +36,20 @@ func BenchmarkFleet(b *testing.B) {
 	for _, agents := range []int{100, 1000} {
 		b.Run(fmt.Sprint(agents), func(b *testing.B) {
 			from, to := newHost(b, "a"), newHost(b, "b")
-			each := func(path, text string) {
+			unsent := map[string]string{}
+			each := func(name, text string) {
 				for i := range agents {
-					from.Write(fmt.Sprintf("cat/agents/a/w%d/%s", i, path), text)
+					path := fmt.Sprintf("cat/agents/a/w%d/%s", i, name)
+					from.Write(path, text)
+					unsent[path] = text
 				}
 			}
 			settle := func() {
-				// The call times out while a long first scan is ahead of it.
-				await(b, func() bool { return from.API.Call(http.MethodPost, "db/scan?folder=st2&sub=_sync", nil, nil) == nil })
-				time.Sleep(3 * time.Second)
-				await(b, func() bool {
-					time.Sleep(time.Second)
+				for path, text := range unsent {
+					testkit.Within(b, firstScan, path+" has crossed", func() bool { return to.read(path) == text })
+				}
+				clear(unsent)
+				testkit.Within(b, firstScan, "Syncthing is idle", func() bool {
 					s := from.status()
 					return s.State == "idle" && s.Peers[0].Backlog == 0
 				})
@@ -77,6 +74,7 @@ func BenchmarkFleet(b *testing.B) {
 			}
 			measure("presence", func() { each("status", "available\nv1 2\n"); settle() })
 			measure("rescan", func() { must(b, from.API.Call(http.MethodPost, "db/scan?folder=st2", nil, nil)) })
+			// The minute is what is measured, so there is no condition to wait for.
 			measure("idle-minute", func() { time.Sleep(time.Minute) })
 			_, memory, _ := from.usage()
 			b.ReportMetric(memory/1024, "MiB")

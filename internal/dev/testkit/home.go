@@ -100,13 +100,19 @@ func (h *Home) Processes() []int { return marked(h.Dir) }
 // Eventually waits for a condition.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	if !poll(holds) {
+	Within(t, Patience, what, holds)
+}
+
+// Within waits for a condition that may take longer than Patience.
+func Within(t testing.TB, patience time.Duration, what string, holds func() bool) {
+	t.Helper()
+	if !poll(patience, holds) {
 		t.Fatalf("gave up waiting until %s", what)
 	}
 }
 
-func poll(holds func() bool) bool {
-	for deadline := time.Now().Add(Patience); !holds(); time.Sleep(pollEvery) {
+func poll(patience time.Duration, holds func() bool) bool {
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(pollEvery) {
 		if time.Now().After(deadline) {
 			return false
 		}
@@ -134,7 +140,7 @@ func marked(dir string) []int {
 // exec, so only two empty scans in a row count.
 func sweep(dir string) {
 	empty := 0
-	poll(func() bool {
+	poll(Patience, func() bool {
 		empty++
 		for _, pid := range marked(dir) {
 			empty = 0

@@ -13,7 +13,7 @@ func eventually(ts *testscript.TestScript, neg bool, args []string) {
 	if neg || len(args) != 1 {
 		ts.Fatalf("usage: eventually 'SHELL COMMAND'")
 	}
-	if !poll(func() bool { return ts.Exec("sh", "-c", args[0]) == nil }) {
+	if !poll(Patience, func() bool { return ts.Exec("sh", "-c", args[0]) == nil }) {
 		ts.Fatalf("gave up waiting for: %s", args[0])
 	}
 }
