@@ -144,10 +144,12 @@ func staysAwakeOverABackgroundCommand(r *rig) {
 			r.awaitScript()
 		}
 		r.await("command "+strconv.Itoa(i)+" runs", func() bool { return os.Remove(running) == nil })
-		if r.driver == spec.OMP { // It may stay in its turn, or run the script with no process.
-			r.Run("pty", "draft", "--clear", agentID) // The holder does not know its prompt again after the dialog.
-		} else {
+		// Over an async job OMP does not end its turn, and a later one runs the script with no process.
+		if r.driver != spec.OMP || r.ompIsOldest() && call.Input["async"] == nil {
 			r.awaitWhy("It stays awake, because it has started")
+		}
+		if r.driver == spec.OMP { // The holder does not know its prompt again after the dialog.
+			r.Run("pty", "draft", "--clear", agentID)
 		}
 		r.outlastSleepAfter()
 		// Without a reader, the open fails.
