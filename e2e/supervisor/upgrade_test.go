@@ -71,7 +71,9 @@ func TestAFleetOfTheFirstReleaseIsTakenOver(t *testing.T) {
 		}
 	}
 
-	h.Run("cp", "-a", "cat", "copy")
+	testkit.Eventually(t, "no temporary file vanishes under cp", func() bool {
+		return h.Command("sh", "-c", "rm -rf copy; cp -a cat copy").Run() == nil
+	})
 	h.Run("st2", "down", "--catalog", "copy", "--host", "lab")
 	if out := h.Run("st2", "down", "--host", "lab"); !strings.Contains(out, "torn down (4)") {
 		t.Errorf("not all four were stopped here:\n%s", out)
